@@ -1,0 +1,1 @@
+"""Restricted Boltzmann machines, their training by contrastive divergence, and their stacking."""

@@ -1,0 +1,1 @@
+"""Depth from motion: motion energy, deep belief network and MRF smoother."""

@@ -1,0 +1,1 @@
+"""The camera model, poses in time, the transform tree and ego-motion."""

@@ -1,0 +1,1 @@
+"""Smooth pursuit: motion encoder, gaze generator and pan-tilt commander."""

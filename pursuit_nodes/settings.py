@@ -1,0 +1,66 @@
+"""Typed settings. ROS parameters, the YAML files and the command line all come from these."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, TypeVar, cast
+
+from pursuit_nodes.errors import InputError
+
+T = TypeVar("T")
+
+PRESETS = ("default", "paper")
+
+
+def setting(
+    default: T,
+    description: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: tuple[str, ...] = (),
+) -> T:
+    """Declare a field: a bool, int, float or str, or a tuple of as many floats as the default has."""
+    about = {"description": description, "low": low, "high": high, "choices": choices}
+    return cast(T, field(default=default, metadata=about))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Base of every settings class: checks types and ranges, and takes `30` for `30.0`."""
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value = _converted(entry.name, getattr(self, entry.name), entry.default)
+            low, high, choices = (entry.metadata[key] for key in ("low", "high", "choices"))
+            if choices and value not in choices:
+                raise InputError(f"{entry.name} must be one of {', '.join(choices)}, not {value!r}")
+            numbers = value if isinstance(value, tuple) else (value,)
+            if not isinstance(value, str) and not all(low <= number <= high for number in numbers):
+                raise InputError(f"{entry.name} must lie between {low:g} and {high:g}, not {value}")
+            object.__setattr__(self, entry.name, value)
+
+
+def check_names(given: Iterable[str], known: Iterable[str]) -> None:
+    """Refuse a name that is no setting, and offer the nearest one."""
+    known = list(known)
+    for name in given:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, 1, cutoff=0)
+            raise InputError(f"there is no setting {name!r}; the nearest is {nearest[0]!r}")
+
+
+def _converted(name: str, value: Any, default: Any) -> Any:
+    if isinstance(default, tuple):
+        if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != len(default):
+            raise InputError(f"{name} must be a list of {len(default)} numbers, not {value!r}")
+        return tuple(_converted(name, item, 0.0) for item in value)
+    if isinstance(default, bool | str):
+        if isinstance(value, type(default)):
+            return value
+    elif isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        if type(default)(value) == value:
+            return type(default)(value)
+    wanted = {bool: "true or false", str: "text", int: "a whole number", float: "a finite number"}
+    raise InputError(f"{name} must be {wanted[type(default)]}, not {value!r}")

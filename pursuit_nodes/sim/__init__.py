@@ -1,0 +1,1 @@
+"""Rendered flights with true depth, and a pan-tilt head with lag."""
