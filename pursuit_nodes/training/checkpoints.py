@@ -1,0 +1,91 @@
+"""The training loop that every model shares: seeded, with a progress bar, and resumed after a kill."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from pursuit_nodes.weights import load_weights, save_weights
+
+OPTIMIZER = "optimizer/"
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """One training run, kept in `folder`. Checkpoints of another seed, `recipe` (JSON values) or length are ignored."""
+
+    folder: Path
+    seed: int
+    recipe: Mapping[str, Any] = field(default_factory=dict)
+    seconds_between_saves: float = 20.0
+
+    def steps(
+        self,
+        name: str,
+        tensors: Mapping[str, torch.Tensor],
+        optimizer: torch.optim.Optimizer | None = None,
+        *,
+        count: int,
+    ) -> Iterator[tuple[int, np.random.Generator]]:
+        """Yield each step still to do of the phase `name`, with a NumPy generator for that step.
+
+        `tensors` (a module's `state_dict()`, or `vars(rbm)`) and the optimizer are saved, and restored in place.
+        torch is seeded anew for each step, so a resumed run ends as an unbroken one would, provided that the
+        learning rate is set from the step's number. A finished phase is restored and yields nothing.
+        """
+        run = json.loads(json.dumps({"seed": self.seed, "steps": count, "recipe": dict(self.recipe)}, default=str))
+        first = self._restore(name, run, tensors, optimizer)
+        saved_at = time.monotonic()
+        for step in tqdm(range(first, count), name, total=count, initial=first, mininterval=1.0):
+            rng = np.random.default_rng([self.seed, crc32(name.encode()), step])
+            torch.manual_seed(rng.integers(2**63))
+            yield step, rng
+            if step + 1 == count or time.monotonic() - saved_at >= self.seconds_between_saves:
+                save_weights(self.folder, name, _snapshot(tensors, optimizer), {"run": run, "done": step + 1})
+                saved_at = time.monotonic()
+
+    def _restore(
+        self,
+        name: str,
+        run: dict[str, Any],
+        tensors: Mapping[str, torch.Tensor],
+        optimizer: torch.optim.Optimizer | None,
+    ) -> int:
+        if not (self.folder / f"{name}.safetensors").exists():
+            return 0
+        saved = load_weights(name, self.folder)
+        if saved.training.get("run") != run:
+            return 0
+        moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+        for key, array in saved.arrays.items():
+            if key.startswith(OPTIMIZER):
+                _, parameter, moment = key.split("/")
+                moments[int(parameter)][moment] = torch.tensor(array)
+            else:
+                tensors[key].detach().copy_(torch.tensor(array))
+        if optimizer is not None:
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(moments)})
+        return saved.training["done"]
+
+
+def as_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def _snapshot(tensors: Mapping[str, torch.Tensor], optimizer: torch.optim.Optimizer | None) -> dict[str, np.ndarray]:
+    state = optimizer.state_dict()["state"] if optimizer is not None else {}
+    moments = {
+        f"{OPTIMIZER}{parameter}/{moment}": torch.as_tensor(value)
+        for parameter, entry in state.items()
+        for moment, value in entry.items()
+        if value is not None
+    }
+    return as_arrays({**tensors, **moments})

@@ -1,0 +1,93 @@
+"""Each machine against its energy, written out here as the papers define it."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from pursuit_nodes.boltzmann.contrastive_divergence import contrastive_divergence
+from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm
+from pursuit_nodes.boltzmann.stacking import pretrain_stack, propagate
+
+
+def binary_states(units):
+    return torch.tensor(list(itertools.product((0.0, 1.0), repeat=units)), dtype=torch.float64)
+
+
+HIDDEN = binary_states(3)
+GRID = torch.linspace(-9, 9, 61, dtype=torch.float64)
+VISIBLE = {Rbm: binary_states(2), GaussianRbm: torch.cartesian_prod(GRID, GRID), GatedRbm: binary_states(2)}
+GIVEN = torch.tensor([[1.0, 0.0, 1.0, 1.0]], dtype=torch.float64)
+KINDS = pytest.mark.parametrize("kind", [Rbm, GaussianRbm, GatedRbm])
+
+
+def tiny(kind):
+    rng = np.random.default_rng(1)
+    shapes = [(4, 5), (2, 5), (3, 5), 2, 3] if kind is GatedRbm else [(2, 3), 2, 3]
+    return kind(*(torch.tensor(rng.normal(0, 0.7, shape), requires_grad=True) for shape in shapes))
+
+
+def given(rbm, rows):
+    return [GIVEN.expand(rows, -1)] if isinstance(rbm, GatedRbm) else []
+
+
+def energy(rbm, v, h):
+    """(visible states, hidden states)."""
+    if isinstance(rbm, GatedRbm):
+        tensor = torch.einsum("if,jf,kf->ijk", rbm.input_weights, rbm.output_weights, rbm.hidden_weights)
+        coupling, own = torch.einsum("i,vj,hk,ijk->vh", GIVEN[0], v, h, tensor), -v @ rbm.output_bias
+    else:
+        coupling = torch.einsum("vi,hj,ij->vh", v, h, rbm.weights)
+        own = ((v - rbm.visible_bias) ** 2).sum(1) / 2 if isinstance(rbm, GaussianRbm) else -v @ rbm.visible_bias
+    return own[:, None] - coupling - h @ rbm.hidden_bias
+
+
+def in_numpy(rbm):
+    return type(rbm)(**{name: tensor.detach().numpy() for name, tensor in vars(rbm).items()})
+
+
+@KINDS
+def test_conditionals_match_enumeration_in_torch_and_numpy(kind):
+    rbm, visible = tiny(kind), VISIBLE[kind]
+    joint = -energy(rbm, visible, HIDDEN).detach()
+    for method, states, expected in (
+        ("hidden", visible, joint.softmax(1) @ HIDDEN),
+        ("visible", HIDDEN, joint.softmax(0).T @ visible),
+    ):
+        arguments = [states, *given(rbm, len(states))]
+        np.testing.assert_allclose(getattr(rbm, method)(*arguments).detach(), expected, atol=1e-6)
+        np.testing.assert_allclose(getattr(in_numpy(rbm), method)(*(a.numpy() for a in arguments)), expected, atol=1e-6)
+
+
+@KINDS
+def test_statistics_are_the_free_energy_gradient_by_autograd(kind):
+    rbm, data = tiny(kind), binary_states(2)[1:]
+    (-energy(rbm, data, HIDDEN)).logsumexp(1).mean().backward()
+    statistics = rbm.statistics(data, rbm.hidden(data, *given(rbm, 3)), *given(rbm, 3))
+    for name, parameter in vars(rbm).items():
+        torch.testing.assert_close(statistics[name], parameter.grad)
+
+
+@KINDS
+def test_long_chains_reach_the_exact_likelihood_gradient(kind):
+    rbm, data = tiny(kind), binary_states(2)[1:3]
+    log_partition = (-energy(rbm, VISIBLE[kind], HIDDEN)).logsumexp((0, 1))
+    ((-energy(rbm, data, HIDDEN)).logsumexp(1).mean() - log_partition).backward()
+    many = data.repeat(10_000, 1).numpy()
+    inputs = [x.numpy() for x in given(rbm, len(many))]
+    ascent = contrastive_divergence(
+        in_numpy(rbm), many, np.random.default_rng(0), *inputs, steps=20, sample_visible=True
+    )
+    for name, parameter in vars(rbm).items():
+        np.testing.assert_allclose(ascent[name], parameter.grad, atol=0.04)
+
+
+def test_a_pretrained_stack_generates_the_clusters_it_was_shown():
+    torch.manual_seed(0)
+    centres = 2 * torch.randn(4, 12)[torch.arange(400) % 4]
+    data = centres + 0.5 * torch.randn(400, 12)
+    first, second = pretrain_stack(data, (16, 12), lambda *_: range(400), rate=0.02)
+    assert (type(first), type(second)) == (GaussianRbm, Rbm)
+    generated = first.visible(second.visible(propagate((first, second), data)))
+    assert (generated - centres).square().mean() < 0.1 * centres.var()
