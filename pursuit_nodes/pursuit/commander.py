@@ -1,0 +1,196 @@
+"""Gaze rates in, commands that a head can safely obey out."""
+
+import math
+from dataclasses import dataclass
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.pursuit.joint import Joint, Limits, PositionJoint, VelocityJoint, clamp
+from pursuit_nodes.settings import Settings, setting
+
+STEP_PERIOD = 0.02  # seconds between the timer's calls of `Commander.step`
+BRAKING_TIME = 0.1  # seconds that a stop from full speed may take, whatever the acceleration limit
+REST_AFTER = 1.0  # seconds of standing still without a target, after which no more is sent
+LOSS_PATIENCE = 1.0  # seconds for which a lost target may come back before the head searches or goes home
+ROAMING_SPEED = 0.4  # rad/s while searching or going home
+HOMING_GAIN = 2.0  # 1/s
+FIRST_SWEEP = 0.4  # rad to each side of where the target was lost; each sweep is this much wider
+
+
+@dataclass(frozen=True)
+class CommanderSettings(Settings):
+    """Angles are as the driver counts them, so they can be copied from its description."""
+
+    mode: str = setting("position", "What the head is sent.", choices=("position", "velocity"))
+    pan_limits: tuple[float, float] = setting((-1.5, 1.5), "Lowest and highest pan, rad.", -100, 100)
+    tilt_limits: tuple[float, float] = setting((-0.8, 0.8), "Lowest and highest tilt, rad.", -math.pi, math.pi)
+    pan_travel: str = setting(
+        "limited",
+        "An endless pan joint is `continuous`, or `wrapped` if its driver wants angles within half a turn.",
+        choices=("limited", "continuous", "wrapped"),
+    )
+    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s.", 0.01, 50)
+    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2.", 0.01, 1000)
+    deadband: float = setting(0.0, "Slower rates than this count as zero, rad/s.", 0, 1)
+    max_command_rate: float = setting(0.0, "Most commands a second, 0 for no cap. A stop is never held back.", 0, 1000)
+    invert_pan: bool = setting(False, "The driver's positive pan turns the view right.")
+    invert_tilt: bool = setting(False, "The driver's positive tilt turns the view up.")
+    on_loss: str = setting("hold", "What the head does when the target is lost.", choices=("hold", "search", "home"))
+    home: tuple[float, float] = setting((0.0, 0.0), "Pan and tilt to go home to, rad.", -100, 100)
+    starts_at_home: bool = setting(False, "For a head without joint states: it is known to stand at `home` at first.")
+    stop_time: float = setting(0.2, "Motion has stopped this long after the last twist, s.", 0.2, 2)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("pan_limits", "tilt_limits"):
+            low, high = getattr(self, name)
+            if low > high:
+                raise InputError(f"{name} must give the lower limit first, not {low:g}, {high:g}")
+
+
+@dataclass(frozen=True)
+class HeadCommand:
+    """Pan and tilt in the driver's signs, rad and rad/s. Send the pair that the mode names."""
+
+    positions: tuple[float, float]
+    velocities: tuple[float, float]
+
+
+class Commander:
+    """Call `step` after each twist and every `STEP_PERIOD`. All times are seconds on one steady clock."""
+
+    def __init__(self, settings: CommanderSettings | None = None) -> None:
+        self.settings = settings = settings or CommanderSettings()
+        self._signs = [-1.0 if inverted else 1.0 for inverted in (settings.invert_pan, settings.invert_tilt)]
+        pan_limits = settings.pan_limits if settings.pan_travel == "limited" else (-math.inf, math.inf)
+        kind = PositionJoint if settings.mode == "position" else VelocityJoint
+        self._joints: list[Joint] = [
+            kind(
+                Limits(*ends, settings.max_speed, settings.max_acceleration), home if settings.starts_at_home else None
+            )
+            for ends, home in zip((pan_limits, settings.tilt_limits), settings.home, strict=True)
+        ]
+        self._interval = 1 / settings.max_command_rate if settings.max_command_rate else 0.0
+        self._asked = [0.0, 0.0]
+        self._has_target = True  # so that twists alone are obeyed
+        self._lost_at: float | None = None
+        self._sweep = (0.0, FIRST_SWEEP)  # its centre, and its signed reach
+        self._asked_at = self._stepped_at = self._busy_at = -math.inf
+
+    @property
+    def measured(self) -> tuple[float, float] | None:
+        """The last joint state in REP 103 signs, unwrapped: for `Follower.observe_head`."""
+        pan, tilt = (joint.measured for joint in self._joints)
+        return None if pan is None or tilt is None else (pan * self._signs[0], tilt * self._signs[1])
+
+    @property
+    def commanded(self) -> tuple[float, float]:
+        """Where the commands so far lead, in REP 103 signs, unwrapped: for `Follower.observe_command`."""
+        return self._joints[0].angle * self._signs[0], self._joints[1].angle * self._signs[1]
+
+    def observe_head(self, now: float, pan: float, tilt: float) -> None:
+        """A joint state, in the driver's signs."""
+        if not all(map(math.isfinite, (now, pan, tilt))):
+            return
+        before = self._joints[0].measured
+        if self.settings.pan_travel != "limited" and before is not None:
+            pan = before + math.remainder(pan - before, math.tau)
+        for joint, angle in zip(self._joints, (pan, tilt), strict=True):
+            joint.observe(now, angle)
+
+    def observe_rate(self, now: float, pan_rate: float, tilt_rate: float) -> None:
+        """A gaze twist, rad/s in REP 103 signs. One that is not finite asks for a stop."""
+        rates = (pan_rate, tilt_rate) if math.isfinite(pan_rate + tilt_rate) else (0.0, 0.0)
+        self._asked = [
+            sign * rate if abs(rate) > self.settings.deadband else 0.0
+            for sign, rate in zip(self._signs, rates, strict=True)
+        ]
+        self._asked_at = now
+
+    def observe_state(self, now: float, state: str) -> None:
+        """The tracker's state. A released target (idle) is not a lost one."""
+        self._has_target = state in ("pursuing", "coasting")
+        if state not in ("searching", "lost"):
+            self._lost_at = None
+        elif self._lost_at is None:
+            pan = self._joints[0]
+            self._lost_at, self._sweep = now, (pan.position, math.copysign(FIRST_SWEEP, pan.rate))
+
+    def step(self, now: float) -> HeadCommand | None:
+        """The command to send now, if any."""
+        if not self._ready or not math.isfinite(now):
+            return None
+        if now < self._stepped_at:
+            self._stepped_at = now
+            return self.stop(now)
+        moving = any(joint.rate for joint in self._joints)
+        ceiling = self._watchdog_speed(now)
+        wanted = self._wanted_rates(now)
+        if ceiling and (self._has_target or any(wanted)):
+            self._busy_at = now
+        elif not moving and now - self._busy_at > REST_AFTER:
+            for joint in self._joints:
+                joint.rest()
+            return None
+        elapsed = now - self._stepped_at if now - self._stepped_at < REST_AFTER or moving else STEP_PERIOD
+        if not (ceiling and (self._has_target or any(wanted))) or (self._interval and not any(wanted)):
+            ceiling = min(ceiling, self._braked_speed(elapsed))
+        must_brake = any(abs(joint.rate) > ceiling for joint in self._joints)
+        if now - self._stepped_at < self._interval and not must_brake:
+            return None
+        for joint, rate in zip(self._joints, wanted, strict=True):
+            joint.move(now, elapsed, rate, ceiling, hold=self._interval + 2.5 * STEP_PERIOD)
+        self._stepped_at = now
+        return self._command()
+
+    def stop(self, now: float) -> HeadCommand | None:
+        """Stop at once, for a shutdown or a disable. The next twist starts the motion again."""
+        self._asked_at, self._lost_at = -math.inf, None
+        was_driving, self._busy_at = self._busy_at > now - REST_AFTER, -math.inf
+        was_driving = was_driving or any(joint.rate for joint in self._joints)
+        for joint in self._joints:
+            joint.rate = 0.0
+        return self._command() if self._ready and (was_driving or self.settings.mode == "velocity") else None
+
+    @property
+    def _ready(self) -> bool:
+        return self.settings.mode == "velocity" or all(joint.known for joint in self._joints)
+
+    @property
+    def _deceleration(self) -> float:
+        return max(self.settings.max_acceleration, self.settings.max_speed / BRAKING_TIME)
+
+    def _watchdog_speed(self, now: float) -> float:
+        """The speed from which the head still stops in time if no further twist comes."""
+        left = self._asked_at + self.settings.stop_time - 1.5 * STEP_PERIOD - now
+        return self._deceleration * left if left > 0 and now >= self._asked_at else 0.0
+
+    def _braked_speed(self, elapsed: float) -> float:
+        return max(max(abs(joint.rate) for joint in self._joints) - self._deceleration * elapsed, 0.0)
+
+    def _wanted_rates(self, now: float) -> list[float]:
+        if self._has_target:
+            return self._asked
+        roams = self._lost_at is not None and now - self._lost_at > LOSS_PATIENCE and self.settings.on_loss != "hold"
+        if not roams:
+            return [0.0, 0.0]
+        if self.settings.on_loss == "search":
+            return [self._sweep_rate(), 0.0]
+        gaps = [
+            clamp(home, joint.limits.low, joint.limits.high) - joint.position
+            for joint, home in zip(self._joints, self.settings.home, strict=True)
+        ]
+        return [clamp(HOMING_GAIN * gap, -ROAMING_SPEED, ROAMING_SPEED) if abs(gap) > 0.005 else 0.0 for gap in gaps]
+
+    def _sweep_rate(self) -> float:
+        """Pan to and fro in widening sweeps, first in the direction in which the target went."""
+        pan, (centre, reach) = self._joints[0], self._sweep
+        turn = clamp(centre + reach, pan.limits.low + 0.05, pan.limits.high - 0.05)
+        if (turn - pan.position) * reach <= 0:
+            reach = -math.copysign(min(abs(reach) + FIRST_SWEEP, math.pi), reach)
+            self._sweep = (centre, reach)
+        return math.copysign(ROAMING_SPEED, reach)
+
+    def _command(self) -> HeadCommand:
+        pan, tilt = self._joints
+        pan_angle = math.remainder(pan.position, math.tau) if self.settings.pan_travel == "wrapped" else pan.position
+        return HeadCommand((pan_angle, tilt.position), (pan.rate, tilt.rate))
