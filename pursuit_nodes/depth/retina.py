@@ -1,0 +1,66 @@
+"""From a camera's frame to the small, undistorted, contrast-normalised picture that the sweep reads."""
+
+import math
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.depth.patches import CELL
+from pursuit_nodes.frames import as_grey
+from pursuit_nodes.geometry.camera import Camera
+
+# The depth map has two pixels a side for each cell.
+PIXELS_PER_CELL = 2
+FLATTEST, TALLEST = 1 / 8, 2.0
+SURROUND = (9, 9)
+# Grey levels of contrast below which a picture is mostly noise, and is amplified no further.
+NOISE_FLOOR = 1.5
+CONTRAST_GAIN = 32.0
+
+
+class Retina:
+    """`camera` is the pinhole of the working picture, `output` that of the depth map.
+
+    `seen` marks the depth map's pixels that the lens covers; it is None if it covers all.
+    """
+
+    def __init__(self, camera: Camera, width: int) -> None:
+        columns, rows = _grid(camera, width)
+        lens = camera.resized(columns * CELL, rows * CELL)
+        self.camera = lens.pinhole()
+        self.output = self.camera.resized(columns * PIXELS_PER_CELL, rows * PIXELS_PER_CELL)
+        self._maps = lens.undistortion_maps() if lens.distorted else None
+        self.seen: np.ndarray | None = None
+        if self._maps is not None:
+            x, y = (cv2.resize(axis, (self.output.width, self.output.height)) for axis in self._maps)
+            seen = (x >= -1) & (x <= lens.width) & (y >= -1) & (y <= lens.height)
+            self.seen = None if seen.all() else seen
+
+    def picture(self, frame: np.ndarray) -> np.ndarray:
+        """A checked frame of any size as uint8 grey in `camera`; never the caller's buffer."""
+        grey, width, height = as_grey(frame), self.camera.width, self.camera.height
+        # Halving is OpenCV's quick case, and after it bilinear sampling skips no pixel.
+        while grey.shape[1] > 2 * width and grey.shape[0] > 2 * height:
+            grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+        grey = cv2.resize(grey, (width, height))
+        if self._maps is None:
+            return grey
+        return cv2.remap(grey, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def normalised_contrast(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centre minus surround over the local contrast (uint8 about 128), and that contrast in grey levels (float32)."""
+    centre = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.65)
+    detail = centre - cv2.blur(centre, SURROUND)
+    contrast = cv2.blur(np.abs(detail), SURROUND)
+    return cv2.add(cv2.divide(detail, contrast + NOISE_FLOOR, scale=CONTRAST_GAIN), 128.0, dtype=cv2.CV_8U), contrast
+
+
+def _grid(camera: Camera, width: int) -> tuple[int, int]:
+    """Columns and rows of cells: as many as a 4:3 map of this width has, and never fewer columns."""
+    aspect = min(max(camera.height / camera.width, FLATTEST), TALLEST)
+    columns = math.ceil(width / PIXELS_PER_CELL)
+    if aspect < 0.75:
+        # Whole vector registers a row.
+        columns = max(columns, 16 * round(columns * math.sqrt(0.75 / aspect) / 16))
+    return columns, round(columns * aspect)
