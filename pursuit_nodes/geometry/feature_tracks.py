@@ -1,0 +1,223 @@
+"""Corner features followed from frame to frame without drift.
+
+Pyramidal Lucas-Kanade finds each feature to about a pixel. The patch that was cut when the feature was first seen is
+then fitted there with an affine warp, a gain and an offset, so errors do not add up and exposure does not matter.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import TypeVar
+
+import cv2
+import numpy as np
+from numba import njit
+
+CELLS = 190  # at most one new feature in each
+RADIUS = 4  # of a patch, pixels
+MIN_CORNER = 2e-5  # smaller eigenvalue, as cv2.cornerMinEigenVal scales it
+MIN_LIKENESS = 0.8  # correlation with the patch below which a feature is lost
+STALE_LIKENESS = 0.93  # and below which its patch is cut anew
+STALE_STRETCH = 0.4
+NOISE_FLOOR = 0.1  # pixels
+FIT_STEPS = 8
+# Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
+DAMPING = np.diag([0.003, 0.003, 0.15, 0.15, 0.15, 0.15]).astype(np.float32)
+SEARCH = {"winSize": (9, 9), "maxLevel": 2, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)}
+
+_Rows = TypeVar("_Rows", bound="Rows")
+
+
+@dataclass
+class Rows:
+    """Arrays that have one row for each feature."""
+
+    def where(self: _Rows, chosen: np.ndarray) -> _Rows:
+        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def joined(self: _Rows, other: _Rows) -> _Rows:
+        names = (field.name for field in fields(self))
+        return type(self)(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+
+
+class Picture:
+    """A grey frame, prepared for tracking."""
+
+    def __init__(self, grey: np.ndarray) -> None:
+        self.fine = cv2.GaussianBlur(grey, (3, 3), 0.7)
+        self.coarse = cv2.pyrDown(grey)
+        self.brightness = cv2.mean(self.coarse)[0]
+
+
+@dataclass
+class Features(Rows):
+    pixels: np.ndarray  # (n, 2)
+    warps: np.ndarray  # (n, 2, 2) patch to picture
+    patches: np.ndarray  # (n, p) zero mean, unit length
+    solvers: np.ndarray  # (n, 6, p) from a patch's difference to the step in shift and warp
+    spreads: np.ndarray  # (n, 2, 2) covariance of the shift for unit noise in the patch
+    likeness: np.ndarray  # (n,) correlation with the patch; -1 outside the picture
+
+    @classmethod
+    def cut(cls, picture: Picture, pixels: np.ndarray) -> "Features":
+        """Features with their patches taken at these pixels (n, 2)."""
+        count = len(pixels)
+        patches, slopes = _cut_patches(picture.fine, pixels)
+        inverse = np.linalg.inv(slopes @ slopes.transpose(0, 2, 1) + DAMPING)
+        warps = np.tile(np.eye(2), (count, 1, 1))
+        return cls(pixels, warps, patches, inverse @ slopes, inverse[:, :2, :2], np.ones(count))
+
+    @property
+    def found(self) -> np.ndarray:
+        return self.likeness > MIN_LIKENESS
+
+    def information(self) -> np.ndarray:
+        """Inverse covariance of each position as xx, xy, yy, (n, 3), per square pixel."""
+        noise = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1])
+        covariance = noise[:, None, None] * self.warps @ self.spreads @ self.warps.transpose(0, 2, 1)
+        xx, xy, yy = covariance[:, 0, 0] + NOISE_FLOOR**2, covariance[:, 0, 1], covariance[:, 1, 1] + NOISE_FLOOR**2
+        return np.column_stack([yy, -xy, xx]) / (xx * yy - xy * xy)[:, None]
+
+    def followed(
+        self, before: Picture, after: Picture, expected: np.ndarray, warps: np.ndarray, turn: np.ndarray
+    ) -> "Features":
+        """The same features in the next picture; see `found`.
+
+        `expected` (n, 2) and `warps` (n, 2, 2) are where and how deformed to look for them. `turn` is the 3x3
+        homography of the camera's expected rotation, from `before` to `after`.
+        """
+        if not len(expected):
+            return self
+        half = np.diag([0.5, 0.5, 1]) @ turn @ np.diag([2.0, 2.0, 1])
+        earlier = cv2.warpPerspective(before.coarse, half, after.coarse.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        earlier = cv2.convertScaleAbs(earlier, alpha=(after.brightness + 1) / (before.brightness + 1))
+        start = cv2.perspectiveTransform(self.pixels[None] / 2, half)[0].astype(np.float32)
+        guess = (expected / 2).astype(np.float32)
+        near = cv2.calcOpticalFlowPyrLK(
+            earlier, after.coarse, start, guess, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **SEARCH
+        )[0]
+        starts = np.stack([2 * near, expected], axis=1)
+        pixels, warps, likeness = _fit_patches(after.fine, self.patches, self.solvers, starts, warps @ self.warps)
+        return replace(self, pixels=pixels, warps=warps, likeness=likeness)
+
+    def renew_stale(self, picture: Picture) -> None:
+        """Cut anew the patches that no longer look like their feature."""
+        stretch = np.abs(self.warps - np.eye(2)).max(axis=(1, 2), initial=0)
+        stale = (self.likeness < STALE_LIKENESS) | (stretch > STALE_STRETCH)
+        if stale.any():
+            fresh = Features.cut(picture, self.pixels[stale])
+            for field in fields(self):
+                getattr(self, field.name)[stale] = getattr(fresh, field.name)
+
+
+def new_corners(picture: Picture, taken: np.ndarray) -> np.ndarray:
+    """The best corner, (n, 2) pixels, of each grid cell that holds none of the `taken` pixels (m, 2)."""
+    border = RADIUS // 2 + 1
+    strength = cv2.cornerMinEigenVal(picture.coarse, 3)[border:-border, border:-border]
+    side = max(2, round(np.sqrt(strength.size / CELLS)))
+    rows, columns = strength.shape[0] // side, strength.shape[1] // side
+    if not rows * columns:
+        return np.empty((0, 2))
+    corner = (np.array(strength.shape) % side // 2)[::-1]
+    cells = strength[corner[1] :, corner[0] :][: rows * side, : columns * side].reshape(rows, side, columns, side)
+    cells = cells.transpose(0, 2, 1, 3).reshape(rows, columns, -1)
+    free = cells.max(axis=2) > MIN_CORNER
+    column, row = np.clip((taken / 2 - border - corner + 0.5) // side, 0, (columns - 1, rows - 1)).astype(int).T
+    free[row, column] = False
+    row, column = np.nonzero(free)
+    down, across = np.divmod(cells[free].argmax(axis=1), side)
+    return 2.0 * (np.column_stack([column * side + across, row * side + down]) + corner + border)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _sample(image: np.ndarray, x: float, y: float) -> float:
+    x, y = min(max(x, 0.0), image.shape[1] - 1.001), min(max(y, 0.0), image.shape[0] - 1.001)
+    column, row = np.uint32(x), np.uint32(y)
+    right, below = column + np.uint32(1), row + np.uint32(1)
+    u, v = x - column, y - row
+    upper = (1 - u) * image[row, column] + u * image[row, right]
+    return (1 - v) * upper + v * ((1 - u) * image[below, column] + u * image[below, right])
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _normalise(patch: np.ndarray) -> float:
+    """Give the patch zero mean and unit length, in place. Returns the length that it had."""
+    total = squares = 0.0
+    for k in range(len(patch)):
+        total += patch[k]
+        squares += patch[k] * np.float64(patch[k])
+    length = np.sqrt(max(squares - total * total / len(patch), 1.0))
+    for k in range(len(patch)):
+        patch[k] = (patch[k] - total / len(patch)) / length
+    return length
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cut_patches(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Normalised patches (n, p) and their slopes (n, 6, p) in shift and warp, less what gain and offset explain."""
+    side = 2 * RADIUS + 1
+    patches = np.empty((len(pixels), side * side), np.float32)
+    slopes = np.empty((len(pixels), 6, side * side), np.float32)
+    for n in range(len(pixels)):
+        patch, slope = patches[n], slopes[n]
+        for k in range(side * side):
+            u, v = k % side - RADIUS, k // side - RADIUS
+            x, y = pixels[n, 0] + u, pixels[n, 1] + v
+            patch[k] = _sample(image, x, y)
+            dx = (_sample(image, x + 1, y) - _sample(image, x - 1, y)) / 2
+            dy = (_sample(image, x, y + 1) - _sample(image, x, y - 1)) / 2
+            slope[0, k], slope[1, k], slope[2, k], slope[3, k] = dx, dy, dx * u, dx * v
+            slope[4, k], slope[5, k] = dy * u, dy * v
+        length = _normalise(patch)
+        for row in range(6):
+            offset = gain = 0.0
+            for k in range(side * side):
+                offset += slope[row, k] / (side * side)
+                gain += slope[row, k] * patch[k]
+            for k in range(side * side):
+                slope[row, k] = (slope[row, k] - offset - gain * patch[k]) / length
+    return patches, slopes
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _fit_patches(
+    image: np.ndarray, patches: np.ndarray, solvers: np.ndarray, starts: np.ndarray, warps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Inverse-compositional fits from each of `starts` (n, tries, 2) until one is good: pixels, warps, likeness."""
+    count, side = len(patches), 2 * RADIUS + 1
+    pixels, fitted, likeness = np.zeros((count, 2)), np.zeros((count, 2, 2)), np.zeros(count)
+    seen, step = np.empty(side * side, np.float32), np.empty(6)
+    for n in range(count):
+        likeness[n] = -1
+        for attempt in range(starts.shape[1]):
+            x, y = starts[n, attempt, 0], starts[n, attempt, 1]
+            a, b, c, d = warps[n, 0, 0], warps[n, 0, 1], warps[n, 1, 0], warps[n, 1, 1]
+            alike = -1.0
+            for _ in range(FIT_STEPS):
+                if not (RADIUS <= x < image.shape[1] - 1 - RADIUS and RADIUS <= y < image.shape[0] - 1 - RADIUS):
+                    alike = -1.0
+                    break
+                for v in range(-RADIUS, RADIUS + 1):
+                    for u in range(-RADIUS, RADIUS + 1):
+                        seen[(v + RADIUS) * side + u + RADIUS] = _sample(image, x + a * u + b * v, y + c * u + d * v)
+                _normalise(seen)
+                alike = _dot(seen, patches[n])
+                for row in range(6):
+                    step[row] = _dot(seen, solvers[n, row])
+                a, b = a - a * step[2] - b * step[4], b - a * step[3] - b * step[5]
+                c, d = c - c * step[2] - d * step[4], d - c * step[3] - d * step[5]
+                x, y = x - a * step[0] - b * step[1], y - c * step[0] - d * step[1]
+                if step[0] ** 2 + step[1] ** 2 < 0.04**2:
+                    break
+            if alike > likeness[n] and 0.2 < a * d - b * c < 5:
+                pixels[n, 0], pixels[n, 1], likeness[n] = x, y, min(alike, 1.0)
+                fitted[n, 0, 0], fitted[n, 0, 1], fitted[n, 1, 0], fitted[n, 1, 1] = a, b, c, d
+            if likeness[n] > STALE_LIKENESS:
+                break
+    return pixels, fitted, likeness
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    total = np.float32(0)
+    for k in range(len(first)):
+        total += first[k] * second[k]
+    return np.float64(total)

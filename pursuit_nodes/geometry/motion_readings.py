@@ -1,0 +1,75 @@
+"""What the vehicle says of its own motion, and how far to believe it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pursuit_nodes.geometry.poses import inverse, rigid
+
+TOP_SPEED = 60.0  # m/s
+JUMP = 0.25  # metres, beyond three times the step that the last speed would give
+TOP_ACCELERATION = 10.0  # m/s²
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The inputs that came with one frame."""
+
+    index: int
+    stamp: float
+    pose: np.ndarray | None
+    attitude: np.ndarray | None
+    has_speed: bool
+    odometer: float  # metres, from `speed`
+    jumps: int  # poses compare only between readings that agree in this
+
+    def motion_to(self, later: "Reading") -> np.ndarray | None:
+        """The later camera in this one, 4x4, if the poses tell."""
+        if self.pose is None or later.pose is None or self.jumps != later.jumps:
+            return None
+        return inverse(self.pose) @ later.pose
+
+    def turn_to(self, later: "Reading") -> np.ndarray | None:
+        """The same for the rotation alone, 3x3, from the attitudes."""
+        return None if self.attitude is None or later.attitude is None else self.attitude.T @ later.attitude
+
+    def completed(self, later: "Reading", guess: np.ndarray) -> np.ndarray:
+        """The motion to the later camera, 4x4, with whatever was not measured taken from `guess`."""
+        if (motion := self.motion_to(later)) is not None:
+            return motion
+        return guess if (turn := self.turn_to(later)) is None else rigid(turn, guess[:3, 3])
+
+
+class Readings:
+    """Numbers the frames, drops what is not finite, sums the speed and notices poses that jump."""
+
+    def __init__(self) -> None:
+        self.latest = Reading(-1, -math.inf, None, None, False, 0.0, 0)
+        self._posed, self._pace, self._speed = self.latest, TOP_SPEED, 0.0
+
+    def add(self, stamp: float, pose: np.ndarray | None, speed: float | None, attitude: np.ndarray | None) -> Reading:
+        last, pose, has_speed = self.latest, _finite(pose), False
+        if speed is not None and math.isfinite(speed):
+            self._speed, has_speed = abs(speed), True
+        travelled = self._speed * max(stamp - last.stamp, 0) if last.index >= 0 else 0.0
+        jumps = last.jumps + self._jumped(stamp, pose)
+        self.latest = Reading(
+            last.index + 1, stamp, pose, _finite(attitude), has_speed, last.odometer + travelled, jumps
+        )
+        if pose is not None:
+            self._posed = self.latest
+        return self.latest
+
+    def _jumped(self, stamp: float, pose: np.ndarray | None) -> bool:
+        if pose is None or self._posed.pose is None:
+            return False
+        elapsed = stamp - self._posed.stamp if stamp > self._posed.stamp else 0.1
+        step = float(np.linalg.norm(pose[:3, 3] - self._posed.pose[:3, 3]))
+        allowed = min(3 * self._pace + TOP_ACCELERATION * elapsed, TOP_SPEED) * elapsed + JUMP
+        self._pace = step / elapsed if step <= allowed else min(2 * self._pace + 1, TOP_SPEED)
+        return step > allowed
+
+
+def _finite(matrix: np.ndarray | None) -> np.ndarray | None:
+    return None if matrix is None or not np.isfinite(matrix).all() else np.array(matrix, float)
