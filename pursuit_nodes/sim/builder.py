@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from pursuit_nodes.sim.scene import MOVING, Body, Mover, Scene, Weather
+from pursuit_nodes.sim.scene import MOVING, PART, Body, Mover, Scene, Weather
 from pursuit_nodes.sim.shading import mip_chain
 from pursuit_nodes.sim.shapes import Shapes
 from pursuit_nodes.sim.textures import Photos, noise
@@ -102,7 +102,7 @@ def _gaps(low: np.ndarray, high: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _joined(parts: list[tuple[Part, np.ndarray]], label: int = 0) -> Body:
     """One mesh of the shapes that each part's mask keeps."""
     positions, looks, faces, labels, start = [], [], [], [], 0
-    for part, kept in parts:
+    for number, (part, kept) in enumerate(parts):
         shapes = part.shapes
         vertices, tints = shapes.vertices[kept], np.broadcast_to(part.tints, shapes.vertices.shape)[kept]
         count, each = vertices.shape[:2]
@@ -110,7 +110,7 @@ def _joined(parts: list[tuple[Part, np.ndarray]], label: int = 0) -> Body:
         positions.append(vertices.reshape(-1, 3))
         looks.append(np.concatenate([shapes.normals[kept], tints], -1, dtype=np.float32).reshape(-1, 6))
         faces.append(np.column_stack([corners, np.full(len(corners), part.material)]))
-        labels.append(np.full(len(corners), part.label | label, np.uint8))
+        labels.append(np.full(len(corners), part.label | label | number * PART % 256, np.uint8))
         start += count * each
     mesh = np.concatenate(positions, dtype=np.float32), np.concatenate(faces, dtype=np.int32)
     return Body(*mesh, np.concatenate(looks), np.concatenate(labels))

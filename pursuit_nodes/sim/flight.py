@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -15,14 +15,17 @@ from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse
 from pursuit_nodes.sim.builder import Builder, Route
 from pursuit_nodes.sim.forest import Woodland, build_forest, rolling_ground
 from pursuit_nodes.sim.lens import Lens, smeared
-from pursuit_nodes.sim.paths import MOTIONS, FlightPath, Ground, Sway, log_uniform, random_path
+from pursuit_nodes.sim.paths import MOTIONS, FlightPath, Ground, Sway, level_ground, log_uniform, random_path
+from pursuit_nodes.sim.room import build_room
 from pursuit_nodes.sim.scene import MOVING, TARGET, THIN, Scene, Weather
+from pursuit_nodes.sim.street import build_street
 from pursuit_nodes.sim.target import Target
 from pursuit_nodes.sim.textures import Photos
 from pursuit_nodes.sim.trees import Species
 
 FRAME_RATES = (5, 10, 10, 15, 20, 25, 30, 30, 30, 60)
 MOTION_SHARES = (0.4, 0.15, 0.08, 0.17, 0.05, 0.15)  # of MOTIONS
+MID_GREY = 110.0
 EDGE_STEP = 0.04  # a jump in log depth between neighbours that calls for more rays
 
 
@@ -40,6 +43,8 @@ class Kind:
 
 KINDS = {
     "forest": Kind(build_forest, rolling_ground, (0.8, 10), (0.9, 14), math.inf, 0.6),
+    "street": Kind(build_street, lambda _: level_ground, (1.5, 15), (1.1, 9), 1.0, 0.6),
+    "room": Kind(build_room, lambda _: level_ground, (0.15, 2), (0.4, 1.9), 0.3, 0.35),
 }
 
 
@@ -87,7 +92,7 @@ class Flight:
         pose = self.pose(t) if pose is None else pose
         rows, columns = np.indices((self.camera.height, self.camera.width), np.float32)
         light, depth, labels = self._trace(t, pose, columns, rows)
-        light = self._antialiased(t, pose, light, depth)
+        light = self._antialiased(t, pose, light, depth, labels)
         if self.lens.shutter:
             light = smeared(light, self._shutter_flow(t, columns, rows, depth))
         image = self.lens.develop(light, t, np.random.default_rng([self.seed, round(abs(t) * 1e6)]))
@@ -104,11 +109,13 @@ class Flight:
         depth = np.where(distances < 0, np.float32(np.inf), distances * z)
         return light.reshape(*shape, 3), depth.reshape(shape), labels.reshape(shape)
 
-    def _antialiased(self, t: float, pose: np.ndarray, light: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    def _antialiased(
+        self, t: float, pose: np.ndarray, light: np.ndarray, depth: np.ndarray, labels: np.ndarray
+    ) -> np.ndarray:
         """Each pixel mixed with its four corners, which get rays of their own where an outline passes."""
         square = np.ones((2, 2), np.uint8)
-        nearness = np.log(np.minimum(depth, 1e4))
-        rows, columns = np.nonzero(cv2.morphologyEx(nearness, cv2.MORPH_GRADIENT, square) > EDGE_STEP)
+        steps = cv2.morphologyEx(np.log(np.minimum(depth, 1e4)), cv2.MORPH_GRADIENT, square) > EDGE_STEP
+        rows, columns = np.nonzero(steps | (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, square) > 0))
         corners = cv2.blur(light, (2, 2), borderType=cv2.BORDER_REPLICATE)  # each pixel's upper left one
         corners[rows, columns] = self._trace(t, pose, columns.astype(np.float32) - 0.5, rows.astype(np.float32) - 0.5)[
             0
@@ -170,7 +177,8 @@ def random_flight(
     if ball:
         ball.add_to(builder)
     scene = builder.finish(Weather.random(rng))
-    return Flight(camera, fps, duration, motion, path, scene, Lens() if clean else Lens.random(rng, fps), ball, seed)
+    lens = Lens() if clean else Lens.random(rng, fps)
+    return _metered(Flight(camera, fps, duration, motion, path, scene, lens, ball, seed))
 
 
 def demo_flight(width: int = 320, height: int = 240) -> Flight:
@@ -192,6 +200,13 @@ def demo_flight(width: int = 320, height: int = 240) -> Flight:
     weather = Weather(np.array([-0.45, -0.35, 0.8]), 0.72, np.array([[0.95, 0.9, 0.8], [0.92, 0.6, 0.32]]), 350, 0.45)
     camera, lens = Camera.from_field_of_view(width, height, 70), Lens(vignette=0.15, noise=1.0)
     return Flight(camera, 30.0, math.inf, "forward", path, builder.finish(weather), lens, ball, 0)
+
+
+def _metered(flight: Flight) -> Flight:
+    """The flight with its lens's gain scaled as an automatic exposure would."""
+    meter = replace(flight, camera=flight.camera.resized(24, 18), lens=Lens())
+    grey = np.mean([meter.view(t).image for t in np.linspace(0, flight.duration, 3)])
+    return replace(flight, lens=replace(flight.lens, gain=flight.lens.gain * MID_GREY / max(float(grey), MID_GREY / 4)))
 
 
 def _route(path: FlightPath, duration: float, clearance: float, target: Target | None, sight_line: bool) -> Route:

@@ -10,6 +10,7 @@ from embreex.rtcore_scene import EmbreeScene
 from pursuit_nodes.sim.shading import add_air, shade_surfaces
 
 THIN, MOVING, TARGET = 1, 2, 4  # bits of a ray's label
+PART = 8  # the bits from here up tell neighbouring parts apart
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pursuit_nodes.geometry.poses import turned
+
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -15,6 +17,10 @@ class Shapes:
     vertices: np.ndarray
     normals: np.ndarray
     faces: np.ndarray
+
+    def turned_about(self, point: np.ndarray, yaw: float) -> "Shapes":
+        rotation = turned((0, 0, yaw))
+        return Shapes((self.vertices - point) @ rotation.T + point, self.normals @ rotation.T, self.faces)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
