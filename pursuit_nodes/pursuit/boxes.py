@@ -1,0 +1,40 @@
+"""Boxes (x, y, w, h in pixels from the frame's top-left corner): checks and conversions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.pursuit.gaze import Box
+
+
+def checked_numbers(values: Sequence[float], names: str) -> np.ndarray:
+    """One finite number for each of the comma-separated `names`."""
+    try:
+        numbers = np.array(values, float)
+    except (TypeError, ValueError):
+        numbers = np.empty(0)
+    if numbers.shape != (names.count(",") + 1,) or not np.isfinite(numbers).all():
+        raise InputError(f"a target must be the finite numbers {names}, not {' '.join(repr(values).split())}")
+    return numbers
+
+
+def check_in_view(target: np.ndarray, bounds: np.ndarray) -> None:
+    """Refuse a pixel (x, y), or a box whose middle, that lies outside an image of `bounds` (w, h)."""
+    middle = centre_of(target) if len(target) == 4 else target
+    if (middle < 0).any() or (middle >= bounds).any():
+        numbers = ",".join(f"{number:g}" for number in target)
+        raise InputError(f"the target {numbers} lies outside the {bounds[0]:g}x{bounds[1]:g} image")
+
+
+def bounds_of(frame: np.ndarray) -> np.ndarray:
+    return np.array(frame.shape[1::-1], float)
+
+
+def centre_of(box: np.ndarray) -> np.ndarray:
+    return box[:2] + box[2:] / 2
+
+
+def box_around(centre: np.ndarray, size: np.ndarray) -> Box:
+    (x, y), (width, height) = centre.tolist(), size.tolist()
+    return x - width / 2, y - height / 2, width, height

@@ -1,0 +1,58 @@
+"""What the eye takes in: glimpses of a frame, their positive contrast, and retinal constancy."""
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.frames import as_grey
+
+FIELD = 14  # side of the receptive field, pixels
+PATCH = 3 * FIELD  # the field and the eight windows around it
+SELECTIVITY = 100.0  # α of eq. 14
+
+NEIGHBOURHOOD = (7, 7)
+NEIGHBOURHOOD_SIGMA = 1.6
+NOISE_FLOOR = 1.0  # grey levels; keeps a flat area from being amplified into texture
+CONTRAST_THRESHOLD = 0.3  # in local standard deviations
+
+
+def glimpse(frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`size` (w, h) pixels around `centre`, each `step` (one, or x and y) frame pixels wide, at a cost free of both.
+
+    Coordinates count from the frame's top-left corner, as boxes do. Beyond the frame its edge is repeated.
+    """
+    step_x, step_y = step if isinstance(step, np.ndarray) else (step, step)
+    fine = 2 if max(step_x, step_y) > 2 else 1  # bilinear sampling alone would alias
+    width, height = size[0] * fine, size[1] * fine
+    left = centre[0] - 0.5 - step_x / fine * (width - 1) / 2
+    top = centre[1] - 0.5 - step_y / fine * (height - 1) / 2
+    warp = np.array([[step_x / fine, 0, left], [0, step_y / fine, top]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    seen = cv2.warpAffine(frame, warp, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(seen, size, interpolation=cv2.INTER_AREA) if fine > 1 else seen
+
+
+def positive_contrast(grey: np.ndarray) -> np.ndarray:
+    """Local contrast normalisation, thresholded: float32 ones where a pixel outshines its neighbourhood."""
+    detail = grey.astype(np.float32)
+    detail -= cv2.GaussianBlur(detail, NEIGHBOURHOOD, NEIGHBOURHOOD_SIGMA)
+    spread = np.sqrt(cv2.GaussianBlur(detail * detail, NEIGHBOURHOOD, NEIGHBOURHOOD_SIGMA) + NOISE_FLOOR**2)
+    return (detail > CONTRAST_THRESHOLD * spread).astype(np.float32)
+
+
+def retinal_image(
+    frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray = 1.0, side: int = PATCH
+) -> np.ndarray:
+    """The positive contrast of a square glimpse."""
+    return positive_contrast(as_grey(glimpse(frame, centre, step, (side, side))))
+
+
+def windows(image: np.ndarray) -> np.ndarray:
+    """(..., rows * 14, columns * 14) cut into (..., rows * columns, 196) receptive fields."""
+    *batch, height, width = image.shape
+    tiles = image.reshape(*batch, height // FIELD, FIELD, width // FIELD, FIELD).swapaxes(-3, -2)
+    return tiles.reshape(*batch, -1, FIELD * FIELD)
+
+
+def retinal_constancy(before: np.ndarray, after: np.ndarray, selectivity: float = SELECTIVITY) -> np.ndarray:
+    """Eq. 14 over the last axis: 1 for equal views (values 0 to 1), falling to 0 as they differ."""
+    return np.maximum(0.0, 1.0 - selectivity * np.square(before - after).mean(-1))
