@@ -77,10 +77,14 @@ class Photos:
         if folder is not None and not self._paths:
             raise InputError(f"{folder} is not a folder of photos ({', '.join(PHOTO_SUFFIXES)})")
 
+    def pictures(self) -> list[np.ndarray]:
+        """All of them as uint8 BGR, the large ones shrunk."""
+        return [_read(path) for path in self._paths]
+
     def instead_of(
         self, rng: np.random.Generator, texture: np.ndarray, chance: float, words: tuple[str, ...] = ()
     ) -> np.ndarray:
-        """By `chance`, a crop of a photo in the mean colour of `texture`; mostly one with one of `words` in its name."""
+        """By `chance`, a crop of a photo in the mean colour of `texture`. Photos named with `words` are preferred."""
         if not self._paths or rng.random() > chance:
             return texture
         named = [path for path in self._paths if any(word in path.name.lower() for word in words)]
