@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from pursuit_nodes.depth.history import Baseline
+from pursuit_nodes.depth.history import WANTED_PARALLAX, Baseline
 from pursuit_nodes.depth.patches import CELL
 from pursuit_nodes.depth.pooling import add_baseline, find_peak, pool_neighbours, pool_scanlines
 from pursuit_nodes.depth.sweep import TUNINGS, flow_lines, nearness_of, sweep
@@ -14,9 +14,7 @@ from pursuit_nodes.geometry.camera import Camera
 # A better match beside the line betrays a thing that moves by itself, or a wrong pose.
 PROBES = np.array([(0, 0), (-0.6, 0), (0.6, 0), (0, -1), (0, 1)], np.float32)
 PEAKS = 3
-# Channels 0 and 1 are the ray's x and y; the next eight are 2x2 blocks, row by row; then left, right, up and down.
-RAYS, BLOCKS, NEIGHBOURS = slice(0, 2), slice(2, 10), slice(10, 14)
-CHANNELS = 14 + 10 + 3 * (len(PROBES) + 4) + TUNINGS // 2
+CHANNELS = 24 + len(WANTED_PARALLAX) * (len(PROBES) + 4) + TUNINGS // 2
 
 
 class EvidenceGatherer:

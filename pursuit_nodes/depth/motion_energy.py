@@ -81,7 +81,7 @@ class SweptEnergy:
         if not baselines:
             return Energy(stamp, self._viewpoint(motion, NO_PARALLAX))
         evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines, self._typical)
-        energy = Energy(stamp, self._viewpoint(motion), evidence, peaks)
+        energy = Energy(stamp, self._viewpoint(motion), evidence, peaks, motion.step)
         self._follow_peaks(peaks[0])
         return energy
 

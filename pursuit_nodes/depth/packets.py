@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pursuit_nodes.depth.retina import PIXELS_PER_CELL
+from pursuit_nodes.depth.sweep import flow_lines, nearness_of
 from pursuit_nodes.geometry.camera import Camera
 
 
@@ -28,12 +30,27 @@ class Viewpoint:
 
 @dataclass(frozen=True)
 class Energy:
-    """`evidence` is uint8 (channels, rows, columns) and `peaks` float32 tunings (3, rows, columns), or both None."""
+    """`evidence` is uint8 (channels, rows, columns) and `peaks` float32 tunings (3, rows, columns).
+
+    `step` is 4x4, from this optical frame to the last one. All three are None if the frame gave no measurement.
+    """
 
     stamp: float
     viewpoint: Viewpoint
     evidence: np.ndarray | None = None
     peaks: np.ndarray | None = None
+    step: np.ndarray | None = None
+
+    def image_motion(self) -> np.ndarray:
+        """The strongest tuning's velocity, float32 (rows, columns, 2): x and y in cells a frame. Zero if none."""
+        view = self.viewpoint
+        rows, columns = view.camera.height // PIXELS_PER_CELL, view.camera.width // PIXELS_PER_CELL
+        if self.peaks is None or self.step is None:
+            return np.zeros((rows, columns, 2), np.float32)
+        lines = flow_lines(view.camera.resized(columns, rows), self.step, view.typical)
+        y, x = np.indices((rows, columns), np.float32)
+        earlier = np.dstack([x, y, np.ones_like(x), nearness_of(self.peaks[0])]) @ lines.T
+        return (np.dstack([x, y]) - earlier[..., :2] / np.maximum(earlier[..., 2:], 0.1)).astype(np.float32)
 
 
 @dataclass(frozen=True)

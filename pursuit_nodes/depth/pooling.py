@@ -7,8 +7,10 @@ from numba import njit
 from pursuit_nodes.depth.sweep import OUT_OF_VIEW
 
 # What a scanline pays to move to the next tuning, and to jump to any, in units of mismatch summed over baselines.
-SLOPE_PENALTY = 30
-JUMP_PENALTY = 400
+SLOPE_PENALTY = 80
+JUMP_PENALTY = 900
+# A tuning that is out of view counts as this much worse than the best in view, and at most as the mean.
+UNSEEN_PENALTY = 18
 # A rival peak lies at least this many tunings from the best.
 RIVAL_DISTANCE = 3
 
@@ -34,7 +36,7 @@ def add_baseline(total: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
     fair = np.empty(cells, np.uint8)
     for cell in range(cells):
         mean[cell] = np.float32(summed[cell]) / np.float32(max(in_view[cell], 1))
-        fair[cell] = (3 * min(least[cell], mean[cell]) + mean[cell]) >> 2
+        fair[cell] = min(least[cell] + UNSEEN_PENALTY, mean[cell])
     for tuning in range(tunings):
         for cell in range(cells):
             value, instead = mismatch[tuning, cell], fair[cell]

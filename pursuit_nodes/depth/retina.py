@@ -14,8 +14,8 @@ PIXELS_PER_CELL = 2
 FLATTEST, TALLEST = 1 / 8, 2.0
 SURROUND = (9, 9)
 # Grey levels of contrast below which a picture is mostly noise, and is amplified no further.
-NOISE_FLOOR = 1.5
-CONTRAST_GAIN = 32.0
+NOISE_FLOOR = 3.0
+CONTRAST_GAIN = 26.0
 
 
 class Retina:

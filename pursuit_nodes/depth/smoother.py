@@ -3,18 +3,20 @@
 import numpy as np
 
 from pursuit_nodes.depth.depth_map import DepthMap
-from pursuit_nodes.depth.fusion import carry, merge
+from pursuit_nodes.depth.fusion import UNKNOWN, Memory, merge
 from pursuit_nodes.depth.mrf import SWEEPS, relax
 from pursuit_nodes.depth.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.sweep import flow_lines, nearness_of
-from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.depth.sweep import nearness_of
 
 # The expected relative error at which confidence is one half.
-CONFIDENT_ERROR = 0.07
-# Nothing that is not sky is put farther than this many typical depths.
-FARTHEST = 50.0
-WEAR_BY_SECOND = 0.0005
+CONFIDENT_ERROR = 0.06
+# The probability from which a pixel is sky. Calling a wall sky is the worse mistake.
+SURELY_SKY = 0.8
+# Nothing else is put farther than this many typical depths.
+FARTHEST = 30.0
+# In typical depths: a camera that has moved less than this is hovering, or turning on the spot.
+ON_THE_SPOT = 0.005
 
 
 class MrfSmoother:
@@ -30,39 +32,50 @@ class FusingSmoother:
 
     def __init__(self, settings: DepthSettings) -> None:
         self._settings = settings
-        self._memory: tuple[RawDepth, np.ndarray] | None = None
+        # The map from the camera's arrival at this spot, which outlasts a look aside, and the latest if that differs.
+        self._memories: list[Memory] = []
 
     def update(self, raw: RawDepth) -> DepthMap:
         view = raw.viewpoint
-        fused = self._recall(raw)
-        if raw.beliefs is not None:
-            tuning, error, sky, trust, right, below = raw.beliefs
-            if self._settings.smooth:
-                tuning = relax(tuning, trust, right, below, SWEEPS)
-            new = np.stack([view.typical * np.maximum(nearness_of(tuning), 1 / FARTHEST), error, sky])
-            fused = new if fused is None else merge(fused, new, view.typical)
-        if self._settings.fuse and view.pose is not None:
-            self._memory = None if fused is None else (raw, fused)
+        measured = None if raw.beliefs is None else self._smoothed(raw.beliefs, view.typical)
+        fused = self._recall(raw, measured)
+        if measured is not None:
+            fused = measured if fused is None else merge(fused, measured, view.typical)
+            if self._settings.fuse:
+                arrival = [memory for memory in self._memories[:1] if memory.travel_to(view) < ON_THE_SPOT]
+                self._memories = [*arrival, Memory(raw.stamp, view, fused)]
         return _depth_map(raw.stamp, view, fused)
 
-    def _recall(self, raw: RawDepth) -> np.ndarray | None:
-        if self._memory is None:
+    def _smoothed(self, beliefs: np.ndarray, typical: float) -> np.ndarray:
+        tuning, error, sky, trust, right, below = beliefs
+        if self._settings.smooth:
+            tuning = relax(tuning, trust, right, below, SWEEPS)
+        return np.stack([typical * np.maximum(nearness_of(tuning), 1 / FARTHEST), np.minimum(error, 1), sky])
+
+    def _recall(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:
+        """What is remembered of the present view: the latest map, and the arrival's where that is far surer."""
+        view = raw.viewpoint
+        self._memories = [
+            memory
+            for memory in self._memories
+            if (memory.viewpoint.epoch, memory.viewpoint.camera) == (view.epoch, view.camera)
+            and memory.stamp <= raw.stamp
+        ]
+        if not self._memories:
             return None
-        (last, memory), view = self._memory, raw.viewpoint
-        if (last.viewpoint.epoch, last.viewpoint.camera) != (view.epoch, view.camera) or raw.stamp < last.stamp:
-            return None
-        step = np.eye(4) if view.pose is None else inverse(view.pose) @ last.viewpoint.pose
-        wear = WEAR_BY_SECOND * (raw.stamp - last.stamp)
-        return carry(memory, flow_lines(view.camera, step, 1.0), float(np.linalg.norm(step[:3, 3])), wear)
+        guess = (self._memories[-1].fused if measured is None else measured)[0]
+        *arrival, recalled = (memory.seen_from(view, raw.stamp, guess) for memory in self._memories)
+        for older in arrival:
+            np.copyto(recalled, older, where=2 * older[1] < recalled[1])
+        return recalled
 
 
 def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> DepthMap:
     if fused is None:
-        fused = np.full((3, view.camera.height, view.camera.width), np.nan, np.float32)
+        fused = np.full((3, view.camera.height, view.camera.width), UNKNOWN, np.float32)
     inverse_depth, error, sky = fused
     depth, confidence = 1 / inverse_depth, 1 / (1 + (error / CONFIDENT_ERROR) ** 2)
-    depth[sky > 0.5] = np.inf
-    if view.seen is not None:
-        depth[~view.seen] = np.nan
-    confidence[np.isnan(depth)] = 0
+    depth[sky > SURELY_SKY] = np.inf
+    unknown = error >= UNKNOWN if view.seen is None else (error >= UNKNOWN) | ~view.seen
+    depth[unknown], confidence[unknown] = np.nan, 0
     return DepthMap(stamp, depth, confidence, view.metric, view.camera, view.reason)

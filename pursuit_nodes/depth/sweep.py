@@ -19,17 +19,17 @@ AT_INFINITY = 2
 TYPICAL_TUNING = 16
 OUT_OF_VIEW = 255
 
-_KNEE = 1 / math.expm1(GROWTH * (TYPICAL_TUNING - AT_INFINITY))
+KNEE = 1 / math.expm1(GROWTH * (TYPICAL_TUNING - AT_INFINITY))
 _STEPS = 1 << FRACTION_BITS
 
 
 def nearness_of(tuning: np.ndarray) -> np.ndarray:
     """Inverse depth, in units of the scene's typical one, of (fractional) tunings."""
-    return _KNEE * (np.exp(GROWTH * (tuning - AT_INFINITY)) - 1)
+    return KNEE * (np.exp(GROWTH * (tuning - AT_INFINITY)) - 1)
 
 
 def tuning_of(nearness: np.ndarray) -> np.ndarray:
-    return AT_INFINITY + np.log1p(nearness / _KNEE) / GROWTH
+    return AT_INFINITY + np.log1p(nearness / KNEE) / GROWTH
 
 
 def flow_lines(camera: Camera, step: np.ndarray, typical: float) -> np.ndarray:

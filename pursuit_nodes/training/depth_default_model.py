@@ -1,0 +1,106 @@
+"""The `default` DBN and its MRF in torch, so that they learn together, and what they learn to minimise."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from pursuit_nodes.depth.evidence import CHANNELS
+from pursuit_nodes.depth.mrf import SATURATION, SWEEPS
+from pursuit_nodes.depth.network import LAYERS, Beliefs, read_out, wiring
+from pursuit_nodes.depth.sweep import AT_INFINITY, GROWTH, KNEE, TUNINGS
+from pursuit_nodes.training.depth_default_data import MOVING, THIN
+
+# Errors are relative to the true nearness plus this, so that the horizon does not outweigh the rest.
+FAR = 0.08
+SKY_WEIGHT, THIN_WEIGHT = 0.15, 2.0
+# A thing that moves by itself counts as at least this far off, whatever the match says.
+MOVING_ERROR = 0.3
+
+
+class TorchDbn(torch.nn.ModuleDict):
+    """`network.Operations` in torch. Its `state_dict` is what the weights file holds."""
+
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self) -> None:
+        super().__init__(
+            {name: torch.nn.Conv2d(a.inputs, a.units, a.window, a.stride, a.window // 2) for name, a in LAYERS.items()}
+        )
+        for name in LAYERS:
+            weights, bias = self[name].parameters()
+            torch.nn.init.normal_(weights, std=(0.1 if name == "out" else 0.8) / weights[0].numel() ** 0.5)
+            torch.nn.init.zeros_(bias)
+        self.register_buffer("mean", torch.zeros(CHANNELS, 1, 1))
+        self.register_buffer("spread", torch.ones(CHANNELS, 1, 1))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TorchDbn":
+        model = cls()
+        model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        return model
+
+    def forward(self, evidence: torch.Tensor, peaks: torch.Tensor) -> Beliefs:
+        with torch.autocast(evidence.device.type, torch.bfloat16, enabled=evidence.is_cuda, cache_enabled=False):
+            drives = wiring(self, self.standardised(evidence).contiguous(memory_format=torch.channels_last))
+        return read_out(drives.contiguous().float(), peaks.float(), torch)
+
+    def standardised(self, evidence: torch.Tensor) -> torch.Tensor:
+        return (evidence - self.mean) / self.spread
+
+    def drive(self, layer: str, below: torch.Tensor) -> torch.Tensor:
+        return self[layer](below)
+
+    def fire(self, drive: torch.Tensor) -> torch.Tensor:
+        return torch.tanh(drive)
+
+    def add(self, first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+        return first + second
+
+    def enlarge(self, coarse: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+        fine = functional.interpolate(coarse, scale_factor=2, mode="bilinear")
+        return fine[..., : like.shape[2], : like.shape[3]].to(like.dtype)
+
+
+def relax(beliefs: Beliefs) -> torch.Tensor:
+    """`depth.mrf.relax`, differentiable and over a batch."""
+    tuning, anchor = beliefs.tuning, beliefs.trust * beliefs.tuning
+    for _ in range(SWEEPS):
+        pull, weight = anchor, beliefs.trust
+        for axis, bonds, after, before in (
+            (2, beliefs.right, (0, 1), (1, 0)),
+            (1, beliefs.below, (0, 0, 0, 1), (0, 0, 1, 0)),
+        ):
+            pairs = tuning.shape[axis] - 1
+            first, second = tuning.narrow(axis, 0, pairs), tuning.narrow(axis, 1, pairs)
+            bond = bonds.narrow(axis, 0, pairs) * (SATURATION / ((second - first).detach() ** 2 + SATURATION)) ** 2
+            pull = pull + functional.pad(bond * second, after) + functional.pad(bond * first, before)
+            weight = weight + functional.pad(bond, after) + functional.pad(bond, before)
+        tuning = pull / weight
+    return tuning
+
+
+def relative_error(tuning: torch.Tensor, nearness: torch.Tensor) -> torch.Tensor:
+    """Signed, and to first order."""
+    truth = (AT_INFINITY + torch.log1p(nearness / KNEE) / GROWTH).clamp(max=TUNINGS + 4)
+    return (tuning - truth) * GROWTH * (nearness + KNEE) / (nearness + FAR)
+
+
+def loss(beliefs: Beliefs, nearness: torch.Tensor, flags: torch.Tensor) -> torch.Tensor:
+    """Depth after the MRF and before it, its slopes, the honesty of the expected error (Laplace), and sky."""
+    sky = nearness == 0
+    weight = torch.where(sky, SKY_WEIGHT, torch.where(flags & THIN > 0, THIN_WEIGHT, 1.0))
+    error, before = (relative_error(tuning, nearness) for tuning in (relax(beliefs), beliefs.tuning))
+    depth = (weight * (_robust(error) + 0.2 * _robust(before))).mean()
+    weighted = weight * error
+    slopes = _robust(weighted[:, 4:] - weighted[:, :-4]).mean() + _robust(weighted[..., 4:] - weighted[..., :-4]).mean()
+    missed = torch.maximum(error.detach().abs().clamp(0.005, 1), MOVING_ERROR * (flags & MOVING > 0))
+    honesty = (weight * (missed / (beliefs.error + 0.002) + torch.log(beliefs.error + 0.002))).mean()
+    sky_loss = -torch.log(torch.where(sky, beliefs.sky, 1 - beliefs.sky) + 1e-5).mean()
+    return depth + 0.25 * slopes + 0.03 * honesty + 0.1 * sky_loss
+
+
+def _robust(error: torch.Tensor) -> torch.Tensor:
+    return 0.5 * torch.log1p(error.abs() / 0.5)
