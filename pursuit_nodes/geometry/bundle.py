@@ -39,7 +39,13 @@ class Fit:
 
 
 def adjust(
-    poses: np.ndarray, landmarks: Landmarks, links: np.ndarray, slack: np.ndarray, spread: float, steps: int
+    poses: np.ndarray,
+    landmarks: Landmarks,
+    links: np.ndarray,
+    slack: np.ndarray,
+    spread: float,
+    steps: int,
+    settle: int = 0,
 ) -> Fit:
     """Refine all poses (views, 4, 4) but the first, and the landmarks' nearness.
 
@@ -56,7 +62,7 @@ def adjust(
         errors = _linearise(poses, landmarks.rays, landmarks.information, nearness, nothing)[0]
         misfit = errors.sum(axis=1) / sightings
         cost, before = float(sightings @ np.log1p(misfit / OUTLIER)), cost
-        if step == steps or abs(before - cost) < SETTLED * cost:
+        if step == steps or step > settle and abs(before - cost) < SETTLED * cost:
             break
         # While the newest pose is still far off, nothing can be called an outlier.
         width = max(OUTLIER, middle(misfit[latest]))
@@ -68,6 +74,9 @@ def adjust(
         firmness, pull = certainty + spread**-2, pull + (nearness - landmarks.expected) * spread**-2
         # A landmark that presses against infinity stays there.
         firmness[(nearness <= 0) & (pull > 0)] = np.inf
+        if step < settle:
+            nearness = np.maximum(nearness - pull / firmness, 0)
+            continue
         coupling = coupling[:, 6:]
         shares = coupling.T / firmness
         reduced = normal[6:, 6:] - shares @ coupling

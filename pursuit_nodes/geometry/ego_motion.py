@@ -12,7 +12,7 @@ from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.feature_tracks import Features, Picture, new_corners
 from pursuit_nodes.geometry.keyframe_window import FEWEST, KeyframeWindow
 from pursuit_nodes.geometry.motion_readings import Reading, Readings
-from pursuit_nodes.geometry.poses import between, inverse, rigid, turned
+from pursuit_nodes.geometry.poses import between, rigid, turned
 
 FIRST_DEPTH = 10.0  # of the typical feature; it sets the unit when nothing else does
 FOUND_WELL, FOUND_ENOUGH = 0.6, 0.25  # shares of the features

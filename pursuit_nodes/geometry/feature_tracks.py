@@ -69,11 +69,15 @@ class Features(Rows):
     def found(self) -> np.ndarray:
         return self.likeness > MIN_LIKENESS
 
-    def information(self) -> np.ndarray:
+    def information(self, smear: float) -> np.ndarray:
         """Inverse covariance of each position as xx, xy, yy, (n, 3), per square pixel."""
         noise = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1])
         covariance = noise[:, None, None] * self.warps @ self.spreads @ self.warps.transpose(0, 2, 1)
-        xx, xy, yy = covariance[:, 0, 0] + NOISE_FLOOR**2, covariance[:, 0, 1], covariance[:, 1, 1] + NOISE_FLOOR**2
+        xx, xy, yy = (
+            covariance[:, 0, 0] + NOISE_FLOOR**2 + smear**2,
+            covariance[:, 0, 1],
+            covariance[:, 1, 1] + NOISE_FLOOR**2 + smear**2,
+        )
         return np.column_stack([yy, -xy, xx]) / (xx * yy - xy * xy)[:, None]
 
     def followed(

@@ -8,6 +8,8 @@ import numpy as np
 from pursuit_nodes.geometry.bundle import Fit, Landmarks, adjust, middle
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.feature_tracks import Features, Picture, new_corners
+from pursuit_nodes.geometry.look_alikes import look_alikes
+from pursuit_nodes.geometry.motion_links import Links, Trust
 from pursuit_nodes.geometry.motion_readings import Reading
 from pursuit_nodes.geometry.poses import inverse, rigid
 
@@ -19,10 +21,18 @@ STEPS, FIRST_STEPS = 5, 15
 MISFIT = 16.0  # squared standard deviations at which a feature is dropped
 KNOWN = 0.1  # deviation of a triangulated landmark's nearness, over the typical nearness
 SPREAD = 1.5  # the same for a landmark that is not triangulated
-FREE_TURN, FREE_SHIFT = 0.1, 0.1  # slack of a guessed link: radians, and a share of the typical depth
-TURN_SLACK = (0.001, 0.02)
-SHIFT_SLACK = (0.001, 0.04)
+KEYFRAME_TURN = 0.25  # radians
+CLEAR_SHIFT = 0.03  # metres by the poses that count as a move even without parallax
+SMEAR = 0.02
+AUDIT = 4
+AGREES = 1.2
+CHALLENGE = 12
+TURN_COST = 0.1
 START_PARALLAX = 0.6  # pixels that a rotation must leave unexplained before a translation is looked for
+
+
+def steps_of(poses: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(poses[:-1]) @ poses[1:]
 
 
 class KeyframeWindow:
@@ -32,6 +42,9 @@ class KeyframeWindow:
         self.camera, self.picture, self.readings, self.poses = camera, picture, [reading], pose[None].copy()
         self.typical = typical  # median nearness of the landmarks; it carries the unit when none is triangulated
         self.moving = False  # whether the views are known to stand apart
+        self._trust = Trust()
+        self._age = 0
+        self._smear = 0.0
         self.features = Features.cut(picture, np.empty((0, 2)))
         self._landmarks = Landmarks(np.empty((0, 1, 2)), np.empty((0, 1, 3)), np.empty(0), np.empty(0))
         self._known = np.empty(0, bool)
@@ -41,6 +54,10 @@ class KeyframeWindow:
     def keyframes(self) -> dict[int, np.ndarray]:
         readings = self.readings if self._is_keyframe else self.readings[:-1]
         return {reading.index: pose.copy() for reading, pose in zip(readings, self.poses, strict=False)}
+
+    @property
+    def _stride(self) -> float:
+        return KEYFRAME_PARALLAX / (self.typical * self.camera.fx)
 
     def triangulated(self) -> tuple[np.ndarray, np.ndarray]:
         """Pixels (n, 2) and depths (n,) of the newest frame's features whose depth is known."""
@@ -65,16 +82,25 @@ class KeyframeWindow:
     def advance(self, picture: Picture, features: Features, reading: Reading, motion: np.ndarray) -> np.ndarray:
         """Take in the next frame, with its features from `search`. Returns the refined motion, 4x4."""
         in_keyframe = inverse(self.poses[-1 if self._is_keyframe else -2]) @ self.poses[-1]
+        self._smear = SMEAR * middle(np.hypot(*(features.pixels - self.features.pixels)[features.found].T))
         self._add_view(picture, features, reading, self.poses[-1] @ motion)
-        measured = self.readings[-2].motion_to(reading) is not None
-        fit = self._adjusted(self.poses, self._landmarks, STEPS) if measured else self._fit_unaided()
-        self.moving |= measured
-        self._accept(fit)
+        self._links = Links(self.readings)
+        measured = self._links.has_shift[-1]
+        fit = self._adjusted(self.poses, self._landmarks, STEPS) if len(self.poses) > 2 else self._first_fit()
+        if self.moving and len(self.poses) > 2 and self._is_keyframe:
+            self._age += 1
+            if self._links.has_shift.all():
+                if self._age in (1, 2) or self._age % AUDIT == 0:
+                    fit = self._audited(fit)
+            elif self._age in (1, 3, 6) or self._age % CHALLENGE == 0:
+                fit = self._challenged(fit)
+        in_keyframe[:3, 3] *= self._accept(fit)
         motion = inverse(self.poses[-2] @ in_keyframe) @ self.poses[-1]
         self._is_keyframe = False
-        parallax = np.linalg.norm(self.poses[-1, :3, 3] - self.poses[-2, :3, 3]) * self.typical * self.camera.fx
+        link = inverse(self.poses[-2]) @ self.poses[-1]
+        apart = np.linalg.norm(link[:3, 3]) > self._stride or link[2, 2] < np.cos(KEYFRAME_TURN)
         thinned = len(self.features.pixels) < max(KEYFRAME_SURVIVORS * self._keyframe_features, FEWEST)
-        if parallax > KEYFRAME_PARALLAX or thinned or (reading.pose is not None and not measured):
+        if apart or thinned or (reading.pose is not None and not measured):
             self._make_keyframe()
         return motion
 
@@ -90,27 +116,31 @@ class KeyframeWindow:
 
     def _sightings(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         fx, fy = self.camera.fx, self.camera.fy
-        return self.camera.rays(features.pixels)[:, :2], features.information() * (fx * fx, fx * fy, fy * fy)
+        return self.camera.rays(features.pixels)[:, :2], features.information(self._smear) * (fx * fx, fx * fy, fy * fy)
 
-    def _adjusted(self, poses: np.ndarray, landmarks: Landmarks, steps: int, still: bool = False) -> Fit:
-        links, slack = np.linalg.inv(poses[:-1]) @ poses[1:], np.empty((len(poses) - 1, 2))
-        for view, (earlier, later) in enumerate(zip(self.readings, self.readings[1:], strict=False)):
-            motion, turn = earlier.motion_to(later), earlier.turn_to(later)
-            slack[view] = FREE_TURN, (1e-7 if still else FREE_SHIFT) / self.typical
-            if motion is not None:
-                links[view], turn = motion, motion[:3, :3]
-                slack[view, 1] = SHIFT_SLACK[0] + SHIFT_SLACK[1] * np.linalg.norm(motion[:3, 3])
-            if turn is not None:
-                links[view, :3, :3] = turn
-                slack[view, 0] = TURN_SLACK[0] + TURN_SLACK[1] * np.sqrt(max(3 - turn.trace(), 0))
-        return adjust(poses, landmarks, links, slack, SPREAD * self.typical, steps)
+    def _adjusted(
+        self,
+        poses: np.ndarray,
+        landmarks: Landmarks,
+        steps: int,
+        still: bool = False,
+        settle: int = 0,
+        loose: bool = False,
+    ) -> Fit:
+        links, slack = self._trust.priors(self._links, steps_of(poses), self._stride, loose)
+        if still:
+            links[:, :3, 3], slack[:, 1] = 0, 1e-6 * self._stride
+        return adjust(poses, landmarks, links, slack, SPREAD * self.typical, steps, settle)
 
-    def _fit_unaided(self) -> Fit:
-        """Without poses. Two views have several explanations: a rotation alone, or translations that fit less well."""
-        if len(self.poses) > 2:
-            return self._adjusted(self.poses, self._landmarks, STEPS)
+    def _first_fit(self) -> Fit:
+        """Two views have several explanations: a rotation alone, or translations that fit more or less well."""
         landmarks = replace(self._landmarks, nearness=np.full_like(self._landmarks.nearness, self.typical))
         landmarks.expected = landmarks.nearness
+        motion, measured = self._links.motions[0], self._links.has_shift[0]
+        self._known[:] = False
+        if measured and np.linalg.norm(motion[:3, 3]) > CLEAR_SHIFT:
+            self.moving = True
+            return self._adjusted(np.stack([self.poses[0], self.poses[0] @ motion]), self._landmarks, FIRST_STEPS)
         still = self.poses.copy()
         still[1, :3, 3] = still[0, :3, 3]
         turned = self._adjusted(still, landmarks, FIRST_STEPS, still=True)
@@ -126,9 +156,40 @@ class KeyframeWindow:
         if was_moving:
             fits.append(self._adjusted(self.poses, self._landmarks, FIRST_STEPS))
         best = min(fits, key=lambda fit: fit.cost)
-        self.moving = best.cost < 0.5 * turned.cost
-        self._known[:] = False
-        return best if self.moving else turned
+        self.moving, self._age = best.cost < 0.5 * turned.cost, 0
+        return self._challenged(best) if self.moving else turned
+
+    def _audited(self, fit: Fit) -> Fit:
+        """Compare the poses as given with what the pictures would make of them."""
+        landmarks = replace(self._landmarks, nearness=fit.nearness)
+        given = fit.poses[0] @ inverse(self.readings[0].pose) @ np.array([reading.pose for reading in self.readings])
+        given = self._adjusted(given, landmarks, 2, settle=2)
+        free = (
+            fit
+            if self._trust.doubt.min() > 0.3 or self._trust.doubt.max() > 0.5
+            else self._adjusted(fit.poses, landmarks, 3, loose=True)
+        )
+        agrees = given.cost <= AGREES * free.cost
+        self._trust.learn(self._links, None if agrees else steps_of(free.poses), self._stride)
+        return given if agrees else free
+
+    def _challenged(self, fit: Fit) -> Fit:
+        """The best of this fit and its look-alikes. Of two that fit alike, the one that turns less is likelier."""
+        landmarks = self._landmarks
+        chosen = landmarks.seen[:, 0] & (landmarks.seen.sum(axis=1) > 1)
+        if chosen.sum() < FEWEST:
+            return fit
+        rays = np.column_stack([landmarks.rays[chosen, 0], np.ones(chosen.sum())])
+        flat = np.full_like(fit.nearness, self.typical)
+        paths = look_alikes(fit.poses, rays, fit.nearness[chosen])
+        fresh = replace(landmarks, nearness=flat, expected=flat)
+        fits = [fit, *(self._adjusted(path, fresh, FIRST_STEPS, settle=2) for path in paths)]
+        turns = np.array([np.linalg.norm(each.poses[-1, :3, :3] - each.poses[0, :3, :3]) for each in fits])
+        costs = np.array([each.cost for each in fits]) * (1 + TURN_COST * turns / (turns.max() + 1e-9))
+        costs[0] *= 0.98
+        if best := int(costs.argmin()):
+            self._known[:] = False
+        return fits[best]
 
     def _epipolar_starts(self, before: np.ndarray, after: np.ndarray) -> list[np.ndarray]:
         """The two views' poses by the five-point algorithm, whose sampling OpenCV seeds alike on every call."""
@@ -140,10 +201,15 @@ class KeyframeWindow:
         motion = rigid(turn, shift.ravel() * middle(points[3] / points[2]) / self.typical)
         return [np.stack([self.poses[0], self.poses[0] @ motion])]
 
-    def _accept(self, fit: Fit) -> None:
+    def _accept(self, fit: Fit) -> float:
         """Adopt a fit in the right unit, and stop following the features that it cannot explain."""
         landmarks, known = self._landmarks, fit.certainty * (KNOWN * self.typical) ** 2 > 1
-        scale, self.poses = self._scale(fit, known), fit.poses
+        carried = self._carried_unit(fit, known)
+        metric = self._trust.scale(self._links, fit.poses, carried) if self.moving else None
+        first = float(np.mean(fit.nearness[known])) / self.typical if known.sum() >= FEWEST else 1.0
+        scale, self.poses = metric or carried or first or 1.0, fit.poses
+        change = scale / carried if carried else 1.0
+        self.typical, landmarks.expected = self.typical / change, landmarks.expected / change
         self.poses[:, :3, 3] = self.poses[-2, :3, 3] + scale * (self.poses[:, :3, 3] - self.poses[-2, :3, 3])
         landmarks.nearness, self._known = fit.nearness / scale, known
         followed = landmarks.seen[:, -1]
@@ -154,26 +220,16 @@ class KeyframeWindow:
             self.features = self.features.where(~misfits)
         self.features.renew_stale(self.picture)
         nearness = self._nearness_now()[known[landmarks.seen[:, -1]]]
-        if len(nearness) >= FEWEST:
-            self.typical = float(np.clip(np.mean(nearness), self.typical / 4, self.typical * 4))
-        landmarks.expected = np.where(known, landmarks.nearness, landmarks.expected)
+        if len(nearness) >= FEWEST and nearness.any():
+            self.typical = float(np.mean(nearness))
+        landmarks.expected = np.where(known, landmarks.nearness, landmarks.expected if carried else self.typical)
+        return change
 
-    def _scale(self, fit: Fit, known: np.ndarray) -> float:
-        """What the fit's lengths must be multiplied by, to be in metres or else in the unit used so far."""
-        pairs = list(zip(self.readings, self.readings[1:], strict=False))
-        if not self.moving or any(earlier.motion_to(later) is not None for earlier, later in pairs):
-            return 1.0
-        if self.readings[-1].has_speed:
-            travelled = np.diff([reading.odometer for reading in self.readings])
-            lengths = np.linalg.norm(np.diff(fit.poses[:, :3, 3], axis=0), axis=1)
-            usable = (travelled > 0) & (lengths * self.typical * self.camera.fx > START_PARALLAX)
-            if usable.any():
-                return middle(travelled[usable] / lengths[usable])
+    def _carried_unit(self, fit: Fit, known: np.ndarray) -> float | None:
+        """What the fit's lengths must be multiplied by to leave the known landmarks where they were."""
         before = self._landmarks.nearness
         both = known & self._known & (before > self.typical / 2) & (fit.nearness > 0)
-        if both.sum() >= FEWEST:
-            return middle(fit.nearness[both] / before[both])
-        return float(np.mean(fit.nearness[known])) / self.typical or 1.0 if known.sum() >= FEWEST else 1.0
+        return middle(fit.nearness[both] / before[both]) if both.sum() >= FEWEST else None
 
     def _nearness_now(self) -> np.ndarray:
         """Inverse depth of each feature in the newest frame."""
@@ -203,6 +259,8 @@ class KeyframeWindow:
 
     def _drop_oldest(self, count: int) -> None:
         count, landmarks = max(count, 0), self._landmarks
+        if count:
+            self._trust.retire(self._links, self.poses, count, self._stride)
         seen = landmarks.seen[:, count:]
         useful = seen[:, -1] | (seen.sum(axis=1) > 1)
         nearness = self._nearness_in(count + seen[useful].argmax(axis=1), useful)
