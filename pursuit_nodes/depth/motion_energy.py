@@ -11,6 +11,8 @@ from pursuit_nodes.depth.patches import as_strips
 from pursuit_nodes.depth.retina import Retina, normalised_contrast
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.sweep import AT_INFINITY, nearness_of
+from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
+from pursuit_nodes.depth.thesis.packets import BankEnergy
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import checked_frame
 from pursuit_nodes.geometry.camera import Camera
@@ -27,8 +29,10 @@ LEASH = 2.5
 
 
 class MotionEnergy:
+    """The stage, in either preset. `camera` may be distorted; frames of another size are taken as the same view."""
+
     def __init__(self, camera: Camera, settings: DepthSettings) -> None:
-        self._preset = SweptEnergy(camera, settings.width)
+        self._preset = FilterBankEnergy(camera) if settings.preset == "paper" else SweptEnergy(camera, settings.width)
 
     def update(
         self,
@@ -38,7 +42,7 @@ class MotionEnergy:
         *,
         speed: float | None = None,
         attitude: np.ndarray | None = None,
-    ) -> Energy:
+    ) -> Energy | BankEnergy:
         """The arguments are those of `DepthEstimator.update`."""
         if not math.isfinite(stamp):
             raise InputError(f"a frame's stamp must be a finite number of seconds, not {stamp}")

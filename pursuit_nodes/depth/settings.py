@@ -7,13 +7,13 @@ from pursuit_nodes.settings import PRESETS, Settings, setting
 
 @dataclass(frozen=True)
 class DepthSettings(Settings):
-    preset: str = setting("default", "default: the best we can make; paper: the thesis as written", choices=PRESETS)
-    weights: str = setting("", "folder of weights from `pursuit train`; empty for the shipped ones")
+    preset: str = setting("default", "The default is the best we can make; paper is the thesis as written", choices=PRESETS)
+    weights: str = setting("", "Folder of weights from `pursuit train`; empty for the shipped ones")
     width: int = setting(
         160,
-        "width of the depth map of a 4:3 camera, in pixels; a wider camera gets as many pixels. Time grows with them",
+        "Width of the depth map of a 4:3 camera, in pixels; a wider camera gets as many pixels. Time grows with them",
         80,
         640,
     )
-    smooth: bool = setting(True, "run the MRF; without it the map is the DBN's own")
-    fuse: bool = setting(True, "fuse depth over time; without it each map stands alone")
+    smooth: bool = setting(True, "Run the MRF; without it the map is the DBN's own")
+    fuse: bool = setting(True, "Fuse depth over time; without it each map stands alone")

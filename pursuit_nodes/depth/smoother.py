@@ -8,6 +8,9 @@ from pursuit_nodes.depth.mrf import SWEEPS, relax
 from pursuit_nodes.depth.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.sweep import nearness_of
+from pursuit_nodes.depth.thesis.mrf import ThesisMrf
+from pursuit_nodes.depth.thesis.packets import DbnDepth
+from pursuit_nodes.errors import InputError
 
 # The expected relative error at which confidence is one half.
 CONFIDENT_ERROR = 0.06
@@ -20,11 +23,18 @@ ON_THE_SPOT = 0.005
 
 
 class MrfSmoother:
-    def __init__(self, settings: DepthSettings) -> None:
-        self._preset = FusingSmoother(settings)
+    """The stage, in either preset."""
 
-    def update(self, raw: RawDepth) -> DepthMap:
-        return self._preset.update(raw)
+    def __init__(self, settings: DepthSettings) -> None:
+        paper = settings.preset == "paper"
+        self._preset = ThesisMrf(settings.weights, settings.smooth) if paper else FusingSmoother(settings)
+
+    def update(self, raw: RawDepth | DbnDepth) -> DepthMap:
+        if isinstance(self._preset, FusingSmoother) and isinstance(raw, RawDepth):
+            return self._preset.update(raw)
+        if isinstance(self._preset, ThesisMrf) and isinstance(raw, DbnDepth):
+            return self._preset.update(raw)
+        raise InputError("the DBN and the MRF smoother are set to different presets")
 
 
 class FusingSmoother:
