@@ -154,6 +154,8 @@ def random_flight(
     """
     if kind not in KINDS or motion not in (None, *MOTIONS):
         raise InputError(f"a flight is one of {', '.join(KINDS)} and {', '.join(MOTIONS)}, not {kind} and {motion}")
+    if not 0 < duration < math.inf:
+        raise InputError(f"a flight's duration must be a positive number of seconds, not {duration}")
     world = KINDS[kind]
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
     height = height or 2 * round(width / rng.choice([1, 4 / 3, 4 / 3, 16 / 9, 3.3]) / 2)

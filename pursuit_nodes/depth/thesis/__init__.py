@@ -1,0 +1,1 @@
+"""The `paper` preset: Feinman's "A Deep Belief Network Approach to Learning Depth from Optical Flow"."""

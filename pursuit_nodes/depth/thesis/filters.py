@@ -1,0 +1,112 @@
+"""The thesis's first stage: the last 20 frames in, the motion energy of the centre one out."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from pursuit_nodes.depth.retina import Retina
+from pursuit_nodes.depth.thesis.motion_model import CENTRE, FRAMES, STRIDE, gabor_responses, motion_energy
+from pursuit_nodes.depth.thesis.packets import BankEnergy, Passage
+from pursuit_nodes.geometry.camera import Camera
+
+WARMING_UP = f"warming up: the filters need {FRAMES} frames"
+STANDING = "no parallax: the camera is standing still"
+NOT_FORWARD = "not in straight forward flight, the only motion that this preset knows"
+
+RETINA_WIDTH = 80  # for a picture of 160x120 pixels, or about as many in another shape
+SHORTEST_STEP = 0.001  # metres a frame
+WIDEST_HEADING = math.radians(25)  # between the optical axis and the way flown
+SHARPEST_TURN = math.radians(8)  # over a clip
+
+
+@dataclass(frozen=True)
+class _Frame:
+    stamp: float
+    responses: np.ndarray
+    pose: np.ndarray | None
+    speed: float | None
+    attitude: np.ndarray | None
+
+
+class FilterBankEnergy:
+    """Answers ten frames late, under the stamp of the frame described.
+
+    While the clip fills, packets are empty. The first nine carry their own frames' stamps, since those frames are
+    never a centre; the next ten repeat the ninth's, so that stamps never run backward.
+    """
+
+    def __init__(self, camera: Camera) -> None:
+        self._retina = Retina(camera, RETINA_WIDTH)
+        working, seen = self._retina.camera, self._retina.seen
+        self._cells = working.resized(working.width // STRIDE, working.height // STRIDE)
+        self._seen = None if seen is None else seen.reshape(self._cells.height, 2, self._cells.width, 2).all((1, 3))
+        self._clip: deque[_Frame] = deque(maxlen=FRAMES)
+        self._size: tuple[int, ...] = ()
+
+    def update(
+        self,
+        frame: np.ndarray,
+        stamp: float,
+        pose: np.ndarray | None = None,
+        *,
+        speed: float | None = None,
+        attitude: np.ndarray | None = None,
+    ) -> BankEnergy:
+        """The arguments are those of `DepthEstimator.update`, already checked."""
+        self.observe(frame, stamp, pose, speed, attitude)
+        return self.energy()
+
+    def observe(
+        self,
+        frame: np.ndarray,
+        stamp: float,
+        pose: np.ndarray | None = None,
+        speed: float | None = None,
+        attitude: np.ndarray | None = None,
+    ) -> None:
+        """Add a frame to the clip."""
+        if frame.shape[:2] != self._size or stamp < self._clip[-1].stamp:
+            self._size = frame.shape[:2]
+            self._clip.clear()
+        pose, attitude = _copy_if_finite(pose), _copy_if_finite(attitude)
+        attitude = attitude if pose is None else pose[:3, :3]
+        self._clip.append(_Frame(stamp, gabor_responses(self._retina.picture(frame)), pose, speed, attitude))
+
+    def energy(self) -> BankEnergy:
+        clip = list(self._clip)
+        step = _step(clip)
+        if len(clip) < FRAMES:
+            return BankEnergy(clip[:CENTRE][-1].stamp, Passage(self._cells, self._seen, step, WARMING_UP))
+        if step is not None and step < SHORTEST_STEP:
+            return BankEnergy(clip[CENTRE].stamp, Passage(self._cells, self._seen, step, STANDING))
+        passage = Passage(self._cells, self._seen, step, "" if _seems_forward(clip[0], clip[-1]) else NOT_FORWARD)
+        c2 = motion_energy([frame.responses for frame in clip])
+        return BankEnergy(clip[CENTRE].stamp, passage, c2.astype(np.float16))
+
+
+def _copy_if_finite(matrix: np.ndarray | None) -> np.ndarray | None:
+    return np.array(matrix, float) if matrix is not None and np.isfinite(matrix).all() else None
+
+
+def _step(clip: list[_Frame]) -> float | None:
+    """Metres a frame, from the outermost poses or else from the mean speed."""
+    places = [(number, frame.pose[:3, 3]) for number, frame in enumerate(clip) if frame.pose is not None]
+    if 2 * len(places) > len(clip):
+        (first, start), (last, end) = places[0], places[-1]
+        return float(np.linalg.norm(end - start)) / max(last - first, 1)
+    speeds = [abs(frame.speed) for frame in clip if frame.speed is not None and math.isfinite(frame.speed)]
+    return float(np.mean(speeds)) * (clip[-1].stamp - clip[0].stamp) / max(len(clip) - 1, 1) if speeds else None
+
+
+def _seems_forward(first: _Frame, last: _Frame) -> bool:
+    """False if what is known of the motion shows a turn, or a heading away from the optical axis."""
+    if first.attitude is not None and last.attitude is not None:
+        cosine = (np.trace(first.attitude.T @ last.attitude) - 1) / 2
+        if cosine < math.cos(SHARPEST_TURN):
+            return False
+    if first.pose is None or last.pose is None:
+        return True
+    way = last.pose[:3, 3] - first.pose[:3, 3]
+    return bool(way @ first.pose[:3, 2] >= np.linalg.norm(way) * math.cos(WIDEST_HEADING))

@@ -1,0 +1,122 @@
+"""Trains the depth `paper` preset: render, pre-train, fine-tune, cross-validate the MRF, and score on new forests."""
+
+import itertools
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from pursuit_nodes.depth.thesis.mrf import CONFIDENT_ERROR, most_probable
+from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
+from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
+from pursuit_nodes.training.depth_paper_clips import GRID, Clips, render_clips
+from pursuit_nodes.training.depth_paper_network import (
+    BATCH,
+    DROPOUT,
+    MOMENTUM,
+    RATE,
+    Network,
+    fine_tune,
+    linear_fit,
+    pretrain,
+)
+from pursuit_nodes.weights import save_weights
+
+AMOUNTS = {
+    "training_flights": 360,
+    "validation_flights": 24,
+    "test_flights": 50,
+    "sample_windows": 100_000,  # for pre-training and for linear regression
+    "pretraining_steps": 2000,  # for each RBM
+    "fine_tuning_steps": 1800,
+}
+ALPHA1_CHOICES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+# α2 / α1, which is the stiffness between neighbours of like depth.
+STIFFNESS_CHOICES = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+ERROR_RIDGE = 1e-3
+
+
+def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
+    """Write the model to `out` and return its figures on forests that it never saw."""
+    started = time.process_time()
+    amounts = {name: math.ceil(effort * amount) for name, amount in AMOUNTS.items()}
+    recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT}
+    checkpoints = Checkpoints(out / "checkpoints" / MODEL, seed, {**recipe, "photos": photos})
+    training, validation, test = (
+        render_clips(name, amounts[name], photos, checkpoints)
+        for name in ("training_flights", "validation_flights", "test_flights")
+    )
+
+    rng = np.random.default_rng(seed)
+    inputs, log_depths = training.sample(amounts["sample_windows"], rng)
+    network = Network(inputs, log_depths).to(device)
+    pretrain(network, inputs.to(device), checkpoints, amounts["pretraining_steps"])
+    fine_tune(network, training, checkpoints, amounts["fine_tuning_steps"])
+
+    # From here on the weights are rounded as they ship, so the figures are those of the file.
+    arrays = {name: _as_shipped(array) for name, array in as_arrays(network.state_dict()).items()}
+    arrays |= _fit_error_unit(arrays, validation, amounts["sample_windows"] // 3, rng)
+    arrays["mrf.alphas"] = np.array(cross_validate(_predict(arrays, validation)[0], _truth(validation)))
+    figures = score(arrays, linear_fit(inputs.numpy(), log_depths.numpy()), test)
+    record = {"seed": seed, "recipe": recipe, "photos": photos is not None, "held_out": figures}
+    save_weights(out, MODEL, arrays, {**record, "cpu_seconds": round(time.process_time() - started)})
+    return figures
+
+
+def r_squared(estimate: np.ndarray, truth: np.ndarray) -> float:
+    """The thesis's measure (section 5.4)."""
+    return float(1 - np.mean((truth - estimate) ** 2) / np.var(truth))
+
+
+def cross_validate(predictions: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """The α1 and α2 that give the best R² on these maps (clips, h, w), which the network did not learn from."""
+    choices = [
+        (alpha1, alpha1 * stiffness) for alpha1, stiffness in itertools.product(ALPHA1_CHOICES, STIFFNESS_CHOICES)
+    ]
+    return max(tqdm(choices, "mrf"), key=lambda alphas: r_squared(_smoothed(predictions, *alphas), truth))
+
+
+def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], clips: Clips) -> dict[str, float]:
+    """R² over all cells, of log depth and of depth itself; and how well confidence sorts the errors."""
+    truth, (predictions, errors) = _truth(clips), _predict(arrays, clips)
+    regressed = np.array([windows(c2) @ linear[0] + linear[1] for c2 in clips.maps()]).reshape(truth.shape)
+    smoothed = _smoothed(predictions, *arrays["mrf.alphas"])
+    estimates = {"linear": np.clip(regressed, *LOG_DEPTH_RANGE), "dbn": predictions, "dbn_mrf": smoothed}
+    figures = {f"r2_{name}": r_squared(estimate, truth) for name, estimate in estimates.items()}
+    figures |= {f"r2_depth_{name}": r_squared(np.exp(estimate), np.exp(truth)) for name, estimate in estimates.items()}
+    misses = np.abs(smoothed - truth)
+    figures["log_error"] = misses.mean()
+    figures["log_error_of_surer_half"] = misses[errors <= np.median(errors)].mean()
+    figures["confident_share"] = np.mean(errors <= CONFIDENT_ERROR)
+    return {name: round(float(figure), 4) for name, figure in figures.items()}
+
+
+def _as_shipped(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float16) if array.ndim == 2 else array
+
+
+def _fit_error_unit(
+    arrays: dict[str, np.ndarray], clips: Clips, count: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """A second linear output, which expects the size of the first one's error."""
+    inputs, log_depths = clips.sample(count, rng)
+    features = top_layer(arrays, inputs.numpy())
+    misses = np.abs(read_out(arrays, "depth", features)[:, 0] - log_depths.numpy())
+    return dict(zip(("error.weight", "error.bias"), linear_fit(features, misses, ERROR_RIDGE), strict=True))
+
+
+def _predict(arrays: dict[str, np.ndarray], clips: Clips) -> tuple[np.ndarray, np.ndarray]:
+    """Log depths and their expected errors, each (clips, h, w)."""
+    maps = np.array([depth_and_error(arrays, c2) for c2 in clips.maps()])
+    return maps[:, 0], maps[:, 1]
+
+
+def _truth(clips: Clips) -> np.ndarray:
+    return clips.log_depth.numpy().reshape(-1, *GRID)
+
+
+def _smoothed(predictions: np.ndarray, alpha1: float, alpha2: float) -> np.ndarray:
+    return np.array([most_probable(prediction, alpha1, alpha2) for prediction in predictions])
