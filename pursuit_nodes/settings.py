@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from numbers import Real
 from typing import Any, TypeVar, cast
 
@@ -32,14 +32,19 @@ class Settings:
 
     def __post_init__(self) -> None:
         for entry in fields(self):
-            value = _converted(entry.name, getattr(self, entry.name), entry.default)
-            low, high, choices = (entry.metadata[key] for key in ("low", "high", "choices"))
-            if choices and value not in choices:
-                raise InputError(f"{entry.name} must be one of {', '.join(choices)}, not {value!r}")
-            numbers = value if isinstance(value, tuple) else (value,)
-            if not isinstance(value, str) and not all(low <= number <= high for number in numbers):
-                raise InputError(f"{entry.name} must lie between {low:g} and {high:g}, not {value}")
-            object.__setattr__(self, entry.name, value)
+            object.__setattr__(self, entry.name, checked_value(entry, getattr(self, entry.name)))
+
+
+def checked_value(entry: Field, value: Any) -> Any:
+    """`value` in the setting's own type, if it is allowed."""
+    value = _converted(entry.name, value, entry.default)
+    low, high, choices = (entry.metadata[key] for key in ("low", "high", "choices"))
+    if choices and value not in choices:
+        raise InputError(f"{entry.name} must be one of {', '.join(choices)}, not {value!r}")
+    numbers = value if isinstance(value, tuple) else (value,)
+    if not isinstance(value, str) and not all(low <= number <= high for number in numbers):
+        raise InputError(f"{entry.name} must lie between {low:g} and {high:g}, not {value}")
+    return value
 
 
 def check_names(given: Iterable[str], known: Iterable[str]) -> None:
@@ -51,6 +56,10 @@ def check_names(given: Iterable[str], known: Iterable[str]) -> None:
             raise InputError(f"there is no setting {name!r}; the nearest is {nearest[0]!r}")
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+
+
 def _converted(name: str, value: Any, default: Any) -> Any:
     if isinstance(default, tuple):
         if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != len(default):
@@ -59,8 +68,7 @@ def _converted(name: str, value: Any, default: Any) -> Any:
     if isinstance(default, bool | str):
         if isinstance(value, type(default)):
             return value
-    elif isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
-        if type(default)(value) == value:
-            return type(default)(value)
+    elif _is_number(value) and type(default)(value) == value:
+        return type(default)(value)
     wanted = {bool: "true or false", str: "text", int: "a whole number", float: "a finite number"}
     raise InputError(f"{name} must be {wanted[type(default)]}, not {value!r}")

@@ -1,0 +1,8 @@
+"""All six nodes, for a robot."""
+
+from launch import LaunchDescription
+from pursuit_nodes.nodes.launching import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(["pursuit", "depth"])

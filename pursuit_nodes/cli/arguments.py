@@ -1,0 +1,124 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is quick."""
+
+import argparse
+import math
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from pursuit_nodes import __version__
+from pursuit_nodes.settings import PRESETS
+
+INPUT_HELP = "a ROS 1 or ROS 2 bag, a video or a folder of images"
+
+
+class OneLineParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = OneLineParser("pursuit", description="Follow a target and measure depth, from one camera.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", epilog=epilog)
+
+    ros = "Anything after --ros-args goes to ROS: -p name:=value, -r from:=to, --params-file FILE."
+
+    demo = command("demo", "run the real nodes on a simulated flight and head")
+    _add_output(demo, default="demo")
+    demo.add_argument("--seconds", type=_positive, default=20.0, help="length of the flight (default: 20)")
+
+    replay = command("replay", "process every frame of a recording, without ROS")
+    replay.add_argument("input", metavar="INPUT", help=INPUT_HELP)
+    _add_output(replay)
+    replay.add_argument("--target", type=_target, help="in the first frame: a box x,y,w,h, a pixel x,y, or auto")
+    replay.add_argument(
+        "--no-preview", action="store_true", help="leave out the video, and the bag's pictures and clouds"
+    )
+    _add_recording_options(replay)
+    _add_settings(replay)
+
+    run = command("run", "run all six nodes in one process", ros)
+    run.add_argument("--only", choices=("pursuit", "depth"), help="just that pipeline's three nodes")
+
+    play = command("play", "publish a recording, camera or stream", ros)
+    play.add_argument("input", metavar="INPUT", help=f"{INPUT_HELP}; /dev/video0; an rtsp:// or udp:// address")
+    play.add_argument("--rate", type=_positive, default=1.0, help="times the recorded speed (default: 1)")
+    play.add_argument("--loop", action="store_true", help="start again at the end")
+    play.add_argument("--clock", action="store_true", help="publish /clock, for nodes with use_sim_time")
+    _add_recording_options(play)
+
+    train = command("train", "make the weights of one pipeline")
+    train.add_argument("pipeline", choices=("pursuit", "depth"))
+    _add_output(train, default="weights")
+    train.add_argument("--preset", choices=PRESETS, help="only that preset's models (default: both)")
+    train.add_argument(
+        "--photos", type=Path, metavar="DIR", help="photographs to learn from and to texture scenes with"
+    )
+    train.add_argument("--seed", type=_natural, default=0)
+    train.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
+    train.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
+    return parser
+
+
+def _add_output(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    text = "the folder to write into" + (f" (default: {default})" if default else "")
+    parser.add_argument("--out", type=_path, default=default, required=default is None, metavar="DIR", help=text)
+    parser.add_argument("--overwrite", action="store_true", help="replace the outputs of an earlier run")
+
+
+def _add_recording_options(parser: argparse.ArgumentParser) -> None:
+    text = "which of a bag's topics to use, such as image=/left/image_raw; odom= for none"
+    parser.add_argument("--topic", type=_pair, action="append", default=[], metavar="INPUT=TOPIC", help=text)
+    parser.add_argument("--calibration", type=_path, metavar="FILE", help="a camera_calibration YAML file")
+    parser.add_argument("--poses", type=_path, metavar="FILE", help="the camera's poses, in the TUM format")
+    parser.add_argument("--fps", type=_positive, help="the frame rate of a video or image folder")
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", choices=PRESETS, help="paper runs each paper as written")
+    parser.add_argument("--weights", type=_path, metavar="DIR", help="a folder made by `pursuit train`")
+    parser.add_argument("--params", type=_path, metavar="FILE", help="a parameter file, as the nodes take")
+    text = "any of the nodes' parameters, such as speed=2.5"
+    parser.add_argument("--set", type=_pair, action="append", default=[], metavar="NAME=VALUE", help=text)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _positive(text: str) -> float:
+    (value,) = _numbers(text, (1,), "a number above zero")
+    if value <= 0:
+        raise argparse.ArgumentTypeError(f"expected a number above zero, not {text!r}")
+    return value
+
+
+def _natural(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from zero up, not {text!r}")
+    return int(text)
+
+
+def _target(text: str) -> Any:
+    return text if text == "auto" else _numbers(text.strip("()[] "), (2, 4), "x,y,w,h or x,y or auto")
+
+
+def _numbers(text: str, counts: tuple[int, ...], wanted: str) -> tuple[float, ...]:
+    try:
+        values = tuple(map(float, re.split(r"\s*[,;\s]\s*", text.strip())))
+    except ValueError:
+        values = ()
+    if len(values) not in counts or not all(map(math.isfinite, values)):
+        raise argparse.ArgumentTypeError(f"expected {wanted}, not {text!r}")
+    return values
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name.strip().removesuffix(":"), value.strip()

@@ -1,0 +1,105 @@
+"""`pursuit demo`"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from rclpy.executors import SingleThreadedExecutor
+
+from pursuit_nodes.cli.demo_report import write_report
+from pursuit_nodes.cli.output_folder import OutputFolder
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.interruption import deferred_interrupt
+from pursuit_nodes.nodes import simulator
+from pursuit_nodes.nodes.process import ros_context
+from pursuit_nodes.nodes.recorder import Recorder
+from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
+from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
+from pursuit_nodes.outputs.gaze import STATE, GazeOutputSettings, gaze_outputs
+from pursuit_nodes.outputs.output import Output
+from pursuit_nodes.recordings.bag_writer import BagWriter
+from pursuit_nodes.recordings.cdr import TYPES, Message
+
+BAG, VIDEO, TABLE, LOG = NAMES = ("flight", "demo.mp4", "results.txt", "nodes.log")
+DOMAINS = range(70, 100)  # away from the low ids that robots use
+START_SECONDS = 240.0
+SIMULATOR = "from pursuit_nodes.cli.main import simulator; raise SystemExit(simulator())"
+
+
+def main(arguments: Namespace) -> None:
+    output = OutputFolder(arguments.out, NAMES, arguments.overwrite)
+    _isolate()
+    folder = output.prepare()
+    print("Starting the six nodes and the simulator (the first start compiles, and takes longer)", flush=True)
+    _fly(folder, arguments.seconds)
+    table = write_report(folder / BAG, folder / VIDEO)
+    (folder / TABLE).write_text(table, encoding="utf-8")
+    print(f"\n{table}\nVideo: {folder / VIDEO}\nBag:   {folder / BAG}")
+
+
+def _isolate() -> None:
+    """The demo sends head commands, which must never reach a real robot on the network or on this machine."""
+    domains = [domain for domain in DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
+    os.environ["ROS_DOMAIN_ID"] = str(domains[os.getpid() % len(domains)])
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":  # which has only the older variable
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+        os.environ.pop(name, None)
+
+
+def _fly(folder: Path, seconds: float) -> None:
+    outputs: list[Output] = [*gaze_outputs(GazeOutputSettings()), *depth_outputs(DepthOutputSettings())]
+    topics = {
+        **simulator.TOPICS,
+        **{output.topic: output.kind for output in outputs},
+        "pan_tilt/commands": "std_msgs/msg/Float64MultiArray",
+        "/diagnostics": DIAGNOSTICS,
+    }
+    with deferred_interrupt() as interrupted, ros_context([]), ExitStack() as stack:
+        recorder = Recorder(topics, stack.enter_context(closing(BagWriter(folder / BAG))))
+        executor = SingleThreadedExecutor()
+        executor.add_node(recorder)
+        stack.callback(executor.shutdown)
+        commands = (["-m", "pursuit_nodes", "run"], ["-c", SIMULATOR])
+        children = [stack.enter_context(_child(command, folder / LOG)) for command in commands]
+
+        def spin_until(done: Callable[[], bool], seconds: float) -> bool:
+            deadline = time.monotonic() + seconds
+            while not done() and time.monotonic() < deadline:
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+                if any(child.poll() is not None for child in children):
+                    last = (folder / LOG).read_text(encoding="utf-8").strip().rpartition("\n")[2]
+                    raise InputError(f"a node ended early ({last}); see {folder / LOG}")
+                executor.spin_once(0.1)
+            return done()
+
+        def pursuing() -> bool:
+            state: Message = TYPES.deserialize_cdr(data, STATE) if (data := recorder.last.get("gaze/state")) else None
+            return state is not None and state.data == "pursuing"
+
+        if not spin_until(pursuing, START_SECONDS):
+            raise InputError(f"the nodes did not take up the target; see {folder / LOG}")
+        print(f"Flying for {seconds:g} s", flush=True)
+        recorder.recording = True
+        spin_until(lambda: False, seconds)
+
+
+@contextmanager
+def _child(command: list[str], log: Path) -> Iterator[subprocess.Popen]:
+    with log.open("a") as file, subprocess.Popen([sys.executable, *command], stdout=file, stderr=file) as child:
+        try:
+            yield child
+        finally:
+            child.send_signal(signal.SIGINT)
+            try:
+                child.wait(10)
+            except subprocess.TimeoutExpired:
+                child.kill()

@@ -1,0 +1,71 @@
+"""The `pursuit` command and the nodes' executables."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+
+from pursuit_nodes.cli.arguments import build_parser
+from pursuit_nodes.errors import InputError
+
+ROS_COMMANDS = ("run", "play")
+INTERRUPTED = 130
+# What to install for a module that only some commands need.
+EXTRAS = {"rclpy": "ros", "torch": "train", "embreex": "sim", "matplotlib": "train"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    split = words.index("--ros-args") if "--ros-args" in words and words[0] in ROS_COMMANDS else len(words)
+    arguments = build_parser().parse_args(words[:split])
+    arguments.ros = words[split:]
+    if arguments.command != "train":
+        _use_one_thread()
+    return _reported("pursuit", lambda: import_module(f"pursuit_nodes.cli.{arguments.command}").main(arguments))
+
+
+def _node_main(name: str) -> int:
+    _use_one_thread()
+    return _reported(name, lambda: import_module("pursuit_nodes.nodes.process").run_stages([[name]], sys.argv[1:]))
+
+
+motion_encoder = partial(_node_main, "motion_encoder")
+gaze_generator = partial(_node_main, "gaze_generator")
+pan_tilt_commander = partial(_node_main, "pan_tilt_commander")
+motion_energy = partial(_node_main, "motion_energy")
+depth_dbn = partial(_node_main, "depth_dbn")
+mrf_smoother = partial(_node_main, "mrf_smoother")
+simulator = partial(_node_main, "simulator")
+
+
+def _use_one_thread() -> None:
+    """Our matrices are small: a pool of spinning threads would only take the other nodes' core."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
+
+
+def _reported(program: str, action: Callable[[], int | None]) -> int:
+    """Run `action`. What the user can mend ends in one line, not a traceback."""
+    # We name the cause ourselves when a file cannot be decoded.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return action() or 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.strerror and error.filename else str(error)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").split(".")[0]
+        cause = f"{sys.executable} cannot import {package}"
+        if package in EXTRAS:
+            cause += f"; install pursuit_nodes with its `{EXTRAS[package]}` extra"
+        if package == "rclpy":
+            cause += ", or source your ROS distribution"
+    print(f"{program}: {' '.join(cause.split())}", file=sys.stderr)
+    return 1

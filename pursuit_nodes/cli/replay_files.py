@@ -1,0 +1,138 @@
+"""What `pursuit replay` writes."""
+
+import csv
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pursuit_nodes.cli.replay_pipeline import FrameResult
+from pursuit_nodes.depth.depth_map import CONFIDENT
+from pursuit_nodes.geometry.navigation import optical_axes
+from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
+from pursuit_nodes.outputs.diagnostics import OK, WARN, diagnostics_message
+from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS
+from pursuit_nodes.outputs.gaze import GazeOutputSettings, gaze_outputs
+from pursuit_nodes.outputs.output import Output
+from pursuit_nodes.outputs.pictures import depth_picture, fitted, gaze_picture, side_by_side
+from pursuit_nodes.parameters import settings_from
+from pursuit_nodes.recordings.bag_writer import BagWriter
+from pursuit_nodes.recordings.cdr import NANOSECONDS, tf_message
+
+BAG, PREVIEW, TRACK, SUMMARY = NAMES = ("results", "preview.mp4", "track.csv", "summary.json")
+COLUMNS = ("frame", "stamp", "state", "confidence", "x", "y", "w", "h", "pan_rate", "tilt_rate")
+PREVIEW_WIDTH = 640
+BAG_OVERLAY_WIDTH = 320  # a raw picture of every frame is most of the bag
+
+
+class ReplayFiles:
+    """The bag, the preview and the CSV. They are complete, however the run ends, once `stack` is closed."""
+
+    def __init__(self, folder: Path, values: Mapping[str, Mapping[str, Any]], preview: bool, stack: ExitStack) -> None:
+        self._depth_settings = settings_from(DepthOutputSettings, values["mrf_smoother"])
+        gaze_settings = settings_from(
+            GazeOutputSettings, {"overlay_width": BAG_OVERLAY_WIDTH, **values["gaze_generator"]}
+        )
+        self._outputs: list[list[Output]] = [gaze_outputs(gaze_settings), ENERGY_OUTPUTS, depth_outputs(self._depth_settings)]
+        self._bag = BagWriter(folder / BAG)
+        stack.callback(self._bag.close)
+        self._track = csv.writer(stack.enter_context((folder / TRACK).open("w", newline="", encoding="utf-8")))
+        self._track.writerow(COLUMNS)
+        self._video = None
+        if preview:
+            from pursuit_nodes.recordings.video_writer import VideoWriter  # FFmpeg is slow to load
+
+            self._video = VideoWriter(folder / PREVIEW)
+            stack.callback(self._video.close)
+        self._condition: tuple[str, str] | None = None
+        self._frames = 0
+
+    def write(self, result: FrameResult) -> None:
+        self._write_messages(result)
+        gaze = result.gaze.gaze
+        seconds, nanoseconds = divmod(result.gaze.shot.header.nanoseconds, NANOSECONDS)
+        box = [f"{value:.2f}" for value in gaze.box] if gaze.box else [""] * 4
+        rates = [f"{value:.5f}" for value in result.gaze.rate]
+        stamp = f"{seconds}.{nanoseconds:09d}"
+        self._track.writerow([self._frames, stamp, gaze.state, f"{gaze.confidence:.3f}", *box, *rates])
+        if self._video:
+            self._video.write(self._preview(result), result.gaze.shot.stamp)
+        self._frames += 1
+
+    def _write_messages(self, result: FrameResult) -> None:
+        for outputs, part in zip(self._outputs, (result.gaze, result.energy, result.depth), strict=True):
+            for output in outputs:
+                if (self._video or not output.for_show) and (message := output.message(part)) is not None:
+                    self._bag.write(output.topic, result.recorded, message)
+        header, fix = result.depth.shot.header, result.depth.fix
+        if self._video and fix.level_frame not in ("", header.frame_id):  # so that rviz can place the cloud and scan
+            links = [(fix.level_frame, header.frame_id, fix.mount @ inverse(optical_axes(header.frame_id)))]
+            self._bag.write("tf", result.recorded, tf_message(header.nanoseconds, links))
+        state, reason = condition = result.gaze.gaze.state, result.depth.depth_map.reason
+        if condition != self._condition:
+            self._condition = condition
+            level = WARN if reason or state == "lost" else OK
+            values = {"pursuit": state, "depth": reason or "running", "motion from": fix.source}
+            self._bag.write("diagnostics", result.recorded, diagnostics_message(header, "replay", level, state, values))
+
+    def _preview(self, result: FrameResult) -> np.ndarray:
+        frame, found = result.gaze.frame, result.depth.depth_map
+        near, far = colour_range = self._depth_settings.colour_range
+        caption = f"depth: {near:g} m red to {far:g} m blue" if found.metric else "relative depth: near red, far blue"
+        camera = gaze_picture(frame, result.gaze.gaze, PREVIEW_WIDTH)
+        if camera.shape[1] < BAG_OVERLAY_WIDTH:
+            camera = fitted(camera, BAG_OVERLAY_WIDTH, min(BAG_OVERLAY_WIDTH * frame.shape[0] // frame.shape[1], 960))
+        return side_by_side(camera, (depth_picture(found.depth, colour_range), found.reason or caption))
+
+
+class Tally:
+    """Running figures for the summary, in constant memory."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        self._states: Counter[str] = Counter()
+        self._sources: Counter[str] = Counter()
+        self._reasons: Counter[str] = Counter()
+        self._metric = 0
+        self._confident = self._pursuit_seconds = self._depth_seconds = 0.0
+        self._first: FrameResult | None = None
+
+    def add(self, result: FrameResult) -> None:
+        found = result.depth.depth_map
+        self._first = self._first or result
+        self._last = result
+        self.frames += 1
+        self._states[result.gaze.gaze.state] += 1
+        self._sources[result.depth.fix.source] += 1
+        self._reasons.update([found.reason] if found.reason else [])
+        self._metric += found.metric
+        self._confident += float(np.count_nonzero(found.confidence >= CONFIDENT) / found.confidence.size)
+        self._pursuit_seconds += result.pursuit_seconds
+        self._depth_seconds += result.depth_seconds
+
+    def summary(self) -> dict[str, Any]:
+        if self._first is None:
+            return {"frames": 0}
+        camera, small = self._last.gaze.shot.camera, self._last.depth.depth_map.camera
+        return {
+            "frames": self.frames,
+            "duration_s": round((self._last.recorded - self._first.recorded) / NANOSECONDS, 3),
+            "image_size": [camera.width, camera.height],
+            "pursuit": {
+                "frames_in_state": dict(self._states),
+                "ms_per_frame": round(1e3 * self._pursuit_seconds / self.frames, 2),
+            },
+            "depth": {
+                "size": [small.width, small.height],
+                "metric_frames": self._metric,
+                "relative_frames": self.frames - self._metric,
+                "confident_share": round(self._confident / self.frames, 3),
+                "frames_by_motion_source": dict(self._sources),
+                "frames_by_hindrance": dict(self._reasons),
+                "ms_per_frame": round(1e3 * self._depth_seconds / self.frames, 2),
+            },
+        }

@@ -1,0 +1,134 @@
+"""Where the camera was when it took a picture, from whatever the robot tells of its motion."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pursuit_nodes.geometry.pose_buffer import LONGEST_GAP, PoseBuffer
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, pan_tilt, rigid, turned
+from pursuit_nodes.geometry.transform_tree import TransformTree
+from pursuit_nodes.settings import Settings, setting
+
+WORLD_FRAMES = ("odom", "map", "world")
+
+
+@dataclass(frozen=True)
+class MountSettings(Settings):
+    body_frame: str = setting(
+        "base_link", "The frame whose pose a PoseStamped gives; the image's own for a camera pose"
+    )
+    mount_position: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0), "Camera (or head) in the body frame when TF does not say: ahead, left, up in metres", -100, 100
+    )
+    mount_angles: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0), "Its roll, pitch (down) and yaw (left) in radians; zero looks ahead", -math.tau, math.tau
+    )
+    speed: float = setting(0.0, "A steady speed in m/s that gives the scale when nothing else does; 0 for none", 0, 400)
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`pose` (4x4, optical frame to world), `speed` (m/s) and `attitude` (3x3) are as DepthEstimator takes them.
+
+    `mount` is the optical frame in `level_frame`, 4x4: the body's frame, or empty if that is unknown. `source`
+    says in words where these came from.
+    """
+
+    pose: np.ndarray | None
+    speed: float | None
+    attitude: np.ndarray | None
+    mount: np.ndarray
+    level_frame: str
+    source: str
+
+
+def optical_axes(frame: str) -> np.ndarray:
+    """The optical frame in the image's frame. Drivers that stamp images with a `*_link` mean body axes."""
+    return OPTICAL_TO_BODY if frame.endswith("_link") and "optical" not in frame else np.eye(4)
+
+
+class Navigation:
+    """Collects poses, speeds, IMU readings, head angles and TF. Stamps are seconds on the images' clock."""
+
+    def __init__(self, settings: MountSettings) -> None:
+        self.settings = settings
+        self.tree = TransformTree()
+        self._body, self._imu, self._head, self._speed = (PoseBuffer() for _ in range(4))
+        self._body_frame = self._imu_frame = ""
+
+    def observe_pose(self, stamp: float, pose: np.ndarray, body_frame: str = "") -> None:
+        self._body_frame = body_frame
+        self._body.add(stamp, pose)
+
+    def observe_speed(self, stamp: float, speed: float) -> None:
+        # Only a velocity's length is used, so it does not matter which frame its driver really means.
+        self._speed.add(stamp, rigid(np.eye(3), (speed, 0, 0)))
+
+    def observe_attitude(self, stamp: float, rotation: np.ndarray, frame: str) -> None:
+        self._imu_frame = frame
+        self._imu.add(stamp, rigid(rotation))
+
+    def observe_turn_rate(self, stamp: float, rate: np.ndarray, frame: str) -> None:
+        """For an IMU that gives no orientation: rad/s about its own axes."""
+        elapsed = stamp - self._imu.newest
+        last = self._imu.at(self._imu.newest) if abs(elapsed) < LONGEST_GAP else None
+        self.observe_attitude(stamp, np.eye(3) if last is None else last[:3, :3] @ turned(rate * elapsed), frame)
+
+    def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
+        """Radians, +pan left and +tilt down."""
+        if math.isfinite(pan + tilt):
+            self._head.add(stamp, pan_tilt(pan, tilt))
+
+    def body_pose(self, stamp: float) -> np.ndarray | None:
+        return self._body.at(stamp)
+
+    def awaits(self, stamp: float, frame: str) -> bool:
+        """Whether a live source has yet to report on `stamp`, so that waiting would spare an extrapolation."""
+        heard = [self._body.newest, self._head.newest, self.tree.newest(self._body_name, frame)]
+        if self._body.newest < stamp - LONGEST_GAP:
+            heard += [self._speed.newest, self._imu.newest, self.tree.newest(self._world(frame), frame)]
+        return any(0 < stamp - newest < LONGEST_GAP for newest in heard)
+
+    def fix(self, stamp: float, frame: str) -> Fix:
+        """What is known of the camera whose images carry the frame id `frame`."""
+        mount, mounted_by = self._mount(self._body_name, frame, stamp)
+        pose, source = None, "the images alone"
+        speed = self.settings.speed or None
+        if speed:
+            source = "the stated speed"
+        if (measured := self._speed.at(stamp)) is not None:
+            speed, source = abs(float(measured[0, 3])), "the measured speed"
+        if (body := self._body.at(stamp)) is not None and mount is not None:
+            pose, source = body @ mount, f"poses, with the mount from {mounted_by}"
+        elif (world := self._world(frame)) and (seen := self.tree.lookup(world, frame, stamp)) is not None:
+            pose, source = seen @ optical_axes(frame), f"TF from {world}"
+        attitude = None
+        if (imu := self._imu.at(stamp)) is not None:
+            in_imu, _ = self._mount(self._imu_frame, frame, stamp)
+            attitude = None if in_imu is None else (imu @ in_imu)[:3, :3]
+        if mount is None or "optical" in self._body_name:
+            return Fix(pose, speed, attitude, np.eye(4), "", source)
+        return Fix(pose, speed, attitude, mount, self._body_name, source)
+
+    @property
+    def _body_name(self) -> str:
+        return self._body_frame or self.settings.body_frame
+
+    def _world(self, frame: str) -> str:
+        return next((name for name in WORLD_FRAMES if self.tree.connects(name, frame)), "")
+
+    def _mount(self, parent: str, frame: str, stamp: float) -> tuple[np.ndarray | None, str]:
+        """The optical frame in `parent`. None while a moving mount is silent: a guess would give wrong metres."""
+        if parent and self.tree.connects(parent, frame):
+            found = self.tree.lookup(parent, frame, stamp)
+            return None if found is None else found @ optical_axes(frame), "TF"
+        if self._head.newest == -math.inf:
+            return self._stated_mount(np.eye(4)), "mount_position and mount_angles"
+        head = self._head.at(stamp)
+        return None if head is None else self._stated_mount(head), "joint states"
+
+    def _stated_mount(self, head: np.ndarray) -> np.ndarray:
+        rotation = Rotation.from_euler("xyz", self.settings.mount_angles).as_matrix()
+        return rigid(rotation, self.settings.mount_position) @ head @ OPTICAL_TO_BODY

@@ -1,0 +1,85 @@
+"""The gaze_generator node: motion codes to the target's box and the twist that follows it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from pursuit_nodes.nodes.packets import Packet
+from pursuit_nodes.nodes.stage_node import Links, StageNode
+from pursuit_nodes.nodes.target_inputs import TargetInputs
+from pursuit_nodes.nodes.warm_up import warm_up_pursuit
+from pursuit_nodes.outputs.gaze import GazeOutputSettings, GazeResult, gaze_outputs, twist_message
+from pursuit_nodes.parameters import TargetSettings, WatchdogSettings
+from pursuit_nodes.pursuit.follower import Follower, FollowerSettings, GazeRate
+from pursuit_nodes.pursuit.gaze import Box, Gaze
+from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
+from pursuit_nodes.pursuit.settings import TrackerSettings
+from pursuit_nodes.recordings.cdr import JOINT_STATE, NANOSECONDS, Header, Message, serialise
+from pursuit_nodes.recordings.motion_feed import head_angles
+from pursuit_nodes.settings import Settings
+
+
+class GazeGeneratorNode(StageNode):
+    STAGE = "gaze_generator"
+
+    def __init__(self, links: Links) -> None:
+        super().__init__(links)
+        warm_up_pursuit(self.settings[TrackerSettings])
+        self._send_fixation = self.packet_sender("pursuit/fixation")
+        self._watchdog = self.steady_timer(self.settings[WatchdogSettings].image_timeout, self.halt)
+        self._turning = False
+        self._inputs = TargetInputs(self, self._select, lambda x, y: self._generator.select_pixel(x, y))
+        self.listen(JOINT_STATE, "pan_tilt/measured", partial(self._on_angles, Follower.observe_head))
+        self.listen(JOINT_STATE, "pan_tilt/commanded", partial(self._on_angles, Follower.observe_command))
+        self.receive_packets("pursuit/motion_code", self._on_code)
+        self.open()
+        self.reconfigure({TargetSettings})
+
+    def restart(self) -> None:
+        self._gaze = Gaze(0.0, "idle")
+        self.reconfigure({TrackerSettings, FollowerSettings})
+
+    def reconfigure(self, changed: set[type[Settings]]) -> None:
+        if TrackerSettings in changed:
+            self._generator = GazeGenerator(self.settings[TrackerSettings])
+        if FollowerSettings in changed:
+            self._follower = Follower(self.settings[FollowerSettings])
+        if TargetSettings in changed:
+            x, y, w, h = self.settings[TargetSettings].target
+            self._select((x, y, w, h) if w or h else None)
+        self._outputs = self.offer(gaze_outputs(self.settings[GazeOutputSettings]))
+        self._watchdog.timer_period_ns = round(self.settings[WatchdogSettings].image_timeout * NANOSECONDS)
+
+    def halt(self) -> None:
+        self._watchdog.cancel()
+        if self._turning and self._inputs.shot:
+            settings = self.settings[GazeOutputSettings]
+            stop = twist_message(self._inputs.shot.header, GazeRate(), settings)
+            self.outlet(settings.kind, "gaze/twist").publish(serialise(stop))
+        self._turning = False
+
+    def status(self) -> tuple[str, list[str], dict[str, object]]:
+        details = {"confidence": f"{self._gaze.confidence:.2f}", "loop delay (ms)": 1e3 * self._follower.delay}
+        return self._gaze.state, ["the target is lost"] * (self._gaze.state == "lost"), details
+
+    def _select(self, box: Box | None) -> None:
+        if box is None:
+            self._generator.release()
+        else:
+            self._generator.select(box)
+
+    def _on_angles(self, observe: Callable[[Follower, float, float, float], None], state: Message) -> None:
+        if angles := head_angles(state, ("pan", "tilt")):
+            observe(self._follower, Header.of(state).seconds, *angles)
+
+    def _on_code(self, packet: Packet) -> None:
+        shot = self._inputs.shot = packet.shot
+        self._watchdog.reset()
+        try:
+            self._gaze = self._generator.update(packet.content)
+        finally:
+            self._send_fixation(Packet(shot, self._generator.fixation))
+        rate = self._follower.update(replace(self._gaze, stamp=shot.sensor_time), shot.camera, self.now())
+        self._turning = any(rate)
+        self.publish(self._outputs, GazeResult(shot, packet.content.frame, self._gaze, rate))
+        self.health.handled(shot.header)

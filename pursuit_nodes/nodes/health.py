@@ -1,0 +1,66 @@
+"""A node's account of itself, on `/diagnostics` and in the log."""
+
+import time
+
+from rclpy.node import Node
+
+from pursuit_nodes.nodes.wiring import advertise
+from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS, ERROR, OK, WARN, diagnostics_message
+from pursuit_nodes.recordings.cdr import NANOSECONDS, Header, serialise
+
+REPEAT_SECONDS = 30.0
+FRAME_PERIODS_KEPT = 15
+
+
+class Health:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = advertise(node, DIAGNOSTICS, "/diagnostics", depth=5)
+        self._since = time.monotonic()
+        self._handled = self._dropped = self._refused = 0
+        self._age_ms, self._fault = 0.0, ""
+        self._logged: dict[str, float] = {}
+        self._last = Header(0, "")
+        self._periods: list[int] = []
+
+    def handled(self, header: Header) -> None:
+        """Count an input. The middleware drops frames without a word, so drops are read from gaps in the stamps."""
+        self._handled += 1
+        self._age_ms = (self._node.get_clock().now().nanoseconds - header.nanoseconds) / 1e6
+        period = header.nanoseconds - self._last.nanoseconds
+        if 0 < period < 5 * NANOSECONDS:
+            self._periods = [*self._periods[-FRAME_PERIODS_KEPT:], period]
+            usual = sorted(self._periods)[len(self._periods) // 4]
+            self._dropped += max(round(period / usual) - 1, 0)
+        self._last = header
+
+    def refused(self, cause: str) -> None:
+        self._refused, self._fault = self._refused + 1, cause
+        self.warn(cause)
+
+    def warn(self, text: str) -> None:
+        """Log a line, unless it was logged a moment ago."""
+        now = time.monotonic()
+        self._logged = {line: at for line, at in self._logged.items() if now - at < REPEAT_SECONDS}
+        if text not in self._logged and len(self._logged) < 20:
+            self._logged[text] = now
+            self._node.get_logger().warning(text)
+
+    def report(self, state: str, concerns: list[str], details: dict[str, object]) -> None:
+        for concern in concerns:
+            self.warn(concern)
+        now = time.monotonic()
+        values = {
+            "state": state,
+            "rate (Hz)": self._handled / (now - self._since),
+            "age (ms)": self._age_ms,
+            "dropped": self._dropped,
+            "refused": self._refused,
+            **details,
+        }
+        level = ERROR if self._fault and not self._handled else WARN if self._fault or concerns else OK
+        summary = "; ".join(filter(None, [self._fault, *concerns])) or state
+        header = Header(self._node.get_clock().now().nanoseconds, self._last.frame_id)
+        name = self._node.get_fully_qualified_name().lstrip("/")
+        self._publisher.publish(serialise(diagnostics_message(header, name, level, summary, values)))
+        self._since, self._handled, self._fault = now, 0, ""

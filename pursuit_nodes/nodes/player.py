@@ -1,0 +1,126 @@
+"""Publishing a recording as the camera and the robot did."""
+
+import time
+from dataclasses import replace
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.nodes.wiring import advertise, installed
+from pursuit_nodes.parameters import NODE_SETTINGS
+from pursuit_nodes.recordings.calibration import info_message
+from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, JOINT_STATE, NANOSECONDS, Header, Message, build, serialise
+from pursuit_nodes.recordings.recording import Event, Recording
+
+CLOCK = "rosgraph_msgs/msg/Clock"
+CLOCK_PERIOD = 0.01  # a faster /clock keeps Python nodes busy for nothing
+DISCOVERY_SECONDS = 1.5
+LONGEST_PAUSE = 5.0
+DRAIN_SECONDS = 0.5
+QUEUE = 10
+
+
+class Player(Node):
+    """`camera` replaces the recording's calibration. `clock` adds `/clock`, for nodes with `use_sim_time`."""
+
+    def __init__(self, recording: Recording, camera: Camera | None, rate: float, clock: bool) -> None:
+        super().__init__("player")
+        self._recording, self._camera, self._rate, self._gives_clock = recording, camera, rate, clock
+        self._outlets: dict[str, Publisher | None] = {}
+        self._static: dict[str, Message] = {}
+        self._clock_at = 0.0
+
+    def play(self, loop: bool) -> None:
+        if not self._recording.live:
+            self._advertise_ahead()
+            self._await_listeners()
+        while True:
+            self._play_once()
+            for remark in self._recording.remarks:
+                self.get_logger().warning(remark)
+            if not loop:
+                break
+        time.sleep(DRAIN_SECONDS)
+
+    def _play_once(self) -> None:
+        due, recorded = time.monotonic(), None
+        for event in self._recording.events():
+            if not self._recording.live:
+                pause = 0.0 if recorded is None else (event.nanoseconds - recorded) / NANOSECONDS
+                # After a stall, carry on at the recording's pace instead of rushing to catch up.
+                due = max(due + min(max(pause, 0), LONGEST_PAUSE) / self._rate, time.monotonic() - 0.1)
+                time.sleep(max(due - time.monotonic(), 0))
+                recorded = event.nanoseconds
+            for topic, message in self._messages(event):
+                if publisher := self._outlet(topic, message.__msgtype__):
+                    publisher.publish(serialise(message))
+
+    def _messages(self, event: Event) -> list[tuple[str, Message]]:
+        topic, message = event.topic, event.message
+        messages: list[tuple[str, Message]] = []
+        if self._gives_clock and (topic == "image" or abs(event.seconds - self._clock_at) >= CLOCK_PERIOD):
+            self._clock_at = event.seconds
+            sec, nanosec = divmod(event.nanoseconds, NANOSECONDS)
+            messages.append(("/clock", build(CLOCK, clock={"sec": sec, "nanosec": nanosec})))
+        if topic == "camera_info" and self._camera:
+            return messages
+        if topic == "/tf_static":  # a late subscriber gets only the last message, so that one holds every link
+            self._static |= {link.child_frame_id: link for link in message.transforms}
+            message = replace(message, transforms=list(self._static.values()))
+        if topic == "image":
+            header = Header.of(message)
+            if self._camera:
+                messages.append(("camera_info", info_message(header, self._camera)))
+            if self._stands_in_for_head():
+                still = build(JOINT_STATE, header=header, name=["pan", "tilt"], position=(0, 0))
+                messages.append(("joint_states", still))
+            if message.__msgtype__ == COMPRESSED_IMAGE:
+                topic = f"{self.resolve_topic_name('image').removesuffix('/compressed')}/compressed"
+        return [*messages, (topic, message)]
+
+    def _stands_in_for_head(self) -> bool:
+        """A recorded camera with no joint states never turned. A live one, or a real head, speaks for itself."""
+        if self._recording.live or "joint_states" in self._recording.sources:
+            return False
+        return self.count_publishers(self.resolve_topic_name("joint_states")) <= ("joint_states" in self._outlets)
+
+    def _outlet(self, topic: str, kind: str) -> Publisher | None:
+        if topic not in self._outlets:
+            self._outlets[topic] = None
+            if installed(kind):
+                self._outlets[topic] = advertise(self, kind, topic, QUEUE, latched=topic == "/tf_static")
+            else:
+                self.get_logger().warning(f"{topic} is left out, because {kind.split('/')[0]} is not installed")
+        return self._outlets[topic]
+
+    def _advertise_ahead(self) -> None:
+        """What is published before its subscribers have found it is lost."""
+        time.sleep(DISCOVERY_SECONDS / 3)  # to see a real head's joint states
+        unseen, start = set(self._recording.sources), None
+        for event in self._recording.events():
+            for topic, message in self._messages(event):
+                self._outlet(topic, message.__msgtype__)
+            unseen.discard(event.topic)
+            start = event.seconds if start is None else start
+            if not unseen or ("image" not in unseen and event.seconds - start > LONGEST_PAUSE):
+                break
+
+    def _await_listeners(self) -> None:
+        """Wait for a subscriber to the images, and for those of our nodes that are still starting."""
+        ready_since = time.monotonic()
+        while time.monotonic() - ready_since < DISCOVERY_SECONDS:
+            time.sleep(0.05)
+            if cause := self._awaited():
+                self.get_logger().info(f"waiting for {cause}", throttle_duration_sec=5.0, skip_first=True)
+                ready_since = time.monotonic()
+
+    def _awaited(self) -> str:
+        images = [each for topic, each in self._outlets.items() if each and "image" in topic]
+        if images and not any(publisher.get_subscription_count() for publisher in images):
+            return f"a subscriber to {images[0].topic_name}"
+        services = dict(self.get_service_names_and_types())
+        for name, namespace in self.get_node_names_and_namespaces():
+            if name in NODE_SETTINGS and f"{namespace.rstrip('/')}/{name}/enable" not in services:
+                return f"{name} to start"
+        return ""

@@ -1,0 +1,70 @@
+"""The ways in which a user points at a target."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.geometry.navigation import optical_axes
+from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.geometry.transform_tree import TransformTree
+from pursuit_nodes.nodes.stage_node import StageNode
+from pursuit_nodes.nodes.wiring import installed
+from pursuit_nodes.outputs.gaze import GazeOutputSettings
+from pursuit_nodes.pursuit.gaze import Box
+from pursuit_nodes.recordings.camera_feed import Shot
+from pursuit_nodes.recordings.cdr import TF_MESSAGE, Header, Message
+from pursuit_nodes.recordings.motion_feed import read_transforms, vector
+
+CLICK = "geometry_msgs/msg/Point"
+TF_QUEUE = 100
+
+
+class TargetInputs:
+    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`. Keep `shot` the newest."""
+
+    def __init__(
+        self, node: StageNode, on_box: Callable[[Box | None], None], on_pixel: Callable[[float, float], None]
+    ) -> None:
+        self.shot: Shot | None = None
+        self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
+        self._tree = TransformTree()
+        node.listen("sensor_msgs/msg/RegionOfInterest", "target", self._on_region)
+        # rqt_image_view names its click topic after the topic that it shows.
+        node.listen(CLICK, f"{node.resolve_topic_name('gaze/image')}_mouse_left", partial(self._on_click, True))
+        camera = node.resolve_topic_name("image").removesuffix("/compressed")
+        for shown in (camera, f"{camera}/compressed"):
+            node.listen(CLICK, f"{shown}_mouse_left", partial(self._on_click, False))
+        node.listen("geometry_msgs/msg/PointStamped", "/clicked_point", self._on_point)
+        if installed(TF_MESSAGE):
+            node.listen(TF_MESSAGE, "/tf", partial(read_transforms, self._tree, static=False), TF_QUEUE)
+            node.listen(TF_MESSAGE, "/tf_static", partial(read_transforms, self._tree, static=True), TF_QUEUE)
+
+    def _on_region(self, region: Message) -> None:
+        box = (region.x_offset, region.y_offset, region.width, region.height)
+        self._on_box(box if region.width or region.height else None)
+
+    def _on_click(self, on_overlay: bool, click: Message) -> None:
+        camera = self._newest_shot().camera
+        scale = max(camera.width / self._node.settings[GazeOutputSettings].overlay_width, 1) if on_overlay else 1
+        x, y = (click.x + 0.5) * scale - 0.5, (click.y + 0.5) * scale - 0.5
+        # rqt's rounding can put a click one pixel past the edge.
+        inside = x <= camera.width + scale and y <= camera.height + scale
+        self._on_pixel(*((min(x, camera.width - 1), min(y, camera.height - 1)) if inside else (x, y)))
+
+    def _on_point(self, clicked: Message) -> None:
+        shot, fixed_frame = self._newest_shot(), Header.of(clicked).frame_id
+        frame = shot.header.frame_id
+        stamp = min(shot.sensor_time, self._tree.newest(frame, fixed_frame))
+        if (to_camera := self._tree.lookup(frame, fixed_frame, stamp)) is None:
+            raise InputError(f"the clicked point is in {fixed_frame!r}, and TF does not connect that to {frame!r}")
+        point = (inverse(optical_axes(frame)) @ to_camera @ np.append(vector(clicked.point), 1))[:3]
+        if not point[2] > 0:
+            raise InputError("the clicked point is behind the camera")
+        self._on_pixel(*shot.camera.project(point)[0].tolist())
+
+    def _newest_shot(self) -> Shot:
+        if self.shot is None:
+            raise InputError("a click came before any image")
+        return self.shot

@@ -1,0 +1,121 @@
+"""Publishers and subscriptions that agree with whatever is at the other end."""
+
+import sys
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.recordings.cdr import Message
+
+SILENT_SECONDS = 3.0
+
+
+def ros_type(kind: str) -> Any:
+    """The class of a type such as `sensor_msgs/msg/Image`."""
+    package, folder, name = kind.split("/")
+    try:
+        return getattr(import_module(f"{package}.{folder}"), name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"{kind} is missing for {sys.executable}: install and source the package {package}") from error
+
+
+def installed(kind: str) -> bool:
+    try:
+        ros_type(kind)
+    except InputError:
+        return False
+    return True
+
+
+def overrides(node: Node) -> dict[str, Any]:
+    """The parameter values that the node was started with, declared or not."""
+    return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+
+
+def advertise(node: Node, kind: str, topic: str, depth: int = 2, latched: bool = False) -> Publisher:
+    """Reliable, which every subscriber can hear, with a short queue."""
+    qos = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE)
+    return node.create_publisher(ros_type(kind), topic, qos, qos_overriding_options=_options(node, topic, "publisher"))
+
+
+def _options(node: Node, topic: str, end: str) -> QoSOverridingOptions | None:
+    prefix = f"qos_overrides.{node.resolve_topic_name(topic)}.{end}."
+    overridden = any(name.startswith(prefix) for name in overrides(node))
+    return QoSOverridingOptions.with_default_policies() if overridden else None
+
+
+class Inlet:
+    """A subscription that takes the reliability and durability that its publishers offer.
+
+    Best effort would lose most large images, and reliable hears nothing from a best-effort publisher.
+    """
+
+    def __init__(
+        self, node: Node, kind: str, topic: str, callback: Callable[[Message], None], depth: int, raw: bool = False
+    ) -> None:
+        self.name = node.resolve_topic_name(topic)
+        self._node, self._kind, self._topic, self._callback, self._raw = node, kind, topic, callback, raw
+        self._options = _options(node, topic, "subscription")
+        self._heard = time.monotonic()
+        self._subscription = self._subscribe(QoSProfile(depth=depth, durability=DurabilityPolicy.VOLATILE))
+        self.offered = False
+
+    @property
+    def silent(self) -> bool:
+        return time.monotonic() - self._heard > SILENT_SECONDS
+
+    def match(self) -> None:
+        """Look at the publishers, and subscribe anew if they offer something else."""
+        offers = [each.qos_profile for each in self._publishers() if each.topic_type == self._kind]
+        self.offered = bool(offers)
+        if not offers or self._options:
+            return
+        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+        latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+        current = self._subscription.qos_profile
+        wanted = QoSProfile(
+            depth=current.depth,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        if (wanted.reliability, wanted.durability) != (current.reliability, current.durability):
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = self._subscribe(wanted)
+
+    def why_silent(self) -> str:
+        publishers = self._publishers()
+        if not publishers:
+            known = self._node.get_topic_names_and_types()
+            alike = [n for n, kinds in known if self._kind in kinds and self._node.count_publishers(n)]
+            alike = [name for name in alike if not {"depth", "depth_relative", "gaze"} & set(name.split("/"))]
+            hint = f"remap it, perhaps to {' or '.join(alike[:3])}" if alike else "check its source and ROS_DOMAIN_ID"
+            return f"nothing publishes {self.name}; {hint}"
+        if all(each.topic_type != self._kind for each in publishers):
+            return f"{self.name} is published as {publishers[0].topic_type}, not as {self._kind}"
+        return f"{self.name} is silent: its publisher {publishers[0].node_name} has stopped, or the link drops its data"
+
+    def _publishers(self) -> list[Any]:
+        return self._node.get_publishers_info_by_topic(self.name, no_mangle=False)
+
+    def _subscribe(self, qos: QoSProfile) -> Subscription:
+        return self._node.create_subscription(
+            ros_type(self._kind),
+            self._topic,
+            self._receive,
+            qos,
+            raw=self._raw,
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            qos_overriding_options=self._options,
+        )
+
+    def _receive(self, message: Message) -> None:
+        self._heard = time.monotonic()
+        self._callback(message)

@@ -1,0 +1,53 @@
+"""The first depth stage as a recording or a robot drives it, and its picture."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pursuit_nodes.depth.motion_energy import MotionEnergy
+from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.geometry.navigation import Fix, Navigation
+from pursuit_nodes.outputs.output import Output
+from pursuit_nodes.outputs.pictures import motion_picture
+from pursuit_nodes.recordings.camera_feed import Shot
+from pursuit_nodes.recordings.cdr import IMAGE, image_message
+
+LONGEST_LAG = 32  # frames by which a preset may answer late
+
+
+@dataclass(frozen=True)
+class EnergyResult:
+    """`shot` and `fix` are those of the frame that `energy` describes, which the paper preset takes from the past."""
+
+    shot: Shot
+    fix: Fix
+    energy: Any
+
+
+class EnergyStep:
+    """Looks up each frame's pose, and starts afresh when the camera changes."""
+
+    def __init__(self, settings: DepthSettings, navigation: Navigation) -> None:
+        self._settings, self._navigation = settings, navigation
+        self._recent: deque[tuple[Shot, Fix]] = deque(maxlen=LONGEST_LAG)
+
+    def update(self, frame: np.ndarray, shot: Shot) -> EnergyResult:
+        if not self._recent or shot.camera != self._recent[-1][0].camera:
+            self._stage = MotionEnergy(shot.camera, self._settings)
+        fix = self._navigation.fix(shot.sensor_time, shot.header.frame_id)
+        self._recent.append((shot, fix))
+        energy = self._stage.update(frame, shot.stamp, fix.pose, speed=fix.speed, attitude=fix.attitude)
+        described = (pair for pair in reversed(self._recent) if pair[0].stamp == energy.stamp)
+        return EnergyResult(*next(described, (shot, fix)), energy)
+
+
+ENERGY_OUTPUTS: list[Output[EnergyResult]] = [
+    Output(
+        "motion/image",
+        IMAGE,
+        lambda result: image_message(result.shot.header, motion_picture(result.energy.image_motion())),
+        for_show=True,
+    )
+]

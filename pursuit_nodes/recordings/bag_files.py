@@ -1,0 +1,146 @@
+"""The files that bags are stored in: MCAP, sqlite3 and ROS 1.
+
+Each is read by itself, without `metadata.yaml`, which a recorder that lost power never wrote.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from struct import error as StructError  # noqa: N812
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+import zstandard
+from mcap.exceptions import McapError
+from mcap.reader import NonSeekingReader, SeekingReader
+from mcap.records import Channel, Schema
+from rosbags import rosbag1
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.recordings.decoder import MAX_MESSAGE_BYTES
+
+SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+MCAP_MAGIC = b"\x89MCAP0\r\n"
+DAMAGE = (McapError, StructError, sqlite3.DatabaseError, rosbag1.ReaderError, zstandard.ZstdError, ValueError)
+
+RawMessage = tuple[str, int, bytes]  # topic, nanoseconds when recorded, serialised message
+
+
+@dataclass(frozen=True)
+class Topic:
+    """`definition` is the message's text, where the bag holds it."""
+
+    name: str
+    kind: str
+    count: int
+    ros1: bool = False
+    definition: str = ""
+
+
+class BagFile(Protocol):
+    topics: list[Topic]
+
+    def messages(self, names: Collection[str]) -> Iterator[RawMessage]: ...
+
+
+def open_bag_file(path: Path, stack: ExitStack) -> BagFile:
+    """Open one file of a bag; it stays open as long as `stack`."""
+    try:
+        if path.suffix == ".zstd":
+            packed, path = path, Path(stack.enter_context(TemporaryDirectory())) / path.stem
+            with packed.open("rb") as source, path.open("wb") as unpacked:
+                zstandard.ZstdDecompressor().copy_stream(source, unpacked)
+        if path.suffix == ".mcap":
+            return McapFile(path)
+        return SqliteFile(path, stack) if path.suffix == ".db3" else Ros1File(path, stack)
+    except DAMAGE as error:
+        cause = str(error) or "it ends too early"
+        if path.suffix == ".bag" and "index" in cause:
+            cause = "it has no index, as after a power loss; `rosbag reindex` mends that"
+        raise InputError(f"{path.name} is damaged or is no bag: {cause}") from error
+
+
+class McapFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            if file.read(len(MCAP_MAGIC)) != MCAP_MAGIC:
+                raise ValueError("it does not start as an MCAP file does")
+            file.seek(-len(MCAP_MAGIC), 2)
+            finished = file.read() == MCAP_MAGIC
+            file.seek(0)
+            summary = SeekingReader(file).get_summary() if finished else None
+        self._indexed = bool(summary and summary.statistics and summary.channels and summary.chunk_indexes)
+        if self._indexed and summary and summary.statistics:
+            counts = summary.statistics.channel_message_counts
+            channels = {key: (summary.schemas.get(c.schema_id), c) for key, c in summary.channels.items()}
+        else:
+            counts, channels = Counter(), {}
+            with suppress(*DAMAGE):  # what was written before the cut is good
+                for schema, channel, _, _ in self._records(None):
+                    channels[channel.id] = schema, channel
+                    counts[channel.id] += 1
+        self.topics = [
+            Topic(
+                channel.topic,
+                schema.name,
+                counts.get(key, 0),
+                channel.message_encoding == "ros1",
+                schema.data.decode() if schema.encoding.endswith("msg") else "",
+            )
+            for key, (schema, channel) in channels.items()
+            if schema and channel.message_encoding in ("cdr", "ros1")
+        ]
+
+    def messages(self, names: Collection[str]) -> Iterator[RawMessage]:
+        return ((channel.topic, time, data) for _, channel, time, data in self._records(names))
+
+    def _records(self, names: Collection[str] | None) -> Iterator[tuple[Schema | None, Channel, int, bytes]]:
+        with self._path.open("rb") as file:
+            reader = (SeekingReader if self._indexed else NonSeekingReader)(file, record_size_limit=MAX_MESSAGE_BYTES)
+            for schema, channel, message in reader.iter_messages(names, log_time_order=self._indexed):
+                yield schema, channel, message.log_time, message.data
+
+
+class SqliteFile:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        # A write-ahead log holds the last messages before a crash; without one the folder may be read-only.
+        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+        self._database = stack.enter_context(closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)))
+        query = self._database.execute
+        query("PRAGMA writable_schema = ON")  # lets a file that was cut short be read up to the cut
+        definitions = {}
+        with suppress(sqlite3.DatabaseError):  # the table is there from Iron on
+            rows = query("SELECT topic_type, encoding, encoded_message_definition FROM message_definitions")
+            definitions = {kind: text for kind, encoding, text in rows if encoding == "ros2msg"}
+        counts: Counter[int] = Counter()
+        with suppress(sqlite3.DatabaseError):
+            counts.update(key for (key,) in query("SELECT topic_id FROM messages ORDER BY id"))
+        listed = query("SELECT id, name, type FROM topics").fetchall()
+        self._names = {key: name for key, name, _ in listed}
+        self.topics = [Topic(name, kind, counts[key], False, definitions.get(kind, "")) for key, name, kind in listed]
+        self._order = "timestamp"
+        try:
+            query("SELECT count(*) FROM (SELECT timestamp FROM messages ORDER BY timestamp)").fetchall()
+        except sqlite3.DatabaseError:
+            self._order = "id"
+
+    def messages(self, names: Collection[str]) -> Iterator[RawMessage]:
+        keys = ",".join(str(key) for key, name in self._names.items() if name in names)
+        rows = self._database.execute(
+            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({keys}) ORDER BY {self._order}"
+        )
+        return ((self._names[key], time, data) for key, time, data in rows)
+
+
+class Ros1File:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._reader = stack.enter_context(rosbag1.Reader(path))
+        self.topics = [Topic(c.topic, c.msgtype, c.msgcount, True, c.msgdef.data) for c in self._reader.connections]
+
+    def messages(self, names: Collection[str]) -> Iterator[RawMessage]:
+        wanted = [connection for connection in self._reader.connections if connection.topic in names]
+        return ((c.topic, time, data) for c, time, data in self._reader.messages(wanted)) if wanted else iter(())

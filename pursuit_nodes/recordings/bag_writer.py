@@ -1,0 +1,31 @@
+"""Writing a ROS 2 MCAP bag."""
+
+from pathlib import Path
+
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from pursuit_nodes.recordings.cdr import TYPES, Message
+
+HUMBLE_METADATA = 8  # the newest version that every supported distribution reads
+
+
+class BagWriter:
+    """A topic appears with its first message. Close it whatever happens, and the bag opens."""
+
+    def __init__(self, folder: Path) -> None:
+        self._writer = Writer(folder, version=HUMBLE_METADATA, storage_plugin=StoragePlugin.MCAP)  # type: ignore[arg-type]
+        self._writer.open()
+        self._connections: dict[str, Connection] = {}
+
+    def write(self, topic: str, nanoseconds: int, message: Message) -> None:
+        kind = message.__msgtype__
+        self.write_serialised(topic, kind, nanoseconds, TYPES.serialize_cdr(message, kind))
+
+    def write_serialised(self, topic: str, kind: str, nanoseconds: int, data: bytes | memoryview) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection("/" + topic.lstrip("/"), kind, typestore=TYPES)
+        self._writer.write(self._connections[topic], nanoseconds, data)
+
+    def close(self) -> None:
+        self._writer.close()

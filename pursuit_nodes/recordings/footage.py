@@ -1,0 +1,119 @@
+"""Video files and image folders as Recordings, with poses from a file."""
+
+import heapq
+import re
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.frames import check_size
+from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
+from pursuit_nodes.recordings.cdr import (
+    COMPRESSED_IMAGE,
+    NANOSECONDS,
+    Header,
+    Message,
+    build,
+    image_message,
+    odometry_message,
+)
+from pursuit_nodes.recordings.pose_file import read_poses
+from pursuit_nodes.recordings.recording import Event, Recording
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
+USUAL_FPS = 30.0
+
+
+class Footage(Recording):
+    """Pictures with no ROS messages around them."""
+
+    def __init__(self, name: str, frame_count: int | None) -> None:
+        super().__init__({"image": name}, frame_count)
+        self._poses: list[Event] = []
+        self._stamps: list[int] | None = None
+
+    def add_poses(self, path: Path) -> None:
+        """With a pose for each picture, the pictures take the poses' times. Else the two must share a clock."""
+        stamps, poses = read_poses(path)
+        times = [_nanoseconds(stamp) for stamp in stamps]
+        if len(times) == self.frame_count and self._stamps is None:
+            self._stamps = times
+        first, last = (self._stamps[0], self._stamps[-1]) if self._stamps else (0, 3600 * NANOSECONDS)
+        if times[0] > last or times[-1] < first or times[0] < 0:
+            raise InputError(
+                f"{path}: its times ({stamps[0]:.2f} to {stamps[-1]:.2f} s) miss the pictures', which start at "
+                f"{first / NANOSECONDS:.2f} s; give times on that clock, or one pose for each picture"
+            )
+        self.sources["odom"] = str(path)
+        self._poses = [
+            Event("odom", time, odometry_message(Header(time, "odom"), OPTICAL_FRAME, pose))
+            for time, pose in zip(times, poses, strict=True)
+        ]
+
+    def events(self) -> Iterator[Event]:
+        images = (Event("image", Header.of(message).nanoseconds, message) for message in self._images())
+        return heapq.merge(self._poses, images, key=lambda event: event.nanoseconds)
+
+    def _header(self, index: int, seconds: float) -> Header:
+        given = self._stamps is not None and index < len(self._stamps)
+        return Header(self._stamps[index] if self._stamps and given else _nanoseconds(seconds), OPTICAL_FRAME)
+
+    def _images(self) -> Iterator[Message]:
+        raise NotImplementedError
+
+
+class VideoFile(Footage):
+    """Timed by the file's own stamps from 0, or by `fps` if given."""
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        self._path, self._fps = path, fps
+        video = self._open()
+        try:
+            if not video.isOpened() or path.suffix.lower() == ".txt":  # FFmpeg would draw the text
+                raise InputError(f"{path} is no bag, and no video that can be read")
+            check_size(int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+            super().__init__(str(path), max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None)
+        finally:
+            video.release()
+
+    def _open(self) -> cv2.VideoCapture:
+        return cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG)
+
+    def _images(self) -> Iterator[Message]:
+        video = self._open()
+        period = 1 / (self._fps or video.get(cv2.CAP_PROP_FPS) or USUAL_FPS)
+        seconds = -period
+        try:
+            for index in count():
+                if (frame := video.read()[1]) is None:
+                    return
+                stated = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                seconds = stated if stated > seconds and stated >= 0 and not self._fps else seconds + period
+                yield image_message(self._header(index, seconds), frame)
+        finally:
+            video.release()
+
+
+class ImageFolder(Footage):
+    """Timed by names that are Unix times (TUM's seconds, EuRoC's nanoseconds), else by `fps`."""
+
+    def __init__(self, name: str, paths: list[Path], fps: float | None) -> None:
+        super().__init__(name, len(paths))
+        self._paths, self._fps = paths, fps or USUAL_FPS
+        names = [re.fullmatch(r"(1\d{9})(?:\.(\d{1,9})|(\d{9}))", path.stem) for path in paths]
+        if all(names) and not fps:
+            timed = sorted(zip((int(n[1] + (n[2] or n[3]).ljust(9, "0")) for n in names if n), paths, strict=True))
+            self._stamps, self._paths = [time for time, _ in timed], [path for _, path in timed]
+
+    def _images(self) -> Iterator[Message]:
+        for index, path in enumerate(self._paths):
+            header = self._header(index, index / self._fps)
+            yield build(COMPRESSED_IMAGE, header=header, format=path.suffix[1:], data=np.fromfile(path, np.uint8))
+
+
+def _nanoseconds(seconds: float) -> int:
+    return round(seconds * 1e6) * 1000

@@ -1,0 +1,49 @@
+"""Holding a picture back until the calibration and the poses around it have arrived."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME, CameraFeed
+from pursuit_nodes.recordings.cdr import Header
+from pursuit_nodes.recordings.motion_feed import MOTION_TOPICS, MotionFeed
+from pursuit_nodes.recordings.recording import Event
+
+MOST_WAITING = 64
+
+
+class Pairing:
+    """No picture waits longer than `patience` seconds."""
+
+    def __init__(self, camera: CameraFeed, motion: MotionFeed, patience: float) -> None:
+        self.camera, self.motion = camera, motion
+        self._expected: set[str] = set()
+        self._heard: set[str] = set()
+        self.waiting: deque[Event] = deque()
+        self._patience = patience
+
+    def expect(self, topics: Iterable[str]) -> None:
+        """Have the first pictures wait for the first message on each of these."""
+        self._expected = set(topics)
+
+    def observe(self, event: Event) -> None:
+        self._heard.add(event.topic)
+        if event.topic == "image":
+            self.waiting.append(event)
+        elif event.topic in MOTION_TOPICS:
+            self.motion.observe(event.topic, event.message, event.seconds)
+        else:
+            self.camera.observe_info(event.message)
+
+    def due(self, now: float) -> Iterator[Event]:
+        """The image events that need wait no longer at `now`, oldest first."""
+        while self.waiting:
+            event = self.waiting[0]
+            if abs(now - event.seconds) >= self._patience or len(self.waiting) >= MOST_WAITING:
+                self._expected.clear()
+            elif self._expected - self._heard or self._awaits(event):
+                return
+            yield self.waiting.popleft()
+
+    def _awaits(self, event: Event) -> bool:
+        frame = Header.of(event.message).frame_id or OPTICAL_FRAME
+        return self.motion.navigation.awaits(self.camera.sensor_time(event.message, event.seconds), frame)

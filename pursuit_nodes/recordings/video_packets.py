@@ -1,0 +1,45 @@
+"""H.264 and H.265 packets in a bag, decoded to Image messages."""
+
+from collections.abc import Iterator
+from types import SimpleNamespace
+
+import av
+
+from pursuit_nodes.frames import MAX_SIDE
+from pursuit_nodes.recordings.cdr import Header, image_message
+from pursuit_nodes.recordings.recording import Event
+
+LONGEST_REORDER = 64
+
+
+class PacketDecoder:
+    """Pictures come out under the stamps of their own packets, though the codec may hold some back."""
+
+    def __init__(self, codec: str) -> None:
+        self._context = av.CodecContext.create(codec, "r")
+        self._context.options = {"max_pixels": str(MAX_SIDE**2)}
+        self._waiting: dict[int, tuple[int, Header]] = {}
+        self._count = 0
+
+    def decode(self, event: Event) -> Iterator[Event]:
+        message = event.message
+        if not hasattr(message, "header"):  # Foxglove's keeps the same two fields without one
+            message = SimpleNamespace(header=SimpleNamespace(stamp=message.timestamp, frame_id=message.frame_id))
+        packet = av.Packet(bytes(event.message.data))
+        packet.pts = self._count = self._count + 1
+        self._waiting[self._count] = event.nanoseconds, Header.of(message)
+        self._waiting.pop(self._count - LONGEST_REORDER, None)
+        return self._pictures(packet) if packet.size else iter(())
+
+    def flush(self) -> Iterator[Event]:
+        return self._pictures(None)
+
+    def _pictures(self, packet: av.Packet | None) -> Iterator[Event]:
+        try:
+            frames = self._context.decode(packet)  # type: ignore[attr-defined]
+        except av.FFmpegError:  # packets before the first key frame, or damaged ones
+            return
+        for frame in frames:
+            if frame.pts in self._waiting:
+                nanoseconds, header = self._waiting.pop(frame.pts)
+                yield Event("image", nanoseconds, image_message(header, frame.to_ndarray(format="bgr24")))

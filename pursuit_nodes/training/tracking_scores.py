@@ -1,0 +1,41 @@
+"""The one-pass measures of a tracker (Wu, Lim and Yang's benchmark). Boxes are (n, 4) arrays of x, y, w, h."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
+PRECISION_PIXELS = 20
+
+
+class TrackingScores(NamedTuple):
+    auc: float
+    precision: float
+
+
+def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Intersection over union, (n,)."""
+    ends = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
+    common = np.maximum(ends - np.maximum(boxes[:, :2], truth[:, :2]), 0).prod(axis=1)
+    return common / (boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - common)
+
+
+def centre_errors(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Pixels, (n,)."""
+    difference = boxes - truth
+    return np.linalg.norm(difference[:, :2] + difference[:, 2:] / 2, axis=1)
+
+
+def scored_frames(truth: np.ndarray) -> np.ndarray:
+    """A mask of the frames after the first in which the target is visible (its true box is not NaN)."""
+    visible = np.isfinite(truth).all(axis=1)
+    visible[0] = False
+    return visible
+
+
+def tracking_scores(boxes: np.ndarray, truth: np.ndarray) -> TrackingScores:
+    """`boxes` repeats the last box on frames where the tracker gave none."""
+    scored = scored_frames(truth)
+    success = overlaps(boxes[scored], truth[scored])[:, None] > OVERLAP_THRESHOLDS
+    near = centre_errors(boxes[scored], truth[scored]) <= PRECISION_PIXELS
+    return TrackingScores(float(success.mean()), float(near.mean()))

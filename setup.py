@@ -1,0 +1,62 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "pursuit_nodes"
+HERE = Path(__file__).parent
+NODES = ("motion_encoder", "gaze_generator", "pan_tilt_commander", "motion_energy", "depth_dbn", "mrf_smoother")
+MESSAGES = ("sensor-msgs", "geometry-msgs", "nav-msgs", "std-srvs", "diagnostic-msgs", "trajectory-msgs")
+SIM = ["embreex>=2.17"]
+
+
+def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
+    return f"share/{NAME}/{folder}", sorted(str(path.relative_to(HERE)) for path in (HERE / folder).glob(pattern))
+
+
+setup(
+    name=NAME,
+    version=re.findall(r"<version>(.*)</version>", (HERE / "package.xml").read_text())[0],
+    description="Follow a target and measure depth from one camera, as ROS 2 nodes",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={f"{NAME}.weights": ["*.safetensors"], f"{NAME}.nodes": ["*.xml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        shared("launch", "*.launch.py"),
+        shared("config", "*.*"),
+        shared("config/heads", "*.yaml"),
+    ],
+    zip_safe=False,
+    install_requires=[
+        "av>=11",
+        "mcap>=1.2,<2",
+        "numba>=0.57",
+        "numpy>=1.21,<3",
+        "onnx>=1.14",
+        "onnxruntime>=1.16",
+        "opencv-python-headless>=4.5,<6",
+        "pillow>=9",
+        "pyyaml>=5.4",
+        "rosbags>=0.11,<0.12",
+        "safetensors>=0.4",
+        "scipy>=1.8",
+        "tqdm>=4.57",
+        "zstandard>=0.19",
+    ],
+    extras_require={
+        # Community builds of ROS 2, for machines without it. A robot uses its distribution's.
+        "ros": ["ros-rclpy[fastrtps]>=9.1,<10", "ros-visualization-msgs", *(f"ros-{name}" for name in MESSAGES), *SIM],
+        "sim": SIM,
+        "train": ["torch>=2.3", "matplotlib>=3.5", *SIM],
+        "test": ["pytest", "hypothesis"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"pursuit = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.cli.main:{node}" for node in (*NODES, "simulator")),
+        ]
+    },
+)

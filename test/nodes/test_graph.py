@@ -1,0 +1,98 @@
+"""The whole graph: as six processes and as one, fed by hand and by `pursuit play`."""
+
+import numpy as np
+import pytest
+
+from pursuit_nodes import DepthEstimator, Tracker
+from pursuit_nodes.outputs.gaze import BOX, box_from
+from pursuit_nodes.pipelines import PIPELINES
+from pursuit_nodes.recordings.cdr import IMAGE, JOINT_STATE, Header, build
+from scenes import Wall, pixels
+
+SIX = (*PIPELINES["pursuit"], *PIPELINES["depth"])
+TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
+WALL = Wall()
+
+
+def start_all(graph, processes, **parameters):
+    for words in [("pursuit", "run")] if processes == 1 else [(name,) for name in SIX]:
+        graph.start(*words, **parameters)
+    graph.ready(*SIX)
+    graph.settle()
+
+
+@pytest.mark.parametrize(("processes", "preset", "frames"), [(6, "default", 10), (1, "default", 10), (6, "paper", 22)])
+def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, frames):
+    start_all(graph, processes, preset=preset, target=list(WALL.box))
+    boxes, depths = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth/image")
+    commands = graph.listen(COMMANDS, "pan_tilt/commands")
+    graph.advertise(IMAGE, "image", subscribers=2)
+    graph.advertise(WALL.info(0).__msgtype__, "camera_info", subscribers=2)
+    graph.advertise(WALL.odometry(0).__msgtype__, "odom")
+    graph.settle()
+    tracker, estimator = Tracker(preset), DepthEstimator(WALL.camera, preset)
+    expected_depths = {}
+    for index in range(frames):
+        frame, stamp = WALL.frame(index), WALL.header(index).seconds
+        graph.publish("camera_info", WALL.info(index))
+        graph.publish("odom", WALL.odometry(index))
+        graph.publish("joint_states", build(JOINT_STATE, name=["pan", "tilt"], position=(0, 0)))
+        graph.publish("image", WALL.image(index))
+        gaze = tracker.update(frame, stamp) if index else tracker.start(frame, WALL.box, stamp)
+        found = estimator.update(frame, stamp, WALL.pose(index))
+        if preset == "default" or np.isfinite(found.depth).any():
+            expected_depths[found.stamp] = found.depth
+        graph.until(lambda n=index: len(boxes) > n and len(depths) >= len(expected_depths), f"frame {index}")
+        graph.settle(0.15 * (preset == "paper"))  # whose first frames give no depth to wait for
+        assert Header.of(boxes[-1]) == WALL.header(index)
+        assert box_from(boxes[-1]) == pytest.approx(gaze.box, abs=1e-4)  # the message holds float32
+    assert [Header.of(image).seconds for image in depths] == list(expected_depths)
+    for image, expected in zip(depths, expected_depths.values(), strict=True):
+        np.testing.assert_array_equal(pixels(image), expected)
+    assert commands[-1].data[0] < 0  # the target is to the right
+
+
+@pytest.mark.parametrize("processes", [1, 6])
+def test_the_crazyflie_bag_played_live_gives_twists_commands_and_depth(graph, hallway, processes):
+    start_all(graph, processes, target=[266, 226, 64, 68])
+    twists, commands = graph.listen(TWIST, "gaze/twist"), graph.listen(COMMANDS, "pan_tilt/commands")
+    depths = graph.listen(IMAGE, "depth/image")
+    graph.start("pursuit", "play", hallway)
+    graph.until(lambda: len(depths) >= 15, "depth")
+    assert any(twist.twist.angular.z for twist in twists)
+    assert np.ptp([command.data[0] for command in commands]) > 0
+    assert 1 < np.nanmedian(pixels(depths[14])) < 6
+    assert all(Header.of(message).nanoseconds % 200_000_000 == 0 for message in depths + twists)
+
+
+def test_a_looping_bag_with_its_own_clock(graph, tmp_path):
+    start_all(graph, 1, use_sim_time=True, target=list(WALL.box))
+    twists, depths = graph.listen(TWIST, "gaze/twist"), graph.listen(IMAGE, "depth/image")
+    graph.start("pursuit", "play", WALL.write_bag(tmp_path / "bag"), "--loop", "--clock", "--rate", 0.5)
+
+    def lap_ends():
+        return [image for image in depths if Header.of(image).seconds >= WALL.header(11).seconds]
+
+    graph.until(lambda: len(lap_ends()) >= 3, "three laps")
+    assert np.nanmedian(pixels(lap_ends()[2])) == pytest.approx(WALL.distance, rel=0.1)
+    assert np.isfinite([twist.twist.angular.z for twist in twists]).all()
+
+
+def test_two_cameras_side_by_side(graph):
+    walls = {"left": Wall(distance=2.0), "right": Wall(distance=6.0)}
+    for side in walls:
+        graph.start("pursuit", "run", "--only", "depth", ros=["-r", f"__ns:=/{side}", "-r", f"image:=/cams/{side}/raw"])
+    graph.ready(*(f"{side}/{name}" for side in walls for name in PIPELINES["depth"]))
+    depths = {side: graph.listen(IMAGE, f"/{side}/depth/image") for side in walls}
+    frames = iter(range(10_000))
+
+    def feed():
+        index = next(frames)
+        for side, wall in walls.items():
+            graph.publish(f"/cams/{side}/camera_info", wall.info(index))
+            graph.publish(f"/{side}/odom", wall.odometry(index))
+            graph.publish(f"/cams/{side}/raw/compressed", wall.compressed(index))
+
+    graph.until(lambda: min(map(len, depths.values())) > 12, "depth", meanwhile=feed, period=0.05)
+    for side, wall in walls.items():
+        assert np.nanmedian(pixels(depths[side][-1])) == pytest.approx(wall.distance, rel=0.1)

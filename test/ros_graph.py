@@ -1,0 +1,160 @@
+"""Real nodes in real processes over real DDS, and a probe node that talks to them."""
+
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+import pursuit_nodes.nodes
+from pursuit_nodes.nodes.wiring import ros_type
+from pursuit_nodes.recordings.cdr import serialise
+
+# Generous, since the first start compiles and the machine may be busy. No test asserts a speed.
+START_SECONDS, PATIENCE = 240, 30
+DOMAINS = itertools.cycle(20 + (os.getpid() * 7 + step) % 40 for step in range(40))
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(Path(pursuit_nodes.nodes.__file__).with_name("fastdds.xml"))
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def command_for(executable):
+    """As the installed executable does, but found without knowing where it was installed."""
+    entry = "main" if executable == "pursuit" else executable
+    return [sys.executable, "-c", f"from pursuit_nodes.cli.main import {entry}; raise SystemExit({entry}())"]
+
+
+class Heard(list):
+    """The messages of one topic; `times` holds when each came, on the steady clock."""
+
+    def __init__(self):
+        super().__init__()
+        self.times = []
+
+    def add(self, message):
+        self.times.append(time.monotonic())
+        self.append(message)
+
+
+class Graph:
+    def __init__(self, folder):
+        self.domain, self.folder = next(DOMAINS), folder
+        self.environment = {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(folder)}
+        del self.environment["FASTDDS_DEFAULT_PROFILES_FILE"]  # the nodes must find it themselves
+        self._processes, self._publishers = [], {}
+
+    def __enter__(self):
+        self._context = rclpy.Context()
+        rclpy.init(
+            args=[], context=self._context, domain_id=self.domain, signal_handler_options=SignalHandlerOptions.NO
+        )
+        self.node = rclpy.create_node("probe", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._spin)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.send_signal(signal.SIGTERM)
+        for process in self._processes:
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+            print(self.log(process))  # pytest shows it if the test failed
+        self._closing.set()
+        self._thread.join()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        rclpy.shutdown(context=self._context)
+
+    def _spin(self):
+        while not self._closing.is_set():
+            self._executor.spin_once(0.05)
+
+    def start(self, executable, *arguments, ros=(), **parameters):
+        """Start one of our executables. `ros` holds further words for after `--ros-args`."""
+        pairs = (f"{name}:={str(v).lower() if isinstance(v, bool) else v}" for name, v in parameters.items())
+        ros = [*map(str, ros), *(word for pair in pairs for word in ("-p", pair))]
+        return self.run([*command_for(executable), *map(str, arguments), *(["--ros-args", *ros] if ros else [])])
+
+    def run(self, command):
+        log = self.folder / f"process_{len(self._processes)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(command, stdout=file, stderr=file, env=self.environment)
+        process.log = log
+        self._processes.append(process)
+        return process
+
+    @staticmethod
+    def log(process):
+        return process.log.read_text()
+
+    def ready(self, *nodes):
+        """Wait until these nodes have finished starting."""
+        for name in nodes:
+            client = self.node.create_client(Trigger, f"{name}/reset")
+            self.until(client.service_is_ready, f"{name} to start", START_SECONDS)
+
+    def until(self, condition, what="", seconds=PATIENCE, meanwhile=None, period=0.01):
+        """Wait for `condition()`, calling `meanwhile()` each `period`."""
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, f"gave up waiting for {what}"
+            if meanwhile:
+                meanwhile()
+            time.sleep(period)
+        return result
+
+    @staticmethod
+    def settle(seconds=1.0):
+        """Discovery is two-sided, and only our side can be asked."""
+        time.sleep(seconds)
+
+    def listen(self, kind, topic, matched=True):
+        heard = Heard()
+        self.node.create_subscription(ros_type(kind), topic, heard.add, 200)
+        if matched:
+            self.until(lambda: self.node.count_publishers(topic), f"a publisher of {topic}")
+        return heard
+
+    def advertise(self, kind, topic, subscribers=1, **qos):
+        publisher = self.node.create_publisher(ros_type(kind), topic, QoSProfile(**{"depth": 100, **qos}))
+        self._publishers[topic] = publisher
+        self.until(lambda: publisher.get_subscription_count() >= subscribers, f"subscribers of {topic}")
+        return publisher
+
+    def publish(self, topic, message):
+        """`message` is from `cdr.build`. The first one on a topic waits for a subscriber."""
+        if topic not in self._publishers:
+            self.advertise(message.__msgtype__, topic)
+        self._publishers[topic].publish(serialise(message))
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready, service)
+        answer = client.call_async(kind.Request(**fields))
+        self.until(answer.done, f"an answer from {service}")
+        return answer.result()
+
+    def set_parameter(self, node, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results[0]
