@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.pursuit.joint import Joint, Limits, PositionJoint, VelocityJoint, clamp
-from pursuit_nodes.settings import Settings, setting
+from pursuit_nodes.pursuit.joint import Joint, Limits, PositionJoint, SpeedSettings, VelocityJoint, clamp
+from pursuit_nodes.settings import setting
 
 STEP_PERIOD = 0.02  # seconds between the timer's calls of `Commander.step`
 BRAKING_TIME = 0.1  # seconds that a stop from full speed may take, whatever the acceleration limit
@@ -17,7 +17,7 @@ FIRST_SWEEP = 0.4  # rad to each side of where the target was lost; each sweep i
 
 
 @dataclass(frozen=True)
-class CommanderSettings(Settings):
+class CommanderSettings(SpeedSettings):
     """Angles are as the driver counts them, so they can be copied from its description."""
 
     mode: str = setting("position", "What the head is sent.", choices=("position", "velocity"))
@@ -28,8 +28,6 @@ class CommanderSettings(Settings):
         "An endless pan joint is `continuous`, or `wrapped` if its driver wants angles within half a turn.",
         choices=("limited", "continuous", "wrapped"),
     )
-    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s.", 0.01, 50)
-    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2.", 0.01, 1000)
     deadband: float = setting(0.0, "Slower rates than this count as zero, rad/s.", 0, 1)
     max_command_rate: float = setting(0.0, "Most commands a second, 0 for no cap. A stop is never held back.", 0, 1000)
     invert_pan: bool = setting(False, "The driver's positive pan turns the view right.")

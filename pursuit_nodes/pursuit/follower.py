@@ -1,5 +1,6 @@
-"""From where the target is in the picture to how fast the gaze should turn."""
+"""From where the target is in the picture to how fast the gaze should turn. Angles are rad, in REP 103 signs."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,39 +8,166 @@ import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.pursuit.gaze import Gaze
-from pursuit_nodes.settings import Settings, setting
+from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, HeadPath, fade
+from pursuit_nodes.pursuit.image_response import TAPS, ImageResponse
+from pursuit_nodes.pursuit.joint import SpeedSettings
+from pursuit_nodes.pursuit.target_motion import TargetMotion
+from pursuit_nodes.settings import setting
+
+# Together these are stable on a head or a drone that takes up to 0.6 s to answer.
+ERROR_GAIN = 2.0  # 1/s
+SLIP_GAIN = 0.5
+CATCH_UP_FRAMES = 1.2  # a small gap between command and target is closed in this many frames,
+FASTEST_CATCH_UP = 0.04  # but in no fewer seconds than this
+OLDEST_FRAME = 1.0  # seconds; a stamp further from now is on another clock
+LONGEST_GAP = 1.5  # seconds unseen after which a target's motion is forgotten
+CONVINCED = 8.0  # nats of evidence that the picture does or does not answer the head
+ADRIFT = 0.05  # a lasting offset that no head which answers would leave
+ADRIFT_MEMORY = 0.3  # seconds
+SLIP_STEP = 1e-3  # seconds
 
 
 @dataclass(frozen=True)
-class FollowerSettings(Settings):
-    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s.", 0.01, 50)
-    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2.", 0.01, 1000)
+class FollowerSettings(SpeedSettings):
+    predict: bool = setting(True, "Predict the target across the delay. If false, only slip and offset steer.")
+    delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s.", 0, 0.5)
 
 
 class GazeRate(NamedTuple):
-    """rad/s in REP 103 signs: +pan (angular.z) turns left, +tilt (angular.y) looks down."""
+    """rad/s: +pan (a twist's angular.z) turns left, +tilt (angular.y) looks down."""
 
     pan_rate: float = 0.0
     tilt_rate: float = 0.0
 
 
 class Follower:
+    """Steers by slip and offset until the head is seen to obey, and from then on by prediction.
+
+    All times are seconds on the clock of the stamps. `predicting` says which way the last frame was steered.
+    """
+
     def __init__(self, settings: FollowerSettings | None = None) -> None:
         self.settings = settings or FollowerSettings()
-        self.delay = 0.0
         self.predicting = False
+        self._path = HeadPath()
+        self._rate = np.zeros(2)
+        self._period = 1 / 30
+        self._age = 0.0
+        self._updated_at = self._commander_at = -math.inf
+        self._start_measuring()
+
+    @property
+    def delay(self) -> float:
+        """The measured time from an exposure to the head's answer, in seconds."""
+        return self._age + self._response.delay + self._path.lag
 
     def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
-        """A joint state, in REP 103 signs."""
+        """A joint state, as `Commander.measured` gives it."""
+        self._path.reports.add(stamp, pan, tilt)
 
     def observe_command(self, stamp: float, pan: float, tilt: float) -> None:
-        """Where the commander has told the head to be, in REP 103 signs."""
+        """Where the head has been told to be, as `Commander.commanded` gives it."""
+        self._commander_at = stamp
+        self._path.commands.add(stamp, pan, tilt)
 
     def update(self, gaze: Gaze, camera: Camera, now: float) -> GazeRate:
-        if gaze.box is None:
+        """The rate to hold until the next frame; zero without a target."""
+        self._keep_time(gaze, now)
+        rays = _rays(gaze, camera)
+        if rays is None:
+            self._rate, self.predicting = np.zeros(2), False
             return GazeRate()
-        x, y, w, h = gaze.box
-        centre = np.array([x + w / 2 - 0.5, y + h / 2 - 0.5])
-        here, soon = np.arctan(camera.rays(np.array([centre, centre + 0.01 * np.array(gaze.velocity)]))[:, :2])
-        rate = np.clip(2 * here + 0.5 * (soon - here) / 0.01, -self.settings.max_speed, self.settings.max_speed)
-        return GazeRate(-float(rate[0]), float(rate[1]))
+        stamp = now - self._age
+        path = self._path.at(stamp - TAPS)
+        tilt = self._response.blend[1:] @ path[:, 1] + (0.0 if self._path.reported else self._path.offset[1])
+        offset, soon = (joint_offset(ray, tilt) for ray in rays)
+        if gaze.state == "pursuing":
+            self._learn(stamp, offset, path)
+        self.predicting = self._can_predict()
+        if self._motion and self.predicting:
+            rate = self._rate_to_meet(*self._motion.predict(stamp + self._horizon), now)
+        else:
+            rate = ERROR_GAIN * offset + SLIP_GAIN * (soon - offset) / SLIP_STEP
+        self._rate = np.clip(rate, -self.settings.max_speed, self.settings.max_speed)
+        return GazeRate(*self._rate.tolist())
+
+    @property
+    def _catch_up(self) -> float:
+        return max(CATCH_UP_FRAMES * self._period, FASTEST_CATCH_UP)
+
+    @property
+    def _horizon(self) -> float:
+        return max(self.delay, 0.0) + self._catch_up
+
+    def _start_measuring(self) -> None:
+        # Joint states show the actuator's share of the delay, which leaves only the camera's to find.
+        self._response = ImageResponse(self.settings.delay * (0.3 if self._path.reported else 1))
+        self._motion: TargetMotion | None = None
+        self._answers: bool | None = None
+        self._drift = np.zeros(2)
+
+    def _keep_time(self, gaze: Gaze, now: float) -> None:
+        elapsed, self._updated_at = now - self._updated_at, now
+        steady = 0 < elapsed < FRESH_COMMAND
+        if steady:
+            self._period += 0.1 * (elapsed - self._period)
+        self._age = now - gaze.stamp if abs(now - gaze.stamp) < OLDEST_FRAME else 0.0
+        path, was_reported = self._path, self._path.reported
+        if path.reported and not abs(now - self._commander_at) < FRESH_COMMAND:
+            # Without a commander the twists themselves are the commands.
+            sent = path.commands.at(now) + self._rate * elapsed if steady and path.commanded else path.reports.at(now)
+            path.commands.add(now, *sent)
+        path.refresh(now)
+        if path.reported != was_reported:
+            self._start_measuring()
+        unseen = now - self._age - self._motion.time if self._motion else 0.0
+        if gaze.state == "idle" or not path.commanded or not -self._period < unseen < LONGEST_GAP:
+            self._motion = None
+
+    def _learn(self, stamp: float, offset: np.ndarray, path: np.ndarray) -> None:
+        """The target's motion, the picture's response to the head, and whether there is one."""
+        if not (self.settings.predict and self._path.commanded):
+            return
+        signals = np.vstack([offset, path])
+        if self._motion is None:
+            self._motion = TargetMotion(stamp, signals)
+        elif stamp > self._motion.time + SLIP_STEP:
+            judged = self._horizon - self._period / 2  # so that the nearest frame is taken
+            self._response.observe(self._motion.observe(stamp, signals, self._response.blend, judged))
+        self._drift += fade(self._period, ADRIFT_MEMORY) * (offset - self._drift)
+        if self._response.evidence > CONVINCED:
+            self._answers = True
+        elif self._response.evidence < -CONVINCED and math.hypot(*self._drift) > ADRIFT:
+            self._answers = False
+
+    def _can_predict(self) -> bool:
+        obeyed = self._path.obeys and self._answers is not False if self._path.reported else self._answers
+        return bool(obeyed and self._motion and self._motion.ready)
+
+    def _rate_to_meet(self, direction: np.ndarray, target_rate: np.ndarray, now: float) -> np.ndarray:
+        """Brings the command onto the target's path, no faster than it can brake on arrival."""
+        path = self._path
+        commanded = path.commands.at(now) + self._rate * max(now - path.commands.latest, 0.0)
+        gap = direction - target_rate * self._catch_up - commanded - path.reported * path.offset
+        braking = np.sqrt(self.settings.max_acceleration * np.abs(gap))
+        return target_rate + np.clip(gap / self._catch_up, -braking, braking)
+
+
+def joint_offset(ray: np.ndarray, tilt: float) -> np.ndarray:
+    """By how much pan and tilt must change to look along `ray` (optical frame, z = 1), from this tilt."""
+    right, below = ray[:2]
+    ahead, down = math.cos(tilt) - math.sin(tilt) * below, math.sin(tilt) + math.cos(tilt) * below
+    upright = math.copysign(1, math.cos(tilt))  # a head tilted past the vertical stays so
+    wanted_tilt = math.atan2(down, upright * math.hypot(ahead, right))
+    return np.array([math.atan2(-upright * right, upright * ahead), math.remainder(wanted_tilt - tilt, math.tau)])
+
+
+def _rays(gaze: Gaze, camera: Camera) -> np.ndarray | None:
+    """To the target now and `SLIP_STEP` later, (2, 3); None without a target that makes sense."""
+    if gaze.box is None or not all(map(math.isfinite, gaze.box)):
+        return None
+    x, y, width, height = gaze.box
+    centre = np.array([x + (width - 1) / 2, y + (height - 1) / 2])
+    slip = np.array(gaze.velocity if math.isfinite(sum(gaze.velocity)) else (0.0, 0.0))
+    rays = camera.rays(np.array([centre, centre + SLIP_STEP * slip]))
+    return rays if np.isfinite(rays).all() else None

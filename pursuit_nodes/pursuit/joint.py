@@ -4,6 +4,8 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+from pursuit_nodes.settings import Settings, setting
+
 LONGEST_LAG = 0.35  # seconds by which a head is assumed to trail its commands at most
 LEASH = 0.25  # how far a position command may lead a head that stands still
 RETURN_SPEED = 0.3  # rad/s at which a set-point that lies out of bounds comes back
@@ -20,6 +22,14 @@ def stopping_speed(room: float, deceleration: float, reaction: float) -> float:
         return room
     coast = deceleration * reaction
     return math.sqrt(coast**2 + 2 * deceleration * max(room, 0.0)) - coast
+
+
+@dataclass(frozen=True)
+class SpeedSettings(Settings):
+    """The follower plans with the limits that the commander enforces: give both the same."""
+
+    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s.", 0.01, 50)
+    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2.", 0.01, 1000)
 
 
 @dataclass(frozen=True)

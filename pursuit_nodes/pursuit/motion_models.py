@@ -1,0 +1,58 @@
+"""The kinds of motion that a target may have, each a linear system driven by white noise.
+
+A system is written as a sum of modes exp(pole * t), which makes every time step exact and equally cheap.
+Variances are in units of the tracker's noise, which therefore need not be known.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+MODES = 4
+NOMINAL_PERIOD = 1 / 30  # the bandwidths below hold at this time between frames
+START_SPEED = 300.0  # the spread of a new target's speed, in noise units a second
+TONES = np.geomspace(0.12, 3.0, 48)  # Hz
+TONE_BANDWIDTHS = (1.5, 5.0)
+TONE_DAMPING = 0.0005
+
+
+class Models(NamedTuple):
+    """Poles (models, MODES), and the covariances (models, MODES, MODES) of the driving noise and of the start."""
+
+    poles: np.ndarray
+    noise: np.ndarray
+    start: np.ndarray
+
+
+def motion_models() -> Models:
+    """The first is a steady walk, a fair guess before anything is known."""
+    walks = [_model((-0.01, -drag), bandwidth) for drag in (0.05, 2.0) for bandwidth in (17, 2, 4, 7, 11, 26, 40)]
+    stills = [_model((-0.1,), bandwidth) for bandwidth in (1, 5, 15, 50)]
+    curves = [_model((-1.5, *_tone(0.3, 0.5)), bandwidth) for bandwidth in (4, 6, 9, 13, 19)]
+    swings = [
+        _model(_tone(hertz, TONE_DAMPING), bandwidth * math.sqrt(1 + 2 * hertz))
+        for hertz in TONES
+        for bandwidth in TONE_BANDWIDTHS
+    ]
+    return Models(*(np.array(column) for column in zip(*walks, *stills, *curves, *swings, strict=True)))
+
+
+def _tone(hertz: float, damping: float) -> tuple[complex, complex]:
+    pole = math.tau * hertz * complex(-damping, 1)
+    return pole, pole.conjugate()
+
+
+def _model(own_poles: tuple[complex, ...], bandwidth: float) -> Models:
+    """An unknown offset (mode 0) plus a system whose motion sinks into the noise at `bandwidth` rad/s."""
+    order = len(own_poles)
+    own = slice(1, 1 + order)
+    poles = np.full(MODES, -1e-6 + 0j)
+    poles[own] = own_poles
+    from_derivatives = np.linalg.inv(np.vander(poles[own], increasing=True).T)
+    drive = from_derivatives[:, -1] * bandwidth**order
+    spread = from_derivatives * START_SPEED * 2.0 ** (np.arange(order) - 1)
+    noise, start = np.zeros((2, MODES, MODES), complex)
+    noise[0, 0], noise[own, own] = 0.1, np.outer(drive, drive.conj()) * NOMINAL_PERIOD
+    start[0, 0], start[own, own] = 1e8, spread @ spread.conj().T
+    return Models(poles, noise, start)
