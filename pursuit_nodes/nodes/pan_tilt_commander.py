@@ -59,7 +59,8 @@ class PanTiltCommanderNode(StageNode):
 
     def status(self) -> tuple[str, list[str], dict[str, object]]:
         state, concerns = "resting" if self._timer.is_canceled() else "running", []
-        if not self._commands.get_subscription_count():
+        expects_driver = self._head.link != DriverSettings()
+        if expects_driver and not self._commands.get_subscription_count():
             concerns.append(f"no driver listens to {self._commands.topic_name} as {self._head.driver.kind}")
         if self._commander.measured is None and not self._head.joints.starts_at_home:
             effect = "no commands" if self._head.by_position else "no limits on the angles"
@@ -86,8 +87,6 @@ class PanTiltCommanderNode(StageNode):
     def _observe_head(self, header: Header, angles: tuple[float, float]) -> None:
         now = time.monotonic()
         self._commander.observe_head(now, *angles)
-        if self._timer.is_canceled():
-            self._step()  # someone else may be moving the head, and the next command must start from there
         if self._commander.measured and now - self._measured_at > MEASURED_PERIOD:
             self._measured_at = now
             stamp = header.nanoseconds or self.get_clock().now().nanoseconds
@@ -102,7 +101,7 @@ class PanTiltCommanderNode(StageNode):
     def _on_twist(self, message: Message) -> None:
         if not self.enabled:
             return
-        angular = getattr(message, "twist", message).angular
+        angular = (message.twist if hasattr(message, "twist") else message).angular
         self._busy_at = time.monotonic()
         self._commander.observe_rate(self._busy_at, angular.z, angular.y)
         self._step()
@@ -118,7 +117,7 @@ class PanTiltCommanderNode(StageNode):
             self._timer.cancel()
 
     def _send(self, command: HeadCommand | None) -> None:
-        if command is None or (self._head.driver.vehicle and not self._right_of_way.allows(time.monotonic(), command)):
+        if command is None or (self._head.driver.piloted and not self._right_of_way.allows(time.monotonic(), command)):
             return
         header = self._header()
         self._commands.publish(self._encoded(command, header.nanoseconds))

@@ -17,17 +17,18 @@ TRAJECTORY_NANOSECONDS = 30_000_000  # a little over the time to the next comman
 AXIS_STEPS = 100
 AXIS_NUDGE = 0.01  # of a step: the driver truncates, so a whole step in float32 could become the one below
 TWIST_FRAME = "base_link"
-RELEASE_SECONDS = 0.2  # for which a drone's stop is repeated, since its link may drop one
+RELEASE_SECONDS = 0.2  # for which a piloted driver's stop is repeated, since its link may drop one
 
 
 @dataclass(frozen=True)
 class Driver:
-    """One kind of driver. A `vehicle` turns as a whole, and is shared with its pilot."""
+    """One kind of driver. One that is `piloted` also takes commands from a person."""
 
     kind: str
     fields: Callable[["Head", HeadCommand, int], Fields]
     modes: tuple[str, ...] = ("position", "velocity")
-    vehicle: bool = False
+    piloted: bool = False
+    tilts: bool = True
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Head:
 
 
 class RightOfWay:
-    """Keeps a vehicle's twists off its topic unless there is a target: even zeros would override the pilot."""
+    """Keeps commands from a piloted driver unless there is a target: even zeros would override the pilot."""
 
     def __init__(self) -> None:
         self._turning = False
@@ -74,7 +75,7 @@ class RightOfWay:
             self._claimed_at = now
 
     def allows(self, now: float, command: HeadCommand) -> bool:
-        was_turning, self._turning = self._turning, bool(command.velocities[0])
+        was_turning, self._turning = self._turning, any(command.velocities)
         if was_turning or self._turning:
             self._claimed_at = now
         return now - self._claimed_at < RELEASE_SECONDS
@@ -96,7 +97,7 @@ def _joint_state(head: Head, command: HeadCommand, nanoseconds: int) -> Fields:
 
 def _twist(head: Head, command: HeadCommand, _: int) -> Fields:
     pan, tilt = (rate / (head.link.full_speed or 1.0) for rate in head.pair(command))
-    return {"angular": {"z": pan} if head.driver.vehicle else {"y": tilt, "z": pan}}
+    return {"angular": {"y": tilt, "z": pan} if head.driver.tilts else {"z": pan}}
 
 
 def _stamped_twist(head: Head, command: HeadCommand, nanoseconds: int) -> Fields:
@@ -129,11 +130,11 @@ DRIVERS = {
     "joint_state": Driver(JOINT_STATE, _joint_state),
     "twist": Driver(TWIST, _twist, RATES),
     "twist_stamped": Driver(STAMPED_TWIST, _stamped_twist, RATES),
-    "yaw": Driver(TWIST, _twist, RATES, vehicle=True),
-    "yaw_stamped": Driver(STAMPED_TWIST, _stamped_twist, RATES, vehicle=True),
+    "yaw": Driver(TWIST, _twist, RATES, piloted=True, tilts=False),
+    "yaw_stamped": Driver(STAMPED_TWIST, _stamped_twist, RATES, piloted=True, tilts=False),
     "interbotix": Driver("interbotix_xs_msgs/msg/JointGroupCommand", _interbotix),
     "axis": Driver("ptz_action_server_msgs/msg/Ptz", _axis, RATES),
-    "mavros_gimbal": Driver(gimbal.COMMAND, _gimbal),
+    "mavros_gimbal": Driver(gimbal.COMMAND, _gimbal, piloted=True),
 }
 
 

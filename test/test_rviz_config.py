@@ -1,0 +1,33 @@
+"""The shipped rviz configuration shows topics that exist, each with the display for its type."""
+
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
+from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS
+from pursuit_nodes.outputs.gaze import GazeOutputSettings, gaze_outputs
+from pursuit_nodes.outputs.head_model import MARKERS
+from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
+
+CONFIG = Path(__file__).parents[1] / "config" / "pursuit.rviz"
+MANAGER = yaml.safe_load(CONFIG.read_text(encoding="utf-8"))["Visualization Manager"]
+OUTPUTS = [*gaze_outputs(GazeOutputSettings()), *depth_outputs(DepthOutputSettings()), *ENERGY_OUTPUTS]
+
+
+def test_the_displays_are_the_outputs_made_for_show():
+    kinds = {output.topic: output.kind for output in OUTPUTS if output.for_show} | {"sim/head": MARKERS}
+    shown = {each["Topic"]["Value"]: each["Class"] for each in MANAGER["Displays"] if "Topic" in each}
+    # Each of these displays is named after the message that it shows.
+    assert shown == {topic: f"rviz_default_plugins/{kind.split('/')[-1]}" for topic, kind in kinds.items()}
+
+
+def test_the_first_view_looks_along_the_optical_axis_the_right_way_up():
+    assert MANAGER["Global Options"]["Fixed Frame"] == OPTICAL_FRAME
+    yaw, pitch = (MANAGER["Views"]["Current"][key] for key in ("Yaw", "Pitch"))
+    # As rviz's orbit view places its camera.
+    ahead = -np.array([np.cos(yaw) * np.cos(pitch), np.sin(yaw) * np.cos(pitch), np.sin(pitch)])
+    right = np.cross(ahead, (0, 0, 1))
+    assert ahead[2] > 0.9
+    assert right[0] / np.linalg.norm(right) > 0.99
