@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.pursuit.joint import Joint, Limits, PositionJoint, SpeedSettings, VelocityJoint, clamp
+from pursuit_nodes.geometry.joints import JointSettings
+from pursuit_nodes.pursuit.joint import Joint, PositionJoint, SpeedSettings, VelocityJoint, clamp
 from pursuit_nodes.settings import setting
 
 STEP_PERIOD = 0.02  # seconds between the timer's calls of `Commander.step`
@@ -13,29 +14,29 @@ REST_AFTER = 1.0  # seconds of standing still without a target, after which no m
 LOSS_PATIENCE = 1.0  # seconds for which a lost target may come back before the head searches or goes home
 ROAMING_SPEED = 0.4  # rad/s while searching or going home
 HOMING_GAIN = 2.0  # 1/s
+AT_HOME = 0.005  # rad
+SWEEP_MARGIN = 0.05  # rad short of an end stop at which a sweep turns
 FIRST_SWEEP = 0.4  # rad to each side of where the target was lost; each sweep is this much wider
 
 
 @dataclass(frozen=True)
-class CommanderSettings(SpeedSettings):
+class CommanderSettings(JointSettings, SpeedSettings):
     """Angles are as the driver counts them, so they can be copied from its description."""
 
-    mode: str = setting("position", "What the head is sent.", choices=("position", "velocity"))
-    pan_limits: tuple[float, float] = setting((-1.5, 1.5), "Lowest and highest pan, rad.", -100, 100)
-    tilt_limits: tuple[float, float] = setting((-0.8, 0.8), "Lowest and highest tilt, rad.", -math.pi, math.pi)
+    mode: str = setting("position", "What the head is sent", choices=("position", "velocity"))
+    pan_limits: tuple[float, float] = setting((-1.5, 1.5), "Lowest and highest pan, rad", -100, 100)
+    tilt_limits: tuple[float, float] = setting((-0.8, 0.8), "Lowest and highest tilt, rad", -math.pi, math.pi)
     pan_travel: str = setting(
         "limited",
-        "An endless pan joint is `continuous`, or `wrapped` if its driver wants angles within half a turn.",
+        "An endless pan joint is `continuous`, or `wrapped` if its driver wants angles within half a turn",
         choices=("limited", "continuous", "wrapped"),
     )
-    deadband: float = setting(0.0, "Slower rates than this count as zero, rad/s.", 0, 1)
-    max_command_rate: float = setting(0.0, "Most commands a second, 0 for no cap. A stop is never held back.", 0, 1000)
-    invert_pan: bool = setting(False, "The driver's positive pan turns the view right.")
-    invert_tilt: bool = setting(False, "The driver's positive tilt turns the view up.")
-    on_loss: str = setting("hold", "What the head does when the target is lost.", choices=("hold", "search", "home"))
-    home: tuple[float, float] = setting((0.0, 0.0), "Pan and tilt to go home to, rad.", -100, 100)
-    starts_at_home: bool = setting(False, "For a head without joint states: it is known to stand at `home` at first.")
-    stop_time: float = setting(0.2, "Motion has stopped this long after the last twist, s.", 0.2, 2)
+    deadband: float = setting(0.0, "Slower rates than this count as zero, rad/s", 0, 1)
+    max_command_rate: float = setting(0.0, "Most commands a second, 0 for no cap. A stop is never held back", 0, 1000)
+    on_loss: str = setting("hold", "What the head does when the target is lost", choices=("hold", "search", "home"))
+    home: tuple[float, float] = setting((0.0, 0.0), "Pan and tilt to go home to, rad", -100, 100)
+    starts_at_home: bool = setting(False, "For a head without joint states: it is known to stand at `home` at first")
+    stop_time: float = setting(0.2, "Motion has stopped this long after the last twist or the target's loss, s", 0.2, 2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,21 +59,22 @@ class Commander:
 
     def __init__(self, settings: CommanderSettings | None = None) -> None:
         self.settings = settings = settings or CommanderSettings()
-        self._signs = [-1.0 if inverted else 1.0 for inverted in (settings.invert_pan, settings.invert_tilt)]
+        self._signs = settings.signs
+        self._interval = 1 / settings.max_command_rate if settings.max_command_rate else 0.0
+        hold = self._interval + 2.5 * STEP_PERIOD
         pan_limits = settings.pan_limits if settings.pan_travel == "limited" else (-math.inf, math.inf)
         kind = PositionJoint if settings.mode == "position" else VelocityJoint
         self._joints: list[Joint] = [
-            kind(
-                Limits(*ends, settings.max_speed, settings.max_acceleration), home if settings.starts_at_home else None
-            )
+            kind(ends, settings, hold, clamp(home, *ends) if settings.starts_at_home else None)
             for ends, home in zip((pan_limits, settings.tilt_limits), settings.home, strict=True)
         ]
-        self._interval = 1 / settings.max_command_rate if settings.max_command_rate else 0.0
         self._asked = [0.0, 0.0]
         self._has_target = True  # so that twists alone are obeyed
         self._lost_at: float | None = None
         self._sweep = (0.0, FIRST_SWEEP)  # its centre, and its signed reach
-        self._asked_at = self._stepped_at = self._busy_at = -math.inf
+        self._driven_at = -math.inf  # the last twist that gave the head something to do
+        self._stepped_at = -math.inf
+        self._stopped = False
 
     @property
     def measured(self) -> tuple[float, float] | None:
@@ -102,7 +104,8 @@ class Commander:
             sign * rate if abs(rate) > self.settings.deadband else 0.0
             for sign, rate in zip(self._signs, rates, strict=True)
         ]
-        self._asked_at = now
+        if math.isfinite(now) and (self._has_target or self._roams(now)):
+            self._driven_at, self._stopped = now, False
 
     def observe_state(self, now: float, state: str) -> None:
         """The tracker's state. A released target (idle) is not a lost one."""
@@ -117,72 +120,61 @@ class Commander:
         """The command to send now, if any."""
         if not self._ready or not math.isfinite(now):
             return None
-        if now < self._stepped_at:
-            self._stepped_at = now
+        elapsed = now - self._stepped_at
+        if elapsed < 0 or now < self._driven_at:
+            self._stepped_at, self._driven_at = now, min(self._driven_at, now)
             return self.stop(now)
-        moving = any(joint.rate for joint in self._joints)
+        was_resting = self._joints[0].resting
+        speed = max(abs(joint.rate) for joint in self._joints)
+        resting = not speed and now - self._driven_at > self.settings.stop_time + REST_AFTER
+        for joint in self._joints:
+            joint.resting = resting
         ceiling = self._watchdog_speed(now)
-        wanted = self._wanted_rates(now)
-        if ceiling and (self._has_target or any(wanted)):
-            self._busy_at = now
-        elif not moving and now - self._busy_at > REST_AFTER:
-            for joint in self._joints:
-                joint.rest()
+        if resting or (elapsed < self._interval and speed <= ceiling):
             return None
-        elapsed = now - self._stepped_at if now - self._stepped_at < REST_AFTER or moving else STEP_PERIOD
-        if not (ceiling and (self._has_target or any(wanted))) or (self._interval and not any(wanted)):
-            ceiling = min(ceiling, self._braked_speed(elapsed))
-        must_brake = any(abs(joint.rate) > ceiling for joint in self._joints)
-        if now - self._stepped_at < self._interval and not must_brake:
-            return None
-        for joint, rate in zip(self._joints, wanted, strict=True):
-            joint.move(now, elapsed, rate, ceiling, hold=self._interval + 2.5 * STEP_PERIOD)
+        for joint, rate in zip(self._joints, self._wanted_rates(now), strict=True):
+            joint.move(now, min(elapsed, STEP_PERIOD) if was_resting else elapsed, rate, ceiling)
         self._stepped_at = now
         return self._command()
 
     def stop(self, now: float) -> HeadCommand | None:
         """Stop at once, for a shutdown or a disable. The next twist starts the motion again."""
-        self._asked_at, self._lost_at = -math.inf, None
-        was_driving, self._busy_at = self._busy_at > now - REST_AFTER, -math.inf
-        was_driving = was_driving or any(joint.rate for joint in self._joints)
+        self._stopped = True
         for joint in self._joints:
             joint.rate = 0.0
-        return self._command() if self._ready and (was_driving or self.settings.mode == "velocity") else None
+        return None if self.settings.mode == "position" and self._joints[0].resting else self._command()
 
     @property
     def _ready(self) -> bool:
         return self.settings.mode == "velocity" or all(joint.known for joint in self._joints)
 
-    @property
-    def _deceleration(self) -> float:
-        return max(self.settings.max_acceleration, self.settings.max_speed / BRAKING_TIME)
-
     def _watchdog_speed(self, now: float) -> float:
-        """The speed from which the head still stops in time if no further twist comes."""
-        left = self._asked_at + self.settings.stop_time - 1.5 * STEP_PERIOD - now
-        return self._deceleration * left if left > 0 and now >= self._asked_at else 0.0
+        """The speed from which the head still stops in time if it is given nothing more to do."""
+        settings = self.settings
+        left = self._driven_at + settings.stop_time - 1.5 * STEP_PERIOD - now
+        deceleration = max(settings.max_acceleration, settings.max_speed / BRAKING_TIME)
+        return 0.0 if self._stopped else deceleration * max(left, 0.0)
 
-    def _braked_speed(self, elapsed: float) -> float:
-        return max(max(abs(joint.rate) for joint in self._joints) - self._deceleration * elapsed, 0.0)
+    def _roams(self, now: float) -> bool:
+        return self.settings.on_loss != "hold" and self._lost_at is not None and now - self._lost_at > LOSS_PATIENCE
 
     def _wanted_rates(self, now: float) -> list[float]:
-        if self._has_target:
-            return self._asked
-        roams = self._lost_at is not None and now - self._lost_at > LOSS_PATIENCE and self.settings.on_loss != "hold"
-        if not roams:
-            return [0.0, 0.0]
+        if not self._roams(now):
+            return self._asked if self._has_target else [0.0, 0.0]
         if self.settings.on_loss == "search":
             return [self._sweep_rate(), 0.0]
         gaps = [
-            clamp(home, joint.limits.low, joint.limits.high) - joint.position
+            clamp(home, joint.low, joint.high) - joint.position
             for joint, home in zip(self._joints, self.settings.home, strict=True)
         ]
-        return [clamp(HOMING_GAIN * gap, -ROAMING_SPEED, ROAMING_SPEED) if abs(gap) > 0.005 else 0.0 for gap in gaps]
+        if self.settings.pan_travel != "limited":
+            gaps[0] = math.remainder(gaps[0], math.tau)
+        return [clamp(HOMING_GAIN * gap, -ROAMING_SPEED, ROAMING_SPEED) if abs(gap) > AT_HOME else 0.0 for gap in gaps]
 
     def _sweep_rate(self) -> float:
         """Pan to and fro in widening sweeps, first in the direction in which the target went."""
         pan, (centre, reach) = self._joints[0], self._sweep
-        turn = clamp(centre + reach, pan.limits.low + 0.05, pan.limits.high - 0.05)
+        turn = clamp(centre + reach, pan.low + SWEEP_MARGIN, pan.high - SWEEP_MARGIN)
         if (turn - pan.position) * reach <= 0:
             reach = -math.copysign(min(abs(reach) + FIRST_SWEEP, math.pi), reach)
             self._sweep = (centre, reach)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.pursuit.gaze import Gaze
-from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, HeadPath, fade
+from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, KEPT, HeadPath, fade
 from pursuit_nodes.pursuit.image_response import TAPS, ImageResponse
 from pursuit_nodes.pursuit.joint import SpeedSettings
 from pursuit_nodes.pursuit.target_motion import TargetMotion
@@ -29,8 +29,8 @@ SLIP_STEP = 1e-3  # seconds
 
 @dataclass(frozen=True)
 class FollowerSettings(SpeedSettings):
-    predict: bool = setting(True, "Predict the target across the delay. If false, only slip and offset steer.")
-    delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s.", 0, 0.5)
+    predict: bool = setting(True, "Predict the target across the delay. If false, only slip and offset steer")
+    delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s", 0, 0.5)
 
 
 class GazeRate(NamedTuple):
@@ -93,7 +93,8 @@ class Follower:
 
     @property
     def _catch_up(self) -> float:
-        return max(CATCH_UP_FRAMES * self._period, FASTEST_CATCH_UP)
+        period = max(self._period, min(self._path.commands.interval, FRESH_COMMAND))
+        return max(CATCH_UP_FRAMES * period, FASTEST_CATCH_UP)
 
     @property
     def _horizon(self) -> float:
@@ -113,7 +114,7 @@ class Follower:
             self._period += 0.1 * (elapsed - self._period)
         self._age = now - gaze.stamp if abs(now - gaze.stamp) < OLDEST_FRAME else 0.0
         path, was_reported = self._path, self._path.reported
-        if path.reported and not abs(now - self._commander_at) < FRESH_COMMAND:
+        if gaze.box and path.reported and not abs(now - self._commander_at) < KEPT:
             # Without a commander the twists themselves are the commands.
             sent = path.commands.at(now) + self._rate * elapsed if steady and path.commanded else path.reports.at(now)
             path.commands.add(now, *sent)

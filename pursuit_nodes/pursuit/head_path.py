@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 KEPT = 2.0  # seconds of history
+BREAK = 0.5  # seconds between samples, either way, across which nothing is interpolated
 FRESH_COMMAND = 0.3  # seconds
 FRESH_REPORT = 0.15  # slower joint states than this cannot tell where the head was at an exposure
 LAGS = np.arange(0, 0.6, 0.004)
@@ -32,7 +33,7 @@ class Series:
     def add(self, time: float, pan: float, tilt: float) -> None:
         if not math.isfinite(time + pan + tilt):
             return
-        if time < self.latest - KEPT / 4:
+        if abs(time - self.latest) > BREAK:
             self._samples.clear()
         while self.latest >= time:
             self._samples.pop()

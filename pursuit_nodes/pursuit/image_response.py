@@ -14,9 +14,9 @@ SCALES = np.array([0.0, *1.08 ** np.arange(-6, 7)])  # picture angle over head a
 SCALE_SPREAD = 0.1  # of the prior, in log units
 DELAY_SPREAD = 0.1  # of the prior, seconds
 MEMORY = 300  # frames
-STRONGEST_EVIDENCE = 30.0  # nats; no candidate falls further behind, so a change is soon noticed
+STRONGEST_EVIDENCE = 20.0  # nats; no candidate falls further behind, so a change is soon noticed
 TAILS = 4.0  # degrees of freedom of the surprises' Student distribution
-COLOUR_ORDER = 4  # frames of the autoregression that whitens the surprises
+COLOUR_ORDER = 12  # frames of the autoregression that whitens the surprises
 COLOUR_MEMORY = 100  # frames
 COLOUR_RIDGE = 3.0
 

@@ -1,6 +1,7 @@
 """One joint's set-point, moved within its limits. Angles are rad, in the driver's signs."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
 
@@ -9,7 +10,17 @@ from pursuit_nodes.settings import Settings, setting
 LONGEST_LAG = 0.35  # seconds by which a head is assumed to trail its commands at most
 LEASH = 0.25  # how far a position command may lead a head that stands still
 RETURN_SPEED = 0.3  # rad/s at which a set-point that lies out of bounds comes back
-STILL = 0.002  # a joint that moved less between two reports stood still
+STILL = 0.002  # a joint that moved less between reports stood still
+DROOP = 0.02  # a resting joint further than this from its set-point has been moved by someone else
+ARRIVED = 1e-6
+
+
+@dataclass(frozen=True)
+class SpeedSettings(Settings):
+    """The follower plans with the limits that the commander enforces: give both the same."""
+
+    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s", 0.01, 50)
+    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2", 0.01, 1000)
 
 
 def clamp(value: float, low: float, high: float) -> float:
@@ -18,143 +29,123 @@ def clamp(value: float, low: float, high: float) -> float:
 
 def stopping_speed(room: float, deceleration: float, reaction: float) -> float:
     """The highest speed that, held for `reaction` seconds and then braked, stops within `room`."""
-    if math.isinf(room):
-        return room
     coast = deceleration * reaction
     return math.sqrt(coast**2 + 2 * deceleration * max(room, 0.0)) - coast
 
 
-@dataclass(frozen=True)
-class SpeedSettings(Settings):
-    """The follower plans with the limits that the commander enforces: give both the same."""
-
-    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s.", 0.01, 50)
-    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2.", 0.01, 1000)
-
-
-@dataclass(frozen=True)
-class Limits:
-    low: float
-    high: float
-    speed: float
-    acceleration: float
+def remember(samples: deque[tuple[float, float]], now: float, value: float, seconds: float) -> None:
+    """Append to (time, value) samples, keeping just enough of them to reach `seconds` back."""
+    if samples and now < samples[-1][0]:
+        samples.clear()
+    samples.append((now, value))
+    while len(samples) > 1 and samples[1][0] < now - seconds:
+        samples.popleft()
 
 
-class Joint:
-    """What both kinds of joint share: a rate within the limits, and its integral, `angle`."""
+class Joint(ABC):
+    """A rate within the limits, and its integral, `angle`. A command may stand for up to `hold` seconds."""
 
-    def __init__(self, limits: Limits, start: float | None) -> None:
-        self.limits = limits
+    def __init__(self, ends: tuple[float, float], limits: SpeedSettings, hold: float, start: float | None) -> None:
+        self.low, self.high = ends
+        self._limits, self._hold = limits, hold
         self.rate = 0.0
         self.angle = start or 0.0
         self.known = start is not None
+        self.resting = True
         self.measured: float | None = None
-        self._measured_at = -math.inf
 
     def observe(self, now: float, angle: float) -> None:
-        if self.measured is None and not (self.known and self.rate):
-            self.angle = angle
-        self.known, self.measured, self._measured_at = True, angle, now
-
-    def rest(self) -> None:
-        """Stand still, and leave the head to whoever else may move it."""
-        self.rate = 0.0
+        self.known, self.measured = True, angle
 
     @property
+    @abstractmethod
     def position(self) -> float:
-        """The best guess of where the joint is heading to be."""
-        return self.angle
+        """Where the joint is bound for."""
 
-    def move(self, now: float, elapsed: float, wanted: float, ceiling: float, hold: float) -> None:
+    @abstractmethod
+    def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
         """Advance by `elapsed` seconds and take the rate nearest to `wanted` that the limits allow.
 
-        `ceiling` is a speed that overrides the acceleration limit; the command may stand for `hold` seconds.
+        `ceiling` is a speed that outranks the acceleration limit.
         """
-        raise NotImplementedError
 
-    def _limited(self, wanted: float, below: float, above: float, elapsed: float, ceiling: float, hold: float) -> float:
+    def _limited(self, wanted: float, below: float, above: float, elapsed: float, ceiling: float) -> float:
         """The next rate, with `below` and `above` as the room left on each side (negative when out of bounds)."""
-        acceleration = self.limits.acceleration
-        slowest, fastest = -stopping_speed(below, acceleration, hold), stopping_speed(above, acceleration, hold)
-        if above < 0 <= below:
-            fastest = -min(RETURN_SPEED, -above / hold)
-            slowest = max(slowest, -RETURN_SPEED) if self.position > self.limits.high else slowest
-        elif below < 0 <= above:
-            slowest = min(RETURN_SPEED, -below / hold)
-            fastest = min(fastest, RETURN_SPEED) if self.position < self.limits.low else fastest
-        change = acceleration * min(elapsed, hold)
-        rate = clamp(clamp(wanted, slowest, fastest), self.rate - change, self.rate + change)
-        top = min(self.limits.speed, ceiling)
-        return clamp(rate, -top, top)
+        acceleration = self._limits.max_acceleration
+        slowest = -stopping_speed(below, acceleration, self._hold)
+        fastest = stopping_speed(above, acceleration, self._hold)
+        if above < 0:
+            fastest = -min(RETURN_SPEED, stopping_speed(-above, acceleration, self._hold))
+        elif below < 0:
+            slowest = min(RETURN_SPEED, stopping_speed(-below, acceleration, self._hold))
+        top = min(self._limits.max_speed, ceiling)
+        gentle = RETURN_SPEED if self.known and not self.low <= self.position <= self.high else top
+        wanted = clamp(clamp(wanted, slowest, fastest), -gentle, gentle)
+        change = acceleration * min(elapsed, self._hold)
+        return clamp(clamp(wanted, self.rate - change, self.rate + change), -top, top)
 
 
 class PositionJoint(Joint):
     """Commanded by angle. The set-point stays on a leash from the measured angle, so it cannot wind up."""
 
-    def __init__(self, limits: Limits, start: float | None) -> None:
-        super().__init__(limits, start)
+    def __init__(self, ends: tuple[float, float], limits: SpeedSettings, hold: float, start: float | None) -> None:
+        super().__init__(ends, limits, hold, start)
         self._reports: deque[tuple[float, float]] = deque(maxlen=1000)
         self._speed = 0.0
         self._stalled = False
 
+    @property
+    def position(self) -> float:
+        return self.angle
+
     def observe(self, now: float, angle: float) -> None:
+        if not self.known or (self.resting and abs(angle - self.angle) > DROOP):
+            self.angle = angle
         super().observe(now, angle)
-        while len(self._reports) > 1 and self._reports[1][0] < now - LONGEST_LAG / 4:
-            self._reports.popleft()
-        then, before = self._reports[0] if self._reports else (now, angle)
-        self._reports.append((now, angle))
-        self._speed = min(abs(angle - before) / (now - then), self.limits.speed) if now > then else 0.0
+        remember(self._reports, now, angle, LONGEST_LAG / 4)
+        then, before = self._reports[0]
+        self._speed = min(abs(angle - before) / (now - then), self._limits.max_speed) if now > then else 0.0
         self._stalled = abs(angle - before) < STILL and (self._stalled or abs(self.angle - angle) > LEASH / 2)
 
-    def rest(self) -> None:
-        super().rest()
-        # A head that reports a hair past its stop is not thereby out of bounds.
-        if self.measured is not None and abs(self.measured - self.angle) > 10 * STILL:
-            self.angle = self.measured
-
-    def move(self, now: float, elapsed: float, wanted: float, ceiling: float, hold: float) -> None:
-        low, high = self.limits.low, self.limits.high
-        if self.measured is not None:
-            unseen = 0.0 if self._stalled else self.limits.speed * max(now - self._measured_at, 0.0)
+    def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
+        low, high = self.low, self.high
+        if self._reports:
+            reported_at, measured = self._reports[-1]
+            unseen = 0.0 if self._stalled else self._limits.max_speed * max(now - reported_at, 0.0)
             leash = LEASH + self._speed * LONGEST_LAG + unseen
-            low, high = (clamp(self.measured + side, low, high) for side in (-leash, leash))
-        elapsed = min(elapsed, hold)
-        self.rate = self._limited(wanted, self.angle - low, high - self.angle, elapsed, ceiling, hold)
-        free = self.angle + self.rate * elapsed
-        self.angle = clamp(free, min(self.limits.low, self.angle), max(self.limits.high, self.angle))
-        if self.angle != free:
-            self.rate = 0.0
+            low, high = (clamp(measured + side, low, high) for side in (-leash, leash))
+        self.rate = self._limited(wanted, self.angle - low, high - self.angle, elapsed, ceiling)
+        free = self.angle + self.rate * min(elapsed, self._hold)
+        inside = clamp(free, self.low, self.high)
+        if abs(free - inside) < ARRIVED:
+            self.angle = inside
+        else:
+            self.angle = clamp(free, min(self.low, self.angle), max(self.high, self.angle))
 
 
 class VelocityJoint(Joint):
     """Commanded by rate. It brakes for where the head will be once the commands on their way have acted."""
 
-    def __init__(self, limits: Limits, start: float | None) -> None:
-        super().__init__(limits, start)
+    def __init__(self, ends: tuple[float, float], limits: SpeedSettings, hold: float, start: float | None) -> None:
+        super().__init__(ends, limits, hold, start)
         self._path: deque[tuple[float, float]] = deque(maxlen=1000)
         self._offsets = (0.0, 0.0)  # the least and the most by which the head may end up beyond `angle`
 
-    def observe(self, now: float, angle: float) -> None:
-        super().observe(now, angle)
-        while len(self._path) > 1 and self._path[1][0] < now - LONGEST_LAG:
-            self._path.popleft()
-        recent = [self.angle, *(sent for _, sent in self._path)]
-        self._offsets = (angle - max(recent), angle - min(recent))
-
-    def rest(self) -> None:
-        super().rest()
-        self._path.clear()
-
     @property
     def position(self) -> float:
-        return self.angle + sum(self._offsets) / 2
+        least, most = (self.angle + offset for offset in self._offsets)
+        return clamp(clamp((least + most) / 2, self.low, self.high), least, most)
 
-    def move(self, now: float, elapsed: float, wanted: float, ceiling: float, hold: float) -> None:
+    def observe(self, now: float, angle: float) -> None:
+        super().observe(now, angle)
+        recent = [self.angle] if self.resting else [self.angle, *(sent for _, sent in self._path)]
+        self._offsets = (angle - max(recent), angle - min(recent))
+
+    def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
         self.angle += self.rate * elapsed
-        self._path.append((now, self.angle))
-        below = above = math.inf
-        if self.known:
-            least, most = (self.angle + offset for offset in self._offsets)
-            below = max(least - self.limits.low, min(most - self.limits.low, 0.0))
-            above = max(self.limits.high - most, min(self.limits.high - least, 0.0))
-        self.rate = self._limited(wanted, below, above, elapsed, ceiling, hold)
+        remember(self._path, now, self.angle, LONGEST_LAG)
+        least, most = (self.angle + offset for offset in self._offsets)
+        # Only a head that is surely out of bounds is driven back; one that may be is just held.
+        below = max(least - self.low, min(most - self.low, 0.0)) if self.known else math.inf
+        above = max(self.high - most, min(self.high - least, 0.0)) if self.known else math.inf
+        self.rate = self._limited(wanted, below, above, elapsed, ceiling)

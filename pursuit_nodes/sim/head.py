@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, pan_tilt
+
 MEMORY = 2.0  # seconds into the past for which the angles can still be asked
 
 
@@ -77,5 +79,4 @@ class SimulatedHead:
 
 def head_rotation(pan: float, tilt: float) -> np.ndarray:
     """The camera's optical frame to the head's base (x ahead, y left, z up), 3x3."""
-    cp, sp, ct, st = math.cos(pan), math.sin(pan), math.cos(tilt), math.sin(tilt)
-    return np.array([[sp, -cp * st, cp * ct], [-cp, -sp * st, sp * ct], [0.0, -ct, -st]])
+    return (pan_tilt(pan, tilt) @ OPTICAL_TO_BODY)[:3, :3]

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pursuit_nodes.geometry.poses import pan_tilt
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
 from pursuit_nodes.sim.motions import DURATION, Motion
 
@@ -87,7 +88,7 @@ class Rig:
             head.delay = max(0.6 * self._delay_at(now) - self.lag, 0.0)
             if kind == "frame":
                 target, base = motion.at(time)
-                rotation = head_rotation(*base) @ head_rotation(0, 0).T @ head_rotation(*head.angles(time))
+                rotation = pan_tilt(*base)[:3, :3] @ head_rotation(*head.angles(time))
                 ahead, left, up = rotation[:, 2]
                 samples.append((time, *target, math.atan2(left, ahead), -math.asin(up)))
                 controller.on_frame(head, now, time + 0.2 * self._delay_at(time), rotation, time)
