@@ -9,13 +9,15 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.feature_tracks import Features, Picture, new_corners
-from pursuit_nodes.geometry.keyframe_window import FEWEST, KeyframeWindow
+from pursuit_nodes.geometry.feature_tracks import Features, Picture
+from pursuit_nodes.geometry.keyframe_window import KeyframeWindow
 from pursuit_nodes.geometry.motion_readings import Reading, Readings
 from pursuit_nodes.geometry.poses import between, rigid, turned
+from pursuit_nodes.geometry.window_fit import FEWEST
 
 FIRST_DEPTH = 10.0  # of the typical feature; it sets the unit when nothing else does
 FOUND_WELL, FOUND_ENOUGH = 0.6, 0.25  # shares of the features
+BLANK = 1.0  # grey levels of deviation
 LONGEST_GLITCH = 0.15  # seconds
 SCALE_MEMORY = 2.0  # seconds that lengths still count as metres after the last pose or speed
 
@@ -135,7 +137,8 @@ class EgoMotion:
 
     def _is_glitch(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:
         """Whether to pass over a frame in which the features are not found, in the hope of finding them in the next."""
-        if len(new_corners(picture, np.empty((0, 2)))) < FEWEST:
+        blank = cv2.meanStdDev(picture.coarse)[1].item() < BLANK
+        if blank or (reading.pose is None and len(picture.spread(np.empty((0, 2)))[1]) < FEWEST):
             return True
         waited = self._missed is not None and reading.stamp - window.readings[-1].stamp > LONGEST_GLITCH
         if waited or self._blind or len(window.features.pixels) < FEWEST:

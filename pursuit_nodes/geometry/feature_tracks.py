@@ -11,13 +11,18 @@ import cv2
 import numpy as np
 from numba import njit
 
+from pursuit_nodes.geometry.camera import Camera
+
 CELLS = 190  # at most one new feature in each
-RADIUS = 4  # of a patch, pixels
-MIN_CORNER = 2e-5  # smaller eigenvalue, as cv2.cornerMinEigenVal scales it
+CROWD = 2  # and at most this many in all; the oldest stay
+RADIUS = 5  # of a patch, pixels
+MIN_CORNER = 1e-4  # smaller eigenvalue, as cv2.cornerMinEigenVal scales it
 MIN_LIKENESS = 0.8  # correlation with the patch below which a feature is lost
 STALE_LIKENESS = 0.93  # and below which its patch is cut anew
 STALE_STRETCH = 0.4
 NOISE_FLOOR = 0.1  # pixels
+ENOUGH = 70
+GOOD = 6e-4
 FIT_STEPS = 8
 # Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
 DAMPING = np.diag([0.003, 0.003, 0.15, 0.15, 0.15, 0.15]).astype(np.float32)
@@ -46,6 +51,29 @@ class Picture:
         self.coarse = cv2.pyrDown(grey)
         self.brightness = cv2.mean(self.coarse)[0]
 
+    def spread(self, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the `taken` pixels (n, 2) do not crowd a grid cell, and the best corner (m, 2) of each empty one."""
+        border = RADIUS // 2 + 1
+        strength = cv2.cornerMinEigenVal(self.coarse, 3)[border:-border, border:-border]
+        side = max(2, round(np.sqrt(strength.size / CELLS)))
+        rows, columns = strength.shape[0] // side, strength.shape[1] // side
+        if not rows * columns:
+            return np.ones(len(taken), bool), np.empty((0, 2))
+        corner = (np.array(strength.shape) % side // 2)[::-1]
+        cells = strength[corner[1] :, corner[0] :][: rows * side, : columns * side].reshape(rows, side, columns, side)
+        cells = cells.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+        best = cells.argmax(axis=1)
+        peaks = cells[np.arange(len(cells)), best]
+        free = peaks > np.clip(np.sort(peaks)[-ENOUGH:][0], MIN_CORNER, GOOD)
+        column, row = np.clip((taken / 2 - border - corner + 0.5) // side, 0, (columns - 1, rows - 1)).astype(int).T
+        places = row * columns + column
+        free[places] = False
+        order = np.argsort(places, kind="stable")
+        roomy = np.ones(len(taken), bool)
+        roomy[order[CROWD:]] = places[order[CROWD:]] != places[order[:-CROWD]]
+        (row, column), (down, across) = np.divmod(np.flatnonzero(free), columns), np.divmod(best[free], side)
+        return roomy, 2.0 * (np.column_stack([column * side + across, row * side + down]) + corner + border)
+
 
 @dataclass
 class Features(Rows):
@@ -69,16 +97,13 @@ class Features(Rows):
     def found(self) -> np.ndarray:
         return self.likeness > MIN_LIKENESS
 
-    def information(self, smear: float) -> np.ndarray:
-        """Inverse covariance of each position as xx, xy, yy, (n, 3), per square pixel."""
-        noise = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1])
+    def sightings(self, camera: Camera, smear: float) -> tuple[np.ndarray, np.ndarray]:
+        """Rays (n, 2) at z = 1, and their inverse covariances (n, 3) as xx, xy, yy. `smear` is an error in pixels."""
+        noise, floor = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1]), NOISE_FLOOR**2 + smear**2
         covariance = noise[:, None, None] * self.warps @ self.spreads @ self.warps.transpose(0, 2, 1)
-        xx, xy, yy = (
-            covariance[:, 0, 0] + NOISE_FLOOR**2 + smear**2,
-            covariance[:, 0, 1],
-            covariance[:, 1, 1] + NOISE_FLOOR**2 + smear**2,
-        )
-        return np.column_stack([yy, -xy, xx]) / (xx * yy - xy * xy)[:, None]
+        xx, xy, yy = covariance[:, 0, 0] + floor, covariance[:, 0, 1], covariance[:, 1, 1] + floor
+        information = np.column_stack([yy * camera.fx**2, -xy * camera.fx * camera.fy, xx * camera.fy**2])
+        return camera.rays(self.pixels)[:, :2], information / (xx * yy - xy * xy)[:, None]
 
     def followed(
         self, before: Picture, after: Picture, expected: np.ndarray, warps: np.ndarray, turn: np.ndarray
@@ -110,25 +135,6 @@ class Features(Rows):
             fresh = Features.cut(picture, self.pixels[stale])
             for field in fields(self):
                 getattr(self, field.name)[stale] = getattr(fresh, field.name)
-
-
-def new_corners(picture: Picture, taken: np.ndarray) -> np.ndarray:
-    """The best corner, (n, 2) pixels, of each grid cell that holds none of the `taken` pixels (m, 2)."""
-    border = RADIUS // 2 + 1
-    strength = cv2.cornerMinEigenVal(picture.coarse, 3)[border:-border, border:-border]
-    side = max(2, round(np.sqrt(strength.size / CELLS)))
-    rows, columns = strength.shape[0] // side, strength.shape[1] // side
-    if not rows * columns:
-        return np.empty((0, 2))
-    corner = (np.array(strength.shape) % side // 2)[::-1]
-    cells = strength[corner[1] :, corner[0] :][: rows * side, : columns * side].reshape(rows, side, columns, side)
-    cells = cells.transpose(0, 2, 1, 3).reshape(rows, columns, -1)
-    free = cells.max(axis=2) > MIN_CORNER
-    column, row = np.clip((taken / 2 - border - corner + 0.5) // side, 0, (columns - 1, rows - 1)).astype(int).T
-    free[row, column] = False
-    row, column = np.nonzero(free)
-    down, across = np.divmod(cells[free].argmax(axis=1), side)
-    return 2.0 * (np.column_stack([column * side + across, row * side + down]) + corner + border)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

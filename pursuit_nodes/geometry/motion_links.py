@@ -1,7 +1,7 @@
 """What the readings say about each view of a window and the next, and how well that has agreed with the pictures."""
 
 import math
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -15,6 +15,10 @@ DOUBT_RANGE = (0.03, 20.0)
 DOUBT_GAIN = 1.0
 DOUBT_RATE = 0.5
 SCALE_REACH = 30.0  # strides over which lengths are compared, at doubt 1 and above
+
+
+def steps_of(poses: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(poses[:-1]) @ poses[1:]
 
 
 class Links:
@@ -34,6 +38,10 @@ class Links:
                 self.motions[link, :3, :3], self.has_turn[link] = turn, True
             if later.has_speed:
                 self.travelled[link] = later.odometer - earlier.odometer
+
+    def chained(self, first: np.ndarray) -> np.ndarray:
+        """The views' poses (n + 1, 4, 4) as measured, from this one on."""
+        return np.array(list(accumulate(self.motions, np.matmul, initial=first)))
 
     def lengths(self, poses: np.ndarray) -> np.ndarray:
         """(n, 2) from each view onward: a distance as measured, in metres, and as fitted. Zero if not measured.
@@ -68,9 +76,14 @@ class Trust:
         self._lessons = 0
         self._metres = self._length = 0.0  # of the links that have left the window
 
-    def priors(self, links: Links, steps: np.ndarray, stride: float, loose: bool) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def binds(self) -> bool:
+        """Whether the readings are trusted so far that the pictures can hardly move them."""
+        return bool(self.doubt.max() < 0.5)
+
+    def priors(self, links: Links, poses: np.ndarray, stride: float, loose: bool) -> tuple[np.ndarray, np.ndarray]:
         """What to hold the links (n, 4, 4) to, and the slack (n, 2). The scale is left to `scale`."""
-        targets = steps.copy()
+        targets = steps_of(poses)
         targets[links.has_turn, :3, :3] = links.motions[links.has_turn, :3, :3]
         targets[links.has_shift, :3, 3] = links.motions[links.has_shift, :3, 3]
         measured = np.column_stack([links.has_turn, links.has_shift])
@@ -80,11 +93,11 @@ class Trust:
             (FREE_TURN, FREE_SHIFT * stride),
         )
 
-    def learn(self, links: Links, steps: np.ndarray | None, stride: float) -> None:
-        """From the links (n, 4, 4) as the pictures have them, or None if they fit the readings just as well."""
+    def learn(self, links: Links, poses: np.ndarray | None, stride: float) -> None:
+        """From the poses as the pictures have them, or None if they fit the readings just as well."""
         seen = np.full(2, DOUBT_RANGE[0])
-        if steps is not None:
-            misses = steps - links.motions
+        if poses is not None:
+            misses = steps_of(poses) - links.motions
             turns, shifts = np.linalg.norm(misses[:, :3, :3], axis=(1, 2)), np.linalg.norm(misses[:, :3, 3], axis=1)
             misses = np.column_stack([turns / math.sqrt(2), shifts]) / links.slack(stride)
             seen = np.clip(DOUBT_GAIN * misses.mean(axis=0), *DOUBT_RANGE)
@@ -102,10 +115,8 @@ class Trust:
         self._length *= metres / length / (carried or 1)
         return metres / length
 
-    def retire(self, links: Links, poses: np.ndarray, count: int, stride: float) -> None:
-        """Remember the lengths from the first `count` views, which leave the window."""
-        metres, length = links.lengths(poses)[:count].sum(axis=0).tolist()
-        kept = math.exp(
-            -math.dist(poses[0, :3, 3], poses[count, :3, 3]) / (stride * SCALE_REACH * min(self.doubt[1], 1))
-        )
+    def retire(self, links: Links, poses: np.ndarray, stride: float) -> None:
+        """Remember the lengths from the first view, which leaves the window."""
+        metres, length = links.lengths(poses)[0].tolist()
+        kept = math.exp(-math.dist(poses[0, :3, 3], poses[1, :3, 3]) / (stride * SCALE_REACH * min(self.doubt[1], 1)))
         self._metres, self._length = kept * (self._metres + metres), kept * (self._length + length)
