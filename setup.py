@@ -7,6 +7,7 @@ NAME = "pursuit_nodes"
 HERE = Path(__file__).parent
 NODES = ("motion_encoder", "gaze_generator", "pan_tilt_commander", "motion_energy", "depth_dbn", "mrf_smoother")
 MESSAGES = ("sensor-msgs", "geometry-msgs", "nav-msgs", "std-srvs", "diagnostic-msgs", "trajectory-msgs")
+REQUIREMENTS = [line for line in (HERE / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
 SIM = ["embreex>=2.17"]
 
 
@@ -30,27 +31,12 @@ setup(
         shared("config/heads", "*.yaml"),
     ],
     zip_safe=False,
-    install_requires=[
-        "av>=11",
-        "mcap>=1.2,<2",
-        "numba>=0.57",
-        "numpy>=1.21,<3",
-        "onnx>=1.14",
-        "onnxruntime>=1.16",
-        "opencv-python-headless>=4.5,<6",
-        "pillow>=9",
-        "pyyaml>=5.4",
-        "rosbags>=0.11,<0.12",
-        "safetensors>=0.4",
-        "scipy>=1.8",
-        "tqdm>=4.57",
-        "zstandard>=0.19",
-    ],
+    install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5,<6"],
     extras_require={
         # Community builds of ROS 2, for machines without it. A robot uses its distribution's.
         "ros": ["ros-rclpy[fastrtps]>=9.1,<10", "ros-visualization-msgs", *(f"ros-{name}" for name in MESSAGES), *SIM],
         "sim": SIM,
-        "train": ["torch>=2.3", "matplotlib>=3.5", *SIM],
+        "train": ["torch>=2.9,<3", "matplotlib>=3.5", *SIM],
         "test": ["pytest", "hypothesis"],
     },
     entry_points={

@@ -5,4 +5,4 @@ from pursuit_nodes.nodes.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(["pursuit", "depth"], lambda launch: launch.node("simulator", last=True), fixed_frame="odom")
+    return describe(["pursuit", "depth"], lambda launch: launch.node("simulator", last=True))

@@ -4,3 +4,4 @@ PIPELINES = {
     "pursuit": ("motion_encoder", "gaze_generator", "pan_tilt_commander"),
     "depth": ("motion_energy", "depth_dbn", "mrf_smoother"),
 }
+STAGES = (*PIPELINES["pursuit"], *PIPELINES["depth"])

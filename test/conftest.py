@@ -1,8 +1,32 @@
+import re
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+sys.path.insert(0, str(Path(__file__).parent))  # for the helpers beside this file; pytest 6 has no setting for it
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# A robot need not have these, so `colcon test` skips what needs them. `make test` installs them all.
+OPTIONAL = {"torch": "train", "matplotlib": "train", "embreex": "sim", "distributed": "cluster"}
+
+
+def skip_if_optional(report, where):
+    missing = re.search(r"No module named '(\w+)'", str(report.longrepr)) if report.failed else None
+    if missing and missing[1] in OPTIONAL and not find_spec(missing[1]):
+        report.outcome = "skipped"
+        report.longrepr = (str(where), 0, f"needs {missing[1]}: install the `{OPTIONAL[missing[1]]}` extra")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector):
+    skip_if_optional((yield).get_result(), collector.nodeid)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    skip_if_optional((yield).get_result(), item.nodeid)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import rclpy
 from rcl_interfaces.srv import SetParameters
@@ -17,7 +16,7 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-import pursuit_nodes.nodes
+from pursuit_nodes.nodes.process import PROFILE_VARIABLES, offer_dds_profile
 from pursuit_nodes.nodes.wiring import ros_type
 from pursuit_nodes.recordings.cdr import serialise
 
@@ -27,9 +26,9 @@ DOMAINS = itertools.cycle(20 + (os.getpid() * 7 + step) % 40 for step in range(4
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
-os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(Path(pursuit_nodes.nodes.__file__).with_name("fastdds.xml"))
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+offer_dds_profile()
 
 
 def command_for(executable):
@@ -54,7 +53,8 @@ class Graph:
     def __init__(self, folder):
         self.domain, self.folder = next(DOMAINS), folder
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(folder)}
-        del self.environment["FASTDDS_DEFAULT_PROFILES_FILE"]  # the nodes must find it themselves
+        for name in PROFILE_VARIABLES:  # the nodes must find the profile themselves
+            self.environment.pop(name, None)
         self._processes, self._publishers = [], {}
 
     def __enter__(self):
@@ -112,7 +112,10 @@ class Graph:
         """Wait until these nodes have finished starting."""
         for name in nodes:
             client = self.node.create_client(Trigger, f"{name}/reset")
-            self.until(client.service_is_ready, f"{name} to start", START_SECONDS)
+            self.until(client.service_is_ready, f"{name} to start", START_SECONDS, self._check_none_failed)
+
+    def _check_none_failed(self):
+        assert not [process for process in self._processes if (process.poll() or 0) > 0]
 
     def until(self, condition, what="", seconds=PATIENCE, meanwhile=None, period=0.01):
         """Wait for `condition()`, calling `meanwhile()` each `period`."""
@@ -142,10 +145,10 @@ class Graph:
         self.until(lambda: publisher.get_subscription_count() >= subscribers, f"subscribers of {topic}")
         return publisher
 
-    def publish(self, topic, message):
+    def publish(self, topic, message, subscribers=1):
         """`message` is from `cdr.build`. The first one on a topic waits for a subscriber."""
         if topic not in self._publishers:
-            self.advertise(message.__msgtype__, topic)
+            self.advertise(message.__msgtype__, topic, subscribers)
         self._publishers[topic].publish(serialise(message))
 
     def call(self, kind, service, **fields):

@@ -10,7 +10,7 @@ from pursuit_nodes import Camera
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.calibration import info_message
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, Header, build, image_message, odometry_message
+from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, JOINT_STATE, Header, build, image_message, odometry_message
 
 START = 1_700_000_000_123_456_789  # more digits than a float holds
 FRAME = "camera_optical"
@@ -67,6 +67,9 @@ class Wall:
 
     def odometry(self, index):
         return odometry_message(self.header(index, "odom"), "base_link", self.body_pose(index))
+
+    def joints(self, index, pan=0.0):
+        return build(JOINT_STATE, header=self.header(index), name=["pan", "tilt"], position=(pan, 0))
 
     def write_bag(self, folder, count=12, **topics):
         """`topics` maps a topic to a function of the frame's index; by default a camera with odometry."""

@@ -5,6 +5,7 @@ import sys
 import time
 from argparse import Namespace
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,15 @@ from pursuit_nodes.cli.chosen_settings import chosen_settings
 from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.cli.replay_files import NAMES, SUMMARY, ReplayFiles, Tally
 from pursuit_nodes.cli.replay_pipeline import ReplayPipeline
+from pursuit_nodes.compiling import compile_notice
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.recordings.opening import open_recording
 
 
 def main(arguments: Namespace) -> None:
-    summary = replay(arguments)
+    with compile_notice(partial(tqdm.write, file=sys.stdout)):
+        summary = replay(arguments)
     for remark in summary["remarks"]:
         print(f"note: {remark}", file=sys.stderr)
     states = ", ".join(f"{count} {state}" for state, count in summary["pursuit"]["frames_in_state"].items())

@@ -64,7 +64,8 @@ class ReplayFiles:
         self._frames += 1
 
     def _write_messages(self, result: FrameResult) -> None:
-        for outputs, part in zip(self._outputs, (result.gaze, result.energy, result.depth), strict=True):
+        parts = [result.gaze] if result.energy.repeats else [result.gaze, result.energy, result.depth]
+        for outputs, part in zip(self._outputs, parts, strict=False):
             for output in outputs:
                 if (self._video or not output.for_show) and (message := output.message(part)) is not None:
                     self._bag.write(output.topic, result.recorded, message)

@@ -12,6 +12,7 @@ from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
 
 WORLD_FRAMES = ("odom", "map", "world")
+SPEED_SPAN = 0.1  # seconds
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,9 @@ class Navigation:
             pose, source = body @ mount, f"poses, with the mount from {mounted_by}"
         elif (world := self._world(frame)) and (seen := self.tree.lookup(world, frame, stamp)) is not None:
             pose, source = seen @ optical_axes(frame), f"TF from {world}"
+        elif body is not None and (earlier := self._body.at(stamp - SPEED_SPAN)) is not None:
+            speed = float(np.linalg.norm(body[:3, 3] - earlier[:3, 3])) / SPEED_SPAN
+            source = f"the poses' speed, since the mount from {mounted_by} is silent"
         attitude = None
         if (imu := self._imu.at(stamp)) is not None:
             in_imu, _ = self._mount(self._imu_frame, frame, stamp)

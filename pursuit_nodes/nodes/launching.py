@@ -39,16 +39,15 @@ def describe(
     pipelines: Sequence[str],
     source: Callable[["Launch"], Node] | None = None,
     arguments: Sequence[DeclareLaunchArgument] = (),
-    **defaults: str,
 ) -> LaunchDescription:
-    """These pipelines' nodes, fed by the node that `source` makes. `defaults` changes those of ARGUMENTS."""
+    """These pipelines' nodes, fed by the node that `source` makes."""
 
     def nodes(context: LaunchContext) -> list[Node]:
         launch = Launch(context)
         return [*launch.stages(pipelines), *([source(launch)] if source else []), *launch.viewers()]
 
     declared = [
-        DeclareLaunchArgument(name, default_value=defaults.get(name, default), description=text, choices=choices)
+        DeclareLaunchArgument(name, default_value=default, description=text, choices=choices)
         for name, default, text, choices in ARGUMENTS
     ]
     return LaunchDescription([*arguments, *declared, OpaqueFunction(function=nodes)])

@@ -83,6 +83,7 @@ class MotionEnergyNode(StageNode):
         frame, shot = self._pairing.camera.read(events[-1].message, events[-1].seconds)
         result = self._step.update(frame, shot)
         self._source = result.fix.source
-        self._send(Packet(result.shot, result.energy, result.fix))
-        self.publish(self._outputs, result)
+        if not result.repeats:
+            self._send(Packet(result.shot, result.energy, result.fix))
+            self.publish(self._outputs, result)
         self.health.handled(shot.header)

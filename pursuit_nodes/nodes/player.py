@@ -8,7 +8,7 @@ from rclpy.publisher import Publisher
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.nodes.wiring import advertise, installed
-from pursuit_nodes.parameters import NODE_SETTINGS
+from pursuit_nodes.pipelines import STAGES
 from pursuit_nodes.recordings.calibration import info_message
 from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, JOINT_STATE, NANOSECONDS, Header, Message, build, serialise
 from pursuit_nodes.recordings.recording import Event, Recording
@@ -121,6 +121,6 @@ class Player(Node):
             return f"a subscriber to {images[0].topic_name}"
         services = dict(self.get_service_names_and_types())
         for name, namespace in self.get_node_names_and_namespaces():
-            if name in NODE_SETTINGS and f"{namespace.rstrip('/')}/{name}/enable" not in services:
+            if name in STAGES and f"{namespace.rstrip('/')}/{name}/enable" not in services:
                 return f"{name} to start"
         return ""

@@ -31,7 +31,7 @@ SWITCH_SECONDS = 5e-4  # Python's own 5 ms would be added to each hand-over betw
 @contextmanager
 def ros_context(arguments: Sequence[str]) -> Iterator[None]:
     """ROS, started with `arguments` (`--ros-args ...`) and without its signal handlers."""
-    _offer_dds_profile()
+    offer_dds_profile()
     with TemporaryDirectory() as folder:
         try:
             rclpy.init(args=_with_clean_files(arguments, Path(folder)), signal_handler_options=SignalHandlerOptions.NO)
@@ -95,10 +95,11 @@ def _node_class(stage: str) -> Any:
     return getattr(import_module(f"pursuit_nodes.nodes.{stage}"), f"{stage.title().replace('_', '')}Node")
 
 
-def _offer_dds_profile() -> None:
+def offer_dds_profile() -> None:
     # Humble's ROS_LOCALHOST_ONLY adds a loopback transport beside a profile's, which would stay open.
     own = any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
-    if not own and os.environ.get("ROS_LOCALHOST_ONLY") != "1" and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+    own = own or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))
+    if not own and os.environ.get("ROS_LOCALHOST_ONLY") != "1":
         old = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
         os.environ[PROFILE_VARIABLES[old]] = str(Path(__file__).with_name("fastdds.xml"))
 

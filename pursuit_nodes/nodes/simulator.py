@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from pursuit_nodes.compiling import compile_notice
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse, pan_tilt
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.wiring import installed
@@ -58,8 +59,9 @@ class SimulatorNode(StageNode):
     def __init__(self, links: Links) -> None:
         super().__init__(links)
         self._sim = self.settings[SimulatorSettings]
-        self._flight = demo_flight(self._sim.sim_width, self._sim.sim_width * 3 // 4)
-        self._flight.view(0.0)  # compiles the shader
+        with compile_notice(self.get_logger().info):
+            self._flight = demo_flight(self._sim.sim_width, self._sim.sim_width * 3 // 4)
+            self._flight.view(0.0)
         self._topics = {topic: self.outlet(kind, topic) for topic, kind in TOPICS.items() if installed(kind)}
         self._lock, self._closing = threading.Lock(), threading.Event()
         self.listen("std_msgs/msg/Float64MultiArray", "pan_tilt/commands", self._on_command)

@@ -13,6 +13,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.pipelines import STAGES
 from pursuit_nodes.recordings.cdr import Message
 
 SILENT_SECONDS = 3.0
@@ -94,16 +95,18 @@ class Inlet:
         publishers = self._publishers()
         if not publishers:
             known = self._node.get_topic_names_and_types()
-            alike = [n for n, kinds in known if self._kind in kinds and self._node.count_publishers(n)]
-            alike = [name for name in alike if not {"depth", "depth_relative", "gaze"} & set(name.split("/"))]
+            alike = [name for name, kinds in known if self._kind in kinds and self._comes_from_outside(name)]
             hint = f"remap it, perhaps to {' or '.join(alike[:3])}" if alike else "check its source and ROS_DOMAIN_ID"
             return f"nothing publishes {self.name}; {hint}"
         if all(each.topic_type != self._kind for each in publishers):
             return f"{self.name} is published as {publishers[0].topic_type}, not as {self._kind}"
         return f"{self.name} is silent: its publisher {publishers[0].node_name} has stopped, or the link drops its data"
 
+    def _comes_from_outside(self, topic: str) -> bool:
+        return any(each.node_name not in STAGES for each in self._node.get_publishers_info_by_topic(topic))
+
     def _publishers(self) -> list[Any]:
-        return self._node.get_publishers_info_by_topic(self.name, no_mangle=False)
+        return self._node.get_publishers_info_by_topic(self.name)
 
     def _subscribe(self, qos: QoSProfile) -> Subscription:
         return self._node.create_subscription(

@@ -19,11 +19,15 @@ LONGEST_LAG = 32  # frames by which a preset may answer late
 
 @dataclass(frozen=True)
 class EnergyResult:
-    """`shot` and `fix` are those of the frame that `energy` describes, which the paper preset takes from the past."""
+    """`shot` and `fix` are those of the frame that `energy` describes, which the paper preset takes from the past.
+
+    While it gathers its first frames it describes one of them again and again; `repeats` is then set.
+    """
 
     shot: Shot
     fix: Fix
     energy: Any
+    repeats: bool
 
 
 class EnergyStep:
@@ -32,6 +36,7 @@ class EnergyStep:
     def __init__(self, settings: DepthSettings, navigation: Navigation) -> None:
         self._settings, self._navigation = settings, navigation
         self._recent: deque[tuple[Shot, Fix]] = deque(maxlen=LONGEST_LAG)
+        self._described: Shot | None = None
 
     def update(self, frame: np.ndarray, shot: Shot) -> EnergyResult:
         if not self._recent or shot.camera != self._recent[-1][0].camera:
@@ -39,8 +44,9 @@ class EnergyStep:
         fix = self._navigation.fix(shot.sensor_time, shot.header.frame_id)
         self._recent.append((shot, fix))
         energy = self._stage.update(frame, shot.stamp, fix.pose, speed=fix.speed, attitude=fix.attitude)
-        described = (pair for pair in reversed(self._recent) if pair[0].stamp == energy.stamp)
-        return EnergyResult(*next(described, (shot, fix)), energy)
+        shot, fix = next((pair for pair in reversed(self._recent) if pair[0].stamp == energy.stamp), (shot, fix))
+        repeats, self._described = shot is self._described, shot
+        return EnergyResult(shot, fix, energy, repeats)
 
 
 ENERGY_OUTPUTS: list[Output[EnergyResult]] = [

@@ -97,6 +97,7 @@ def _ray_message(result: GazeResult) -> Message:
         ns="gaze",
         type=MARKER_ARROW,
         action=MARKER_ADD,
+        lifetime={"sec": 1},
         pose={"orientation": {"w": 1.0}},
         scale=xyz((0.01, 0.05, 0.1)),
         color={"r": red, "g": green, "b": blue, "a": 1.0},

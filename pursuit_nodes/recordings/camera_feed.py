@@ -56,7 +56,7 @@ class CameraFeed:
         """What had to be assumed."""
         lens = f"no calibration, so field_of_view = {self._settings.field_of_view:g} degrees is assumed"
         stamps = "image stamps are zero or repeat, so arrival times are used"
-        return [lens] * (not self.calibrated) + [stamps] * self._unstamped
+        return [lens] * (self._last is not None and not self.calibrated) + [stamps] * self._unstamped
 
     def observe_info(self, info: Message) -> None:
         if not self._settings.calibration:

@@ -77,8 +77,7 @@ def test_the_paper_preset_stamps_depth_with_the_frame_it_describes(tmp_path):
     messages, track, _ = replay(bag, tmp_path / "out", "--preset", "paper", "--target", TARGET, "--no-preview")
     assert float(track[-1]["x"]) == pytest.approx(WALL.true_box(23)[0], abs=4)
     stamps = [Header.of(image).nanoseconds for image in messages["/depth/image"]]
-    assert stamps == sorted(set(stamps))
-    assert stamps[-1] in (WALL.header(13).nanoseconds, WALL.header(14).nanoseconds)
+    assert stamps == [WALL.header(index).nanoseconds for index in range(24 - 10)]
     assert np.isfinite(pixels(messages["/depth/image"][-1])).any()
     assert not (tmp_path / "out" / "preview.mp4").exists()
 
@@ -111,7 +110,7 @@ def test_bad_frames_resizes_and_broken_stamps_are_survived(tmp_path):
     ("options", "cause"),
     [
         (["--target", "400,10,20,20"], "outside"),
-        (["--target", "10,10,0,5"], "box"),
+        (["--target", "10,10,0,5"], "0x5"),
         (["--target", "1,2,3"], "expected x,y,w,h"),
         (["--set", "sped=3"], "nearest is 'speed'"),
         (["--topic", "imag=/cam"], "nearest is 'image'"),

@@ -5,19 +5,18 @@ import pytest
 
 from pursuit_nodes import DepthEstimator, Tracker
 from pursuit_nodes.outputs.gaze import BOX, box_from
-from pursuit_nodes.pipelines import PIPELINES
-from pursuit_nodes.recordings.cdr import IMAGE, JOINT_STATE, Header, build
+from pursuit_nodes.pipelines import PIPELINES, STAGES
+from pursuit_nodes.recordings.cdr import IMAGE, Header
 from scenes import Wall, pixels
 
-SIX = (*PIPELINES["pursuit"], *PIPELINES["depth"])
 TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
 WALL = Wall()
 
 
 def start_all(graph, processes, **parameters):
-    for words in [("pursuit", "run")] if processes == 1 else [(name,) for name in SIX]:
+    for words in [("pursuit", "run")] if processes == 1 else [(name,) for name in STAGES]:
         graph.start(*words, **parameters)
-    graph.ready(*SIX)
+    graph.ready(*STAGES)
     graph.settle()
 
 
@@ -29,6 +28,7 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
     graph.advertise(IMAGE, "image", subscribers=2)
     graph.advertise(WALL.info(0).__msgtype__, "camera_info", subscribers=2)
     graph.advertise(WALL.odometry(0).__msgtype__, "odom")
+    graph.advertise(WALL.joints(0).__msgtype__, "joint_states", subscribers=2)
     graph.settle()
     tracker, estimator = Tracker(preset), DepthEstimator(WALL.camera, preset)
     expected_depths = {}
@@ -36,14 +36,13 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
         frame, stamp = WALL.frame(index), WALL.header(index).seconds
         graph.publish("camera_info", WALL.info(index))
         graph.publish("odom", WALL.odometry(index))
-        graph.publish("joint_states", build(JOINT_STATE, name=["pan", "tilt"], position=(0, 0)))
+        graph.publish("joint_states", WALL.joints(index))
         graph.publish("image", WALL.image(index))
         gaze = tracker.update(frame, stamp) if index else tracker.start(frame, WALL.box, stamp)
         found = estimator.update(frame, stamp, WALL.pose(index))
-        if preset == "default" or np.isfinite(found.depth).any():
-            expected_depths[found.stamp] = found.depth
+        expected_depths[found.stamp] = found.depth
         graph.until(lambda n=index: len(boxes) > n and len(depths) >= len(expected_depths), f"frame {index}")
-        graph.settle(0.15 * (preset == "paper"))  # whose first frames give no depth to wait for
+        graph.settle(0.15 * (preset == "paper"))  # some of whose first frames give no depth to wait for
         assert Header.of(boxes[-1]) == WALL.header(index)
         assert box_from(boxes[-1]) == pytest.approx(gaze.box, abs=1e-4)  # the message holds float32
     assert [Header.of(image).seconds for image in depths] == list(expected_depths)

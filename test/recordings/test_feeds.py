@@ -101,13 +101,15 @@ def test_odometry_is_interpolated_and_mounted_by_parameters():
     assert view(motion) == [1, 2.5, 4, 0, 0, -1]
 
 
-def test_joint_states_turn_the_mount_and_silent_ones_withhold_the_pose():
+def test_joint_states_turn_the_mount_and_silent_ones_leave_only_a_speed():
     motion = feed(invert_tilt=True)
     state = build(JOINT_STATE, header=header(10), name=["wheel", "tilt", "pan"], position=(9, math.pi / 6, math.pi / 2))
     motion.observe("joint_states", state, 0)
     for seconds in (10, 20):
         motion.observe("odom", odometry_message(header(seconds), "base", NORTH), 0)
         assert view(motion, seconds) == ([1, 2, 3, -0.866025, 0, 0.5] if seconds == 10 else None)
+    motion.observe("odom", odometry_message(header(20.5), "base", NORTH @ rigid(np.eye(3), (1, 0, 0))), 0)
+    assert motion.navigation.fix(20.5, "eye").speed == pytest.approx(2)
 
 
 @pytest.mark.parametrize(("frame", "axes"), [("eye", OPTICAL_TO_BODY), ("camera_link", np.eye(4))])

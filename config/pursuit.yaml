@@ -1,0 +1,54 @@
+# Every parameter but the head's, at its default. Copy it, and launch with params_file:=FILE.
+/**:
+  ros__parameters:
+    # The default is the best we can make; paper is the thesis as written (default, paper)
+    preset: "default"
+    # Folder of weights from `pursuit train`; empty for the shipped ones
+    weights: ""
+    # with no target, follow the most salient thing that moves by itself
+    auto_select: false
+    # A camera_calibration YAML file to use in place of camera_info
+    calibration: ""
+    # Horizontal field of view in degrees, used without a calibration (1 to 170)
+    field_of_view: 70.0
+    # The images are already undistorted; implied by `_rect` in the topic's name
+    rectified: false
+    # The box to follow, x, y, w, h in pixels; zeros for none
+    target: [0.0, 0.0, 0.0, 0.0]
+    # The twist goes to zero this many seconds after the last image (0.02 to 5)
+    image_timeout: 0.18
+    # Predict the target across the delay. If false, only slip and offset steer
+    predict: true
+    # First guess of the delay from a command to its effect on the images, s (0 to 0.5)
+    delay: 0.1
+    # The twist's frame id: one with x ahead, y left and z up
+    twist_frame: "base_link"
+    # gaze/image is shrunk to at most this many pixels across (64 to 8192)
+    overlay_width: 640
+    # Width of the depth map of a 4:3 camera, in pixels; a wider camera gets as many pixels. Time grows with them (80 to
+    # 640)
+    width: 160
+    # Run the MRF; without it the map is the DBN's own
+    smooth: true
+    # Fuse depth over time; without it each map stands alone
+    fuse: true
+    # The frame whose pose a PoseStamped gives; the image's own for a camera pose
+    body_frame: "base_link"
+    # Camera (or head) in the body frame when TF does not say: ahead, left, up in metres (-100 to 100)
+    mount_position: [0.0, 0.0, 0.0]
+    # Its roll, pitch (down) and yaw (left) in radians; zero looks ahead (-6.28319 to 6.28319)
+    mount_angles: [0.0, 0.0, 0.0]
+    # A steady speed in m/s that gives the scale when nothing else does; 0 for none (0 to 400)
+    speed: 0.0
+    # Depths shown red and blue in depth/color (0.01 to 1000)
+    colour_range: [0.5, 40.0]
+    # depth/scan holds what lies between these heights above the camera, in metres (-100 to 100)
+    scan_heights: [-0.1, 0.5]
+    # The simulated camera's width in pixels; it is 4:3 (64 to 1920)
+    sim_width: 320
+    # Its frame rate, if the machine renders that fast (1 to 60)
+    sim_fps: 15.0
+    # Seconds before the simulated head obeys a command (0 to 1)
+    sim_delay: 0.04
+    # Publish the ball's box on `target`, and take off once it is pursued
+    sim_selects: true

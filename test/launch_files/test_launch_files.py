@@ -1,0 +1,85 @@
+"""Each launch file, started by launch_testing from the installed package."""
+
+import tempfile
+import unittest
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+launch_testing = pytest.importorskip(
+    "launch_testing", reason="needs launch_testing and a colcon-built package: run `colcon test` on a ROS machine"
+)
+
+import launch_testing.actions  # noqa: E402
+import launch_testing.asserts  # noqa: E402
+from ament_index_python.packages import get_package_share_path  # noqa: E402
+from launch import LaunchDescription  # noqa: E402
+from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable  # noqa: E402
+from launch.launch_description_sources import PythonLaunchDescriptionSource  # noqa: E402
+
+from pursuit_nodes.pipelines import PIPELINES, STAGES  # noqa: E402
+from ros_graph import Graph  # noqa: E402
+from scenes import Wall  # noqa: E402
+
+WALL = Wall()
+TARGET = ",".join(map(str, WALL.box))
+TWIST = ("gaze/twist", "geometry_msgs/msg/TwistStamped")
+COMMANDS = ("pan_tilt/commands", "std_msgs/msg/Float64MultiArray")
+TRAJECTORY = ("trajectory", "trajectory_msgs/msg/JointTrajectory")
+DEPTH = ("depth/image", "sensor_msgs/msg/Image")
+# The launch file, its arguments, the nodes that it starts, and what they then publish.
+CASES = [
+    ("pursuit", {"target": TARGET, "head": "joint_trajectory", "params_file": "mine.yaml"}, PIPELINES["pursuit"], [TRAJECTORY]),
+    ("depth", {"one_process": "true", "image": "/cam/raw"}, PIPELINES["depth"], [DEPTH]),
+    ("bringup", {"target": TARGET, "namespace": "front"}, STAGES, [TWIST, COMMANDS, DEPTH]),
+    ("replay", {"target": TARGET, "input": "bag", "loop": "true", "use_sim_time": "true"}, STAGES, [TWIST, COMMANDS, DEPTH]),
+]
+if find_spec("embreex"):  # the renderer is optional on a robot
+    CASES.append(("sim", {"one_process": "true"}, (*STAGES, "simulator"), [TWIST, COMMANDS, DEPTH]))
+
+
+@pytest.mark.launch_test
+@launch_testing.parametrize("name, arguments, nodes, outputs", CASES)
+def generate_test_description(name, arguments, nodes, outputs):
+    scratch = tempfile.TemporaryDirectory()
+    folder = Path(scratch.name)
+    WALL.write_bag(folder / "bag", 40)
+    (folder / "mine.yaml").write_text("/**:\n  ros__parameters:\n    command_topic: trajectory\n    max_speed: 1\n")
+    given = {key: str(folder / value) if key in ("input", "params_file") else value for key, value in arguments.items()}
+    source = PythonLaunchDescriptionSource(str(get_package_share_path("pursuit_nodes") / "launch" / f"{name}.launch.py"))
+    graph = Graph(folder)
+    actions = [
+        SetEnvironmentVariable("ROS_DOMAIN_ID", str(graph.domain)),
+        IncludeLaunchDescription(source, launch_arguments=given.items()),
+        launch_testing.actions.ReadyToTest(),
+    ]
+    return LaunchDescription(actions), {"graph": graph, "scratch": scratch}
+
+
+class TestWhileRunning(unittest.TestCase):
+    def test_the_nodes_start_and_answer_a_camera(self, graph, name, arguments, nodes, outputs):
+        prefix = f"/{arguments['namespace']}/" if "namespace" in arguments else "/"
+        image = arguments.get("image", f"{prefix}image")
+        indices = iter(range(10**6))
+
+        def feed():
+            if name not in ("replay", "sim"):
+                index = next(indices)
+                graph.publish(image.rpartition("/")[0] + "/camera_info", WALL.info(index))
+                graph.publish(image, WALL.image(index))
+                for topic, message in (("odom", WALL.odometry), ("joint_states", WALL.joints)):
+                    graph.publish(prefix + topic, message(index), subscribers=0)
+
+        with graph:
+            graph.ready(*(prefix + node for node in nodes))
+            assert set(graph.node.get_node_names()) & {*STAGES, "simulator"} == set(nodes)
+            heard = [graph.listen(kind, prefix + topic) for topic, kind in outputs]
+            graph.until(lambda: min(map(len, heard)) >= 5, "outputs", meanwhile=feed, period=0.05)
+
+
+@launch_testing.post_shutdown_test()
+class TestAfterShutdown(unittest.TestCase):
+    def test_every_process_ends_cleanly(self, proc_info, scratch):
+        scratch.cleanup()
+        launch_testing.asserts.assertExitCodes(proc_info)

@@ -1,0 +1,147 @@
+"""QoS, parameters, diagnostics, and the ways to choose a target."""
+
+import numpy as np
+import pytest
+
+from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
+from pursuit_nodes.outputs.gaze import BOX, box_from
+from pursuit_nodes.pipelines import PIPELINES
+from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, TF_MESSAGE, build, image_message, tf_message, xyz
+from scenes import FRAME, Wall, pixels, texture
+
+qos = pytest.importorskip("rclpy.qos", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
+
+WALL = Wall()
+
+
+def feeder(graph, message=WALL.image, topic="image"):
+    indices = iter(range(10**6))
+    return {"meanwhile": lambda: graph.publish(topic, message(next(indices))), "period": 0.05}
+
+
+def reports_of(reports, node):
+    return [report.status[0] for report in reports if report.status[0].name == node]
+
+
+def test_best_effort_images_and_a_latched_calibration_are_heard(graph):
+    graph.advertise(CAMERA_INFO, "camera_info", 0, durability=qos.DurabilityPolicy.TRANSIENT_LOCAL)
+    graph.publish("camera_info", WALL.info(0))
+    process = graph.start("pursuit", "run", "--only", "depth", speed=WALL.slip * 20 * WALL.distance / WALL.camera.fx)
+    graph.ready(*PIPELINES["depth"])
+    depths, infos = graph.listen(IMAGE, "depth/image"), graph.listen(CAMERA_INFO, "depth/camera_info")
+    graph.advertise(IMAGE, "image", reliability=qos.ReliabilityPolicy.BEST_EFFORT)
+    graph.until(lambda: len(depths) > 15, "depth", **feeder(graph))
+    assert infos[-1].k[0] / infos[-1].width == pytest.approx(WALL.camera.fx / WALL.width)
+    assert np.isfinite(pixels(depths[-1])).any()
+    assert "incompatible" not in graph.log(process)
+    offered = graph.node.get_publishers_info_by_topic("/depth/points")[0].qos_profile
+    assert offered.reliability == qos.ReliabilityPolicy.RELIABLE
+
+
+def test_qos_overrides(graph):
+    overrides = {f"qos_overrides.{end}.reliability": "best_effort" for end in ("/image.subscription", "/motion/image.publisher")}
+    graph.start("motion_energy", **overrides)
+    graph.ready("motion_energy")
+    graph.advertise(IMAGE, "image")
+    graph.settle()
+    ends = graph.node.get_subscriptions_info_by_topic("/image") + graph.node.get_publishers_info_by_topic("/motion/image")
+    assert [end.qos_profile.reliability for end in ends] == [qos.ReliabilityPolicy.BEST_EFFORT] * 2
+
+
+def test_a_silent_topic_is_named_with_its_likely_cause(graph):
+    graph.advertise(IMAGE, "/usb_cam/image_raw", 0)
+    process = graph.start("motion_encoder", ros=["-r", "__ns:=/front"])
+    graph.ready("front/motion_encoder")
+    reports = graph.listen(DIAGNOSTICS, "/diagnostics")
+
+    def says(text):
+        return lambda: any(text in status.message for status in reports_of(reports, "front/motion_encoder"))
+
+    graph.until(says("nothing publishes /front/image; remap it, perhaps to /usb_cam/image_raw"))
+    graph.advertise(IMAGE, "/front/image")
+    graph.until(says("/front/image is silent: its publisher probe"))
+    assert "nothing publishes /front/image" in graph.log(process)
+    graph.until(says("field_of_view"), **feeder(graph, topic="/front/image"))
+    assert {"rate (Hz)", "age (ms)", "dropped", "state"} <= {pair.key for pair in reports[-1].status[0].values}
+
+
+def test_parameters_are_checked_and_take_effect_at_run_time(graph, tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_bytes("\ufeff/**:\r\n  ros__parameters:\r\n    field_of_view: 90\r\n    colour_range: [1, 9.5]\r\n".encode())
+    graph.start("pursuit", "run", "--only", "depth", ros=["--params-file", file])
+    graph.ready(*PIPELINES["depth"])
+    infos, feed = graph.listen(CAMERA_INFO, "depth_relative/camera_info"), feeder(graph)
+    graph.until(lambda: infos, **feed)
+    assert infos[-1].k[0] == pytest.approx(infos[-1].width / 2)
+    for node, name, value, cause in [
+        ("motion_energy", "field_of_view", 500, "between 1 and 170"),
+        ("motion_energy", "calibration", "nowhere.yaml", "nowhere.yaml"),
+        ("motion_energy", "preset", "paper", "read-only"),
+        ("mrf_smoother", "colour_range", [5, 1], "lower end first"),
+    ]:
+        answer = graph.set_parameter(node, name, value)
+        assert not answer.successful
+        assert cause in answer.reason
+    assert graph.set_parameter("motion_energy", "field_of_view", 60).successful
+    graph.until(lambda: infos[-1].k[0] == pytest.approx(infos[-1].width / 2 * 3**0.5), **feed)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [({"max_sped": 1}, "the nearest is 'max_speed'"), ({"max_speed": -1}, "must lie between")],
+)
+def test_a_node_with_a_bad_parameter_says_so_and_ends(graph, parameters, cause):
+    process = graph.start("pan_tilt_commander", **parameters)
+    assert process.wait(60) == 1
+    (line,) = graph.log(process).splitlines()
+    assert cause in line
+
+
+def two_balls(index):
+    frame = np.full((480, 640, 3), 110, np.uint8) + texture(640, 480) // 16
+    frame[100:140, 100:140] = texture(40, 40, 1) // 3 + (0, 0, 170)
+    frame[300:340, 480:520] = texture(40, 40, 2) // 3 + (170, 0, 0)
+    return image_message(WALL.header(index), frame)
+
+
+def test_every_way_to_choose_a_target(graph):
+    from pursuit_nodes.nodes.wiring import installed
+
+    graph.start("pursuit", "run", "--only", "pursuit", overlay_width=320, field_of_view=90)
+    graph.ready(*PIPELINES["pursuit"])
+    boxes, feed = graph.listen(BOX, "gaze/box"), feeder(graph, two_balls)
+
+    def follows(x, y):
+        def there():
+            box = box_from(boxes[-1])
+            return box and (box[0] + box[2] / 2, box[1] + box[3] / 2) == pytest.approx((x, y), abs=6)
+
+        graph.until(there, f"a target at {x}, {y}", **feed)
+
+    def click(topic, message):
+        graph.advertise(message.__msgtype__, topic)
+        graph.settle(0.3)
+        graph.publish(topic, message)
+
+    def point(frame, *position):
+        return build("geometry_msgs/msg/PointStamped", header=WALL.header(0, frame), point=xyz(position))
+
+    graph.until(lambda: boxes, **feed)
+    assert box_from(boxes[-1]) is None
+    click("image_mouse_left", build("geometry_msgs/msg/Point", x=115.0, y=125.0))
+    follows(120, 120)
+    click("gaze/image_mouse_left", build("geometry_msgs/msg/Point", x=252.0, y=158.0))
+    follows(500, 320)
+    click("/clicked_point", point(FRAME, -1.25, -0.75, 2))
+    follows(120, 120)
+    assert graph.set_parameter("gaze_generator", "target", [480, 300, 40, 40]).successful
+    follows(500, 320)
+    assert "outside" in graph.set_parameter("gaze_generator", "target", [900, 300, 40, 40]).reason
+    if installed(TF_MESSAGE):
+        shifted = np.eye(4)
+        shifted[0, 3] = 10
+        graph.advertise(TF_MESSAGE, "/tf_static", durability=qos.DurabilityPolicy.TRANSIENT_LOCAL)
+        graph.publish("/tf_static", tf_message(0, [("map", FRAME, shifted)]))
+        graph.settle()
+        graph.publish("/clicked_point", point("map", 8.75, -0.75, 2))
+        follows(120, 120)
