@@ -2,14 +2,14 @@
 
 import itertools
 import math
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from pursuit_nodes.depth.thesis.mrf import CONFIDENT_ERROR, most_probable
+from pursuit_nodes.depth.depth_map import CONFIDENT
+from pursuit_nodes.depth.thesis.mrf import confidence_of, most_probable
 from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.depth_paper_clips import GRID, Clips, render_clips
@@ -33,15 +33,14 @@ AMOUNTS = {
     "pretraining_steps": 2000,  # for each RBM
     "fine_tuning_steps": 1800,
 }
-ALPHA1_CHOICES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+ALPHA1_CHOICES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 # α2 / α1, which is the stiffness between neighbours of like depth.
-STIFFNESS_CHOICES = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+STIFFNESS_CHOICES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
 ERROR_RIDGE = 1e-3
 
 
 def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
     """Write the model to `out` and return its figures on forests that it never saw."""
-    started = time.process_time()
     amounts = {name: math.ceil(effort * amount) for name, amount in AMOUNTS.items()}
     recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT}
     checkpoints = Checkpoints(out / "checkpoints" / MODEL, seed, {**recipe, "photos": photos})
@@ -62,7 +61,7 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     arrays["mrf.alphas"] = np.array(cross_validate(_predict(arrays, validation)[0], _truth(validation)))
     figures = score(arrays, linear_fit(inputs.numpy(), log_depths.numpy()), test)
     record = {"seed": seed, "recipe": recipe, "photos": photos is not None, "held_out": figures}
-    save_weights(out, MODEL, arrays, {**record, "cpu_seconds": round(time.process_time() - started)})
+    save_weights(out, MODEL, arrays, record)
     return figures
 
 
@@ -72,11 +71,19 @@ def r_squared(estimate: np.ndarray, truth: np.ndarray) -> float:
 
 
 def cross_validate(predictions: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """The α1 and α2 that give the best R² on these maps (clips, h, w), which the network did not learn from."""
+    """The α1 and α2 that give the best R² on these maps (clips, h, w), which the network did not learn from.
+
+    R² of depth counts as much as that of its logarithm, which alone would blur the skyline.
+    """
+
+    def merit(alphas: tuple[float, float]) -> float:
+        smoothed = _smoothed(predictions, *alphas)
+        return r_squared(smoothed, truth) + r_squared(np.exp(smoothed), np.exp(truth))
+
     choices = [
         (alpha1, alpha1 * stiffness) for alpha1, stiffness in itertools.product(ALPHA1_CHOICES, STIFFNESS_CHOICES)
     ]
-    return max(tqdm(choices, "mrf"), key=lambda alphas: r_squared(_smoothed(predictions, *alphas), truth))
+    return max(tqdm(choices, "mrf"), key=merit)
 
 
 def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], clips: Clips) -> dict[str, float]:
@@ -87,10 +94,10 @@ def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], 
     estimates = {"linear": np.clip(regressed, *LOG_DEPTH_RANGE), "dbn": predictions, "dbn_mrf": smoothed}
     figures = {f"r2_{name}": r_squared(estimate, truth) for name, estimate in estimates.items()}
     figures |= {f"r2_depth_{name}": r_squared(np.exp(estimate), np.exp(truth)) for name, estimate in estimates.items()}
-    misses = np.abs(smoothed - truth)
-    figures["log_error"] = misses.mean()
-    figures["log_error_of_surer_half"] = misses[errors <= np.median(errors)].mean()
-    figures["confident_share"] = np.mean(errors <= CONFIDENT_ERROR)
+    misses, confident = np.abs(smoothed - truth), confidence_of(predictions, errors) >= CONFIDENT
+    figures |= {"log_error": misses.mean(), "confident_share": confident.mean()}
+    if confident.any():
+        figures["log_error_where_confident"] = misses[confident].mean()
     return {name: round(float(figure), 4) for name, figure in figures.items()}
 
 

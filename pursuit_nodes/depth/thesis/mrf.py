@@ -1,5 +1,6 @@
 """The thesis's third stage (section 6): the mode of a Markov random field over the network's depths."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ from pursuit_nodes.depth.thesis.network import MODEL
 from pursuit_nodes.depth.thesis.packets import DbnDepth
 from pursuit_nodes.weights import load_weights
 
-CONFIDENT_ERROR = 0.25  # the expected error of log depth at which confidence is one half
+CONFIDENT_ERROR = 0.2  # the expected error of log depth at which confidence is one half
+FARTHEST_TRUSTED = math.log(300)  # steps; beyond it nothing seems to move, be it sky or a blank wall close by
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-3
 
@@ -30,8 +32,13 @@ class ThesisMrf:
             log_depth = most_probable(raw.log_depth, *self._alphas) if self._smooth else raw.log_depth
             depth[seen] = np.exp(log_depth[seen]) * (passage.step or 1.0)
             if not passage.reason:
-                confidence[seen] = 1 / (1 + (np.maximum(raw.error[seen], 0) / CONFIDENT_ERROR) ** 2)
+                confidence[seen] = confidence_of(raw.log_depth, raw.error)[seen]
         return DepthMap(raw.stamp, depth, confidence, passage.step is not None, passage.camera, passage.reason)
+
+
+def confidence_of(log_depth: np.ndarray, error: np.ndarray) -> np.ndarray:
+    """0 to 1, from the network's depth and expected error."""
+    return (log_depth < FARTHEST_TRUSTED) / (1 + (np.maximum(error, 0) / CONFIDENT_ERROR) ** 2)
 
 
 def field_energy(depth: np.ndarray, observed: np.ndarray, alpha1: float, alpha2: float) -> float:
