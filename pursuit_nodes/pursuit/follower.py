@@ -8,9 +8,10 @@ import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.pursuit.gaze import Gaze
-from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, KEPT, HeadPath, fade
+from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, KEPT, HeadPath
 from pursuit_nodes.pursuit.image_response import TAPS, ImageResponse
 from pursuit_nodes.pursuit.joint import SpeedSettings
+from pursuit_nodes.pursuit.probe import Probe
 from pursuit_nodes.pursuit.target_motion import TargetMotion
 from pursuit_nodes.settings import setting
 
@@ -21,9 +22,7 @@ CATCH_UP_FRAMES = 1.2  # a small gap between command and target is closed in thi
 FASTEST_CATCH_UP = 0.04  # but in no fewer seconds than this
 OLDEST_FRAME = 1.0  # seconds; a stamp further from now is on another clock
 LONGEST_GAP = 1.5  # seconds unseen after which a target's motion is forgotten
-CONVINCED = 8.0  # nats of evidence that the picture does or does not answer the head
-ADRIFT = 0.05  # a lasting offset that no head which answers would leave
-ADRIFT_MEMORY = 0.3  # seconds
+ANOTHER_TARGET = 0.5  # a change of direction between frames that no motion explains
 SLIP_STEP = 1e-3  # seconds
 
 
@@ -53,6 +52,7 @@ class Follower:
         self._rate = np.zeros(2)
         self._period = 1 / 30
         self._age = 0.0
+        self._clock_gap = 0.0  # now less the frames' stamps, if those are on another clock as in a played bag
         self._updated_at = self._commander_at = -math.inf
         self._start_measuring()
 
@@ -63,7 +63,8 @@ class Follower:
 
     def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
         """A joint state, as `Commander.measured` gives it."""
-        self._path.reports.add(stamp, pan, tilt)
+        on_frames_clock = abs(stamp + self._clock_gap - self._updated_at) < abs(stamp - self._updated_at)
+        self._path.reports.add(stamp + on_frames_clock * self._clock_gap, pan, tilt)
 
     def observe_command(self, stamp: float, pan: float, tilt: float) -> None:
         """Where the head has been told to be, as `Commander.commanded` gives it."""
@@ -73,21 +74,26 @@ class Follower:
     def update(self, gaze: Gaze, camera: Camera, now: float) -> GazeRate:
         """The rate to hold until the next frame; zero without a target."""
         self._keep_time(gaze, now)
-        rays = _rays(gaze, camera)
+        rays = target_rays(gaze, camera)
         if rays is None:
             self._rate, self.predicting = np.zeros(2), False
             return GazeRate()
         stamp = now - self._age
         path = self._path.at(stamp - TAPS)
-        tilt = self._response.blend[1:] @ path[:, 1] + (0.0 if self._path.reported else self._path.offset[1])
+        if self.predicting:
+            tilt = self._response.blend[1:] @ path[:, 1] + (0.0 if self._path.reported else self._path.offset[1])
+        else:
+            tilt = self._path.reports.at(stamp)[1]
         offset, soon = (joint_offset(ray, tilt) for ray in rays)
         if gaze.state == "pursuing":
             self._learn(stamp, offset, path)
         self.predicting = self._can_predict()
         if self._motion and self.predicting:
-            rate = self._rate_to_meet(*self._motion.predict(stamp + self._horizon), now)
+            rate = self._rate_to_meet(*self._motion.predict(stamp + self.horizon), now)
         else:
             rate = ERROR_GAIN * offset + SLIP_GAIN * (soon - offset) / SLIP_STEP
+            if self._motion and not self._path.reported:
+                rate += self._probe.wiggle(self._period)
         self._rate = np.clip(rate, -self.settings.max_speed, self.settings.max_speed)
         return GazeRate(*self._rate.tolist())
 
@@ -97,22 +103,25 @@ class Follower:
         return max(CATCH_UP_FRAMES * period, FASTEST_CATCH_UP)
 
     @property
-    def _horizon(self) -> float:
+    def horizon(self) -> float:
+        """How far past an exposure the target is predicted, in seconds."""
         return max(self.delay, 0.0) + self._catch_up
 
     def _start_measuring(self) -> None:
         # Joint states show the actuator's share of the delay, which leaves only the camera's to find.
         self._response = ImageResponse(self.settings.delay * (0.3 if self._path.reported else 1))
         self._motion: TargetMotion | None = None
-        self._answers: bool | None = None
-        self._drift = np.zeros(2)
+        self._probe = Probe(1 + len(TAPS))
 
     def _keep_time(self, gaze: Gaze, now: float) -> None:
         elapsed, self._updated_at = now - self._updated_at, now
         steady = 0 < elapsed < FRESH_COMMAND
         if steady:
             self._period += 0.1 * (elapsed - self._period)
-        self._age = now - gaze.stamp if abs(now - gaze.stamp) < OLDEST_FRAME else 0.0
+        age = now - gaze.stamp
+        self._age, self._clock_gap = (
+            (age, 0.0) if abs(age) < OLDEST_FRAME else (0.0, age if math.isfinite(age) else 0.0)
+        )
         path, was_reported = self._path, self._path.reported
         if gaze.box and path.reported and not abs(now - self._commander_at) < KEPT:
             # Without a commander the twists themselves are the commands.
@@ -129,20 +138,17 @@ class Follower:
         """The target's motion, the picture's response to the head, and whether there is one."""
         if not (self.settings.predict and self._path.commanded):
             return
-        signals = np.vstack([offset, path])
-        if self._motion is None:
+        signals, blend = np.vstack([offset, path]), self._response.blend
+        if self._motion is None or np.abs(blend @ (signals - self._motion.signals)).max() > ANOTHER_TARGET:
             self._motion = TargetMotion(stamp, signals)
         elif stamp > self._motion.time + SLIP_STEP:
-            judged = self._horizon - self._period / 2  # so that the nearest frame is taken
-            self._response.observe(self._motion.observe(stamp, signals, self._response.blend, judged))
-        self._drift += fade(self._period, ADRIFT_MEMORY) * (offset - self._drift)
-        if self._response.evidence > CONVINCED:
-            self._answers = True
-        elif self._response.evidence < -CONVINCED and math.hypot(*self._drift) > ADRIFT:
-            self._answers = False
+            judged = self.horizon - self._period / 2  # so that the nearest frame is taken
+            self._response.observe(self._motion.observe(stamp, signals, blend, judged))
+            if not self._path.reported:
+                self._probe.observe(signals, blend, self._period)
 
     def _can_predict(self) -> bool:
-        obeyed = self._path.obeys and self._answers is not False if self._path.reported else self._answers
+        obeyed = self._path.obeys or self._probe.answered
         return bool(obeyed and self._motion and self._motion.ready)
 
     def _rate_to_meet(self, direction: np.ndarray, target_rate: np.ndarray, now: float) -> np.ndarray:
@@ -163,7 +169,7 @@ def joint_offset(ray: np.ndarray, tilt: float) -> np.ndarray:
     return np.array([math.atan2(-upright * right, upright * ahead), math.remainder(wanted_tilt - tilt, math.tau)])
 
 
-def _rays(gaze: Gaze, camera: Camera) -> np.ndarray | None:
+def target_rays(gaze: Gaze, camera: Camera) -> np.ndarray | None:
     """To the target now and `SLIP_STEP` later, (2, 3); None without a target that makes sense."""
     if gaze.box is None or not all(map(math.isfinite, gaze.box)):
         return None

@@ -14,6 +14,7 @@ LAG_MEMORY = 2.0
 DRIFT_MEMORY = 1.0
 OFFSET_MEMORY = 0.3
 OBEDIENCE_MEMORY = 0.3
+GLITCH = 1.5  # rad; no lag explains such a gap between command and joint state
 CLEAR_MOTION = 0.006  # rad; smaller commanded moves show nothing about the head
 OBEYED_SHARE = 0.5  # a head obeys if it misses less than this share of the commanded move
 
@@ -73,10 +74,10 @@ class HeadPath:
     def __init__(self) -> None:
         self.commands, self.reports = Series(), Series()
         self.commanded = self.reported = self.obeys = False
-        self.lag = 0.0
+        self._joint_lag = 0.0
         self.offset = np.zeros(2)
         self._compared_at = -math.inf
-        self._misfit = LAGS * 1e-6
+        self._misfit = LAGS * 0.01  # a tie goes to the shorter lag
         self._mean_sent, self._mean_report = np.zeros((len(LAGS), 2)), np.zeros(2)
         self._asked = self._missed = 0.0
 
@@ -84,14 +85,15 @@ class HeadPath:
         age = abs(now - self.reports.latest)
         self.commanded = abs(now - self.commands.latest) < FRESH_COMMAND
         self.reported = age < 2 * FRESH_REPORT and self.reports.interval < FRESH_REPORT
-        if not (self.reported and self.commanded):
+        if not (age < KEPT and self.commanded):
             self._compared_at = -math.inf
         elif self.reports.latest != self._compared_at:
             self._compare(self.reports.latest)
-        if not self.reported:
-            self.lag = 0.0
-            if age < FRESH_REPORT:
-                self.offset = self.reports.at(self.reports.latest) - self.commands.at(self.reports.latest)
+        self.obeys = self.obeys and age < KEPT
+
+    @property
+    def lag(self) -> float:
+        return self._joint_lag if self.reported else 0.0
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """Pan and tilt (n, 2). Past the last joint state, an obedient head is carried on by its commands."""
@@ -105,15 +107,16 @@ class HeadPath:
         """Match the newest report with the commands at every lag, apart from a slow drift between the two."""
         sent, report = self.commands.at(time - LAGS), self.reports.at(time)
         elapsed, self._compared_at = time - self._compared_at, time
-        if not 0 < elapsed < KEPT:
+        leap = np.abs(report - sent[0] - self.offset).max()
+        if not 0 < elapsed < KEPT or leap > GLITCH:
             self._mean_sent, self._mean_report = sent, report
-            self.offset = report - self.commands.at(time - self.lag)
+            self.offset = report - self.commands.at(time - self._joint_lag)
             return
         asked, moved = sent - self._mean_sent, report - self._mean_report
         missed = ((asked - moved) ** 2).sum(axis=1)
         share = fade(elapsed, DRIFT_MEMORY)
         self._mean_sent, self._mean_report = self._mean_sent + share * asked, self._mean_report + share * moved
-        self._misfit += fade(elapsed, LAG_MEMORY) * (missed - self._misfit)
+        self._misfit += fade(elapsed, LAG_MEMORY) * (np.log1p(missed / CLEAR_MOTION**2) - self._misfit)
         best = int(self._misfit.argmin())
         share = fade(elapsed, OBEDIENCE_MEMORY)
         self._asked += share * (asked[best] @ asked[best] - self._asked)
@@ -121,5 +124,5 @@ class HeadPath:
         if max(self._asked, self._missed) > CLEAR_MOTION**2:
             self.obeys = bool(self._missed < OBEYED_SHARE**2 * self._asked)
         if self.obeys:
-            self.lag = float(LAGS[best])
-        self.offset += fade(elapsed, OFFSET_MEMORY) * (report - self.commands.at(time - self.lag) - self.offset)
+            self._joint_lag = float(LAGS[best])
+        self.offset += fade(elapsed, OFFSET_MEMORY) * (report - self.commands.at(time - self._joint_lag) - self.offset)

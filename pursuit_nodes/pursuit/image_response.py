@@ -6,19 +6,18 @@ delay or scale, the head's every twitch leaks into that sum. So the right ones l
 
 import numpy as np
 
+from pursuit_nodes.pursuit.whitener import Whitener, student_cost
+
 # Seconds before an image's stamp at which the head's path is sampled.
 TAPS = np.concatenate([np.arange(-0.06, 0.25, 0.02), np.arange(0.27, 0.7, 0.04)])
 DELAYS = np.concatenate([np.arange(-0.06, 0.25, 0.006), np.arange(0.255, 0.55, 0.015)])
 SERVO_LAGS = (0.0, 0.05, 0.1)  # how much of the delay is a first-order lag
-SCALES = np.array([0.0, *1.08 ** np.arange(-6, 7)])  # picture angle over head angle; 0 is a picture that ignores it
-SCALE_SPREAD = 0.1  # of the prior, in log units
-DELAY_SPREAD = 0.1  # of the prior, seconds
+SCALES = 1.08 ** np.arange(-6, 7)  # picture angle over head angle, which a guessed field of view puts off 1
+SCALE_SPREAD = 0.04  # of the prior, in log units
+DELAY_SPREAD = 0.05  # of the prior, seconds
 MEMORY = 300  # frames
 STRONGEST_EVIDENCE = 20.0  # nats; no candidate falls further behind, so a change is soon noticed
-TAILS = 4.0  # degrees of freedom of the surprises' Student distribution
-COLOUR_ORDER = 12  # frames of the autoregression that whitens the surprises
-COLOUR_MEMORY = 100  # frames
-COLOUR_RIDGE = 3.0
+LINGERING_FRAMES = 12  # a tracker's errors linger; left in, they would pass for an echo of the head
 
 
 def _candidates() -> tuple[np.ndarray, np.ndarray]:
@@ -35,46 +34,33 @@ MEAN_DELAYS, KERNELS = _candidates()
 class ImageResponse:
     """`delay` is how long before an image's stamp the head's path shows what the image does, in seconds.
 
-    `blend` weighs the target's offset and the path at `TAPS` into the target's direction. `evidence` is the log odds
-    that the picture answers the head at all.
+    `blend` weighs the target's offset and the path at `TAPS` into the target's direction.
     """
 
     def __init__(self, delay: float) -> None:
-        self._prior = 0.5 * (np.log(SCALES[1:, None]) / SCALE_SPREAD) ** 2 + np.abs(MEAN_DELAYS - delay) / DELAY_SPREAD
+        self._prior = np.abs(np.log(SCALES[:, None])) / SCALE_SPREAD + np.abs(MEAN_DELAYS - delay) / DELAY_SPREAD
         self._cost = np.zeros((len(SCALES), len(MEAN_DELAYS)))
-        self._recent = np.zeros((COLOUR_ORDER + 1, len(TAPS) + 1, 2))
-        self._colour = np.zeros((COLOUR_ORDER + 1, COLOUR_ORDER + 1))
+        self._whitener = Whitener(LINGERING_FRAMES, 1 + len(TAPS))
         self._variance = np.full(2, 1e-6)
         self._frames = 0
-        self.delay, self.scale, self.evidence = delay, 1.0, 0.0
+        self.delay, self.scale = delay, 1.0
         self.blend = np.array([1.0, *KERNELS[np.abs(MEAN_DELAYS - delay).argmin()]])
 
     def observe(self, surprises: np.ndarray) -> None:
         """`surprises` (1 + taps, 2) are those of the target's offset and of the path at `TAPS`."""
-        white = self._whitened(surprises)
-        squares = (white[0, :, None, None] + SCALES[:, None] * (KERNELS @ white[1:]).T[:, None]) ** 2
-        self._cost *= 1 - 1 / MEMORY
-        self._cost += (TAILS / 2 + 1) * np.log1p(np.tensordot(1 / (TAILS * self._variance), squares, 1))
+        white = self._whitener.whiten(surprises, self.blend, self._variance)
+        squares = (white[0] + SCALES[:, None, None] * (KERNELS @ white[1:])) ** 2
+        self._cost = self._cost * (1 - 1 / MEMORY) + student_cost(squares, self._variance)
         self._cost = np.minimum(self._cost - self._cost.min(), STRONGEST_EVIDENCE)
         self._frames += 1
-        least = np.minimum(squares.reshape(2, -1)[:, self._cost.argmin()], 25 * self._variance) + 1e-9
+        least = np.minimum(squares.reshape(-1, 2)[self._cost.argmin()], 25 * self._variance) + 1e-9
         self._variance += (least - self._variance) * max(0.05, 1 / (self._frames + 1))
         self._conclude()
 
-    def _whitened(self, surprises: np.ndarray) -> np.ndarray:
-        """A tracker's errors linger from frame to frame; left in, they would pass for an echo of the head."""
-        self._recent = np.concatenate([surprises[None], self._recent[:-1]])
-        left = self.blend @ self._recent
-        left /= np.sqrt(self._variance + (left**2).mean(axis=0))
-        self._colour = self._colour * (1 - 1 / COLOUR_MEMORY) + left @ left.T
-        lingering = np.linalg.solve(self._colour[1:, 1:] + COLOUR_RIDGE * np.eye(COLOUR_ORDER), self._colour[1:, 0])
-        return surprises - np.tensordot(lingering, self._recent[1:], 1)
-
     def _conclude(self) -> None:
-        cost = self._cost[1:] + self._prior
+        cost = self._cost + self._prior
         belief = np.exp(cost.min() - cost)
         belief /= belief.sum()
         by_kernel = belief.sum(axis=0)
-        self.delay, self.scale = float(by_kernel @ MEAN_DELAYS), float(belief.sum(axis=1) @ SCALES[1:])
+        self.delay, self.scale = float(by_kernel @ MEAN_DELAYS), float(belief.sum(axis=1) @ SCALES)
         self.blend = np.concatenate([[1 / self.scale], by_kernel @ KERNELS])
-        self.evidence = float(self._cost[0, 0] - self._cost[1:].min())

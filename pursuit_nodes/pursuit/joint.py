@@ -92,14 +92,15 @@ class PositionJoint(Joint):
         super().__init__(ends, limits, hold, start)
         self._reports: deque[tuple[float, float]] = deque(maxlen=1000)
         self._speed = 0.0
-        self._stalled = False
+        self._stalled = self._moved = False
 
     @property
     def position(self) -> float:
         return self.angle
 
     def observe(self, now: float, angle: float) -> None:
-        if not self.known or (self.resting and abs(angle - self.angle) > DROOP):
+        self._moved = self.resting and (self._moved or abs(angle - self.angle) > DROOP)
+        if self._moved or not self.known:
             self.angle = angle
         super().observe(now, angle)
         remember(self._reports, now, angle, LONGEST_LAG / 4)

@@ -18,6 +18,7 @@ JUMP_PAUSE = 0.3  # seconds after a jump in which no other is declared and no fo
 HABIT_FRAMES = 30  # how many past surprises the learned correction reads
 HABIT_MEMORY = 6.0  # seconds
 HABIT_RIDGE = 0.5
+DOUBT = 10  # judged forecasts after which the weights are half as sharp as they will get
 YOUTH = 20  # frames whose surprises tell of the filters' start rather than of the target
 
 
@@ -58,7 +59,9 @@ class TargetMotion:
     def __init__(self, time: float, signals: np.ndarray) -> None:
         count = len(MODELS.poles)
         self.time = self._jumped_at = time
-        self._frames = 0
+        self.signals = signals
+        self._frames = self._judged = 0
+        self._jump: np.ndarray | None = None
         self._covariance = MODELS.start.copy()
         self._modes = np.zeros((*MODELS.poles.shape, signals.size), complex)
         self._modes[:, 0] = signals.ravel()
@@ -80,7 +83,7 @@ class TargetMotion:
 
         Returns each signal's surprise (channels, 2): the part that its own past did not foretell.
         """
-        elapsed, self.time = time - self.time, time
+        elapsed, self.time, self.signals = time - self.time, time, signals
         self._frames += 1
         self._advance(elapsed)
         surprises = signals.ravel() - self._modes.real.sum(axis=1)
@@ -121,11 +124,21 @@ class TargetMotion:
         self._modes += gain[:, :, None] * surprises[:, None, :]
 
     def _watch_for_jump(self, surprise: np.ndarray) -> None:
-        """After a jump the filters forget position and speed, but the models keep their records."""
+        """At a jump the filters forget the position; if the next frame surprises too, also the speed.
+
+        A tracker's slip for one frame is two opposite jumps, and says nothing about the speed.
+        """
         limit = JUMP**2 * (self._variance + NOISE_FLOOR**2) if self._frames > YOUTH / 4 else np.inf
-        if (surprise**2 > limit).any() and self.time - self._jumped_at > JUMP_PAUSE:
-            self._jumped_at = self.time
-            self._covariance += MODELS.start
+        jump, self._jump = self._jump, None
+        if jump is not None:
+            came_back = np.linalg.norm(surprise + jump) < np.linalg.norm(jump) / 2
+            if came_back:
+                self._covariance[:, 0, 0] += MODELS.start[:, 0, 0]
+            elif (surprise**2 > limit / 4).any():
+                self._covariance += MODELS.start
+        elif (surprise**2 > limit).any() and self.time - self._jumped_at > JUMP_PAUSE:
+            self._jumped_at, self._jump = self.time, surprise
+            self._covariance[:, 0, 0] += MODELS.start[:, 0, 0]
             self._past.clear()
         self._variance += (np.minimum(surprise**2, limit) - self._variance) * max(1 / 30, 1 / self._frames)
 
@@ -140,5 +153,7 @@ class TargetMotion:
         self._habits.learn(old.surprises, (old.weights * misses).sum(axis=0), elapsed)
         sizes = np.sqrt(misses**2 + OTHER_AXIS * misses[:, ::-1] ** 2 + NOISE_FLOOR**2)
         self._misses = self._misses * math.exp(-elapsed / RECORD_MEMORY) + sizes
-        weights = (self._misses.min(axis=0) / self._misses) ** SHARPNESS
+        self._judged += 1
+        sharpness = SHARPNESS * self._judged / (self._judged + DOUBT)
+        weights = (self._misses.min(axis=0) / self._misses) ** sharpness
         return weights / weights.sum(axis=0)

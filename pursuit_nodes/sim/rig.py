@@ -41,6 +41,11 @@ class Trace:
         )
         return 2 * np.arcsin(np.sqrt(haversine))
 
+    @property
+    def wobble(self) -> float:
+        """The RMS motion of the line of sight about its mean."""
+        return float(np.sqrt(self.sight[self.times >= SETTLED].var(axis=0).sum()))
+
     def rms(self, start: float = SETTLED) -> float:
         return float(np.sqrt(np.mean(self.errors[self.times >= start] ** 2)))
 

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from pursuit_nodes.pursuit.target_motion import TargetMotion
+
+HORIZON = 0.2
+
+
+def worst_miss(path, times, after):
+    """Of the forecasts of direction and of rate, against the path itself."""
+    motion, misses = TargetMotion(times[0], path(times[0])[None]), []
+    for time in times[1:]:
+        motion.observe(time, path(time)[None], np.ones(1), HORIZON)
+        direction, rate = motion.predict(time + HORIZON)
+        true_rate = (path(time + HORIZON + 1e-3) - path(time + HORIZON - 1e-3)) / 2e-3
+        if time - times[0] > after:
+            misses.append([np.abs(direction - path(time + HORIZON)).max(), np.abs(rate - true_rate).max()])
+    return np.max(misses, axis=0)
+
+
+@pytest.mark.parametrize("hertz", [0.0, 0.23, 0.61, 1.3])
+def test_ramps_and_swings_are_foreseen_from_irregular_frames(hertz):
+    def path(time):
+        time -= 1.7e9
+        return np.array([0.5 * time * np.sinc(2 * hertz * time), 0.3 - 0.1 * time])
+
+    times = 1.7e9 + np.cumsum(np.random.default_rng(0).uniform(0.02, 0.05, 200))
+    direction, _ = worst_miss(path, times, after=4)
+    assert direction < 0.015  # the target moves by up to 0.1 in a horizon
+
+
+def test_a_jump_is_not_taken_for_a_speed():
+    direction, rate = worst_miss(lambda time: np.array([0.2 * (time > 2), 0.0]), np.arange(0, 4, 1 / 30), after=2.01)
+    assert direction < 0.002
+    assert rate < 0.01
+
+
+def test_a_new_blend_corrects_the_past_too():
+    def signals(time):
+        return np.array([[0.1 * time, 0.0], [0.3 * time, 0.2], [-0.5 * time, 0.2]])
+
+    motion = TargetMotion(0.0, signals(0.0))
+    for frame in range(1, 6):
+        blend = np.array([1.0, 1.0, 0.0] if frame == 5 else [1.0, 0.0, 1.0])
+        motion.observe(frame / 30, signals(frame / 30), blend, HORIZON)
+    assert motion.predict(0.3)[1] == pytest.approx((0.4, 0), abs=0.005)
