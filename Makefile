@@ -29,5 +29,5 @@ $(VENV)/.demo: setup.py constraints.txt
 	touch $@
 
 $(VENV)/.test: $(VENV)/.demo
-	$(PIP) --constraint constraints.txt --editable '.[ros,train,test]' ruff mypy import-linter types-PyYAML types-tqdm
+	$(PIP) --constraint constraints.txt --editable '.[ros,train,cluster,test]' ruff mypy import-linter types-PyYAML types-tqdm
 	touch $@

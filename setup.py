@@ -37,6 +37,7 @@ setup(
         "ros": ["ros-rclpy[fastrtps]>=9.1,<10", "ros-visualization-msgs", *(f"ros-{name}" for name in MESSAGES), *SIM],
         "sim": SIM,
         "train": ["torch>=2.9,<3", "matplotlib>=3.5", *SIM],
+        "cluster": ["distributed>=2023.1"],
         "test": ["pytest", "hypothesis"],
     },
     entry_points={

@@ -20,6 +20,8 @@ from pursuit_nodes.pursuit.commander import CommanderSettings
 from pursuit_nodes.pursuit.follower import FollowerSettings
 from pursuit_nodes.pursuit.settings import TrackerSettings
 from pursuit_nodes.recordings.camera_feed import CameraSettings
+from pursuit_nodes.recordings.posed_frames import PosedFrames
+from pursuit_nodes.recordings.recording import Recording
 from pursuit_nodes.recordings.text_files import read_yaml
 from pursuit_nodes.settings import Settings, check_names, checked_value, setting
 
@@ -97,6 +99,12 @@ def parse_value(name: str, text: str) -> Any:
 def settings_from(kind: type[S], values: Mapping[str, Any]) -> S:
     """Those of `values` that belong to `kind`, over its defaults."""
     return kind(**{entry.name: values[entry.name] for entry in fields(kind) if entry.name in values})
+
+
+def posed_frames(recording: Recording, values: Mapping[str, Any]) -> PosedFrames:
+    """A recording's frames as the motion_energy node would see them with these parameters."""
+    camera, mount = settings_from(CameraSettings, values), settings_from(MountSettings, values)
+    return PosedFrames(recording, camera, mount, settings_from(JointSettings, values))
 
 
 def read_parameter_file(path: Path) -> dict[str, dict[str, Any]]:

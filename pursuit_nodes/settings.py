@@ -57,7 +57,7 @@ def check_names(given: Iterable[str], known: Iterable[str]) -> None:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+    return isinstance(value, Real) and not isinstance(value, bool) and -1e300 < cast(float, value) < 1e300
 
 
 def _converted(name: str, value: Any, default: Any) -> Any:

@@ -50,8 +50,8 @@ class Heard(list):
 
 
 class Graph:
-    def __init__(self, folder):
-        self.domain, self.folder = next(DOMAINS), folder
+    def __init__(self, folder, quiet=False):
+        self.domain, self.folder, self._quiet = next(DOMAINS), folder, quiet
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(folder)}
         for name in PROFILE_VARIABLES:  # the nodes must find the profile themselves
             self.environment.pop(name, None)
@@ -79,7 +79,8 @@ class Graph:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
-            print(self.log(process))  # pytest shows it if the test failed
+            if not self._quiet:
+                print(self.log(process))  # pytest shows it if the test failed
         self._closing.set()
         self._thread.join()
         self._executor.shutdown()

@@ -32,7 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--seconds", type=_positive, default=20.0, help="length of the flight (default: 20)")
 
     replay = command("replay", "process every frame of a recording, without ROS")
-    replay.add_argument("input", metavar="INPUT", help=INPUT_HELP)
+    replay.add_argument("inputs", nargs="+", metavar="INPUT", help=f"{INPUT_HELP}; several get a folder each")
     _add_output(replay)
     replay.add_argument("--target", type=_target, help="in the first frame: a box x,y,w,h, a pixel x,y, or auto")
     replay.add_argument(
@@ -40,6 +40,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_recording_options(replay)
     _add_settings(replay)
+    replay.add_argument("--jobs", type=_natural, default=0, help="recordings at a time (default: one for each core)")
+    replay.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must share the files")
 
     run = command("run", "run all six nodes in one process", ros)
     run.add_argument("--only", choices=("pursuit", "depth"), help="just that pipeline's three nodes")
@@ -61,6 +63,14 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--seed", type=_natural, default=0)
     train.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
     train.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
+
+    evaluate = command("evaluate", "score tracking or depth against ground truth")
+    evaluate.add_argument("pipeline", choices=("tracking", "depth"))
+    evaluate.add_argument("inputs", nargs="+", type=_path, metavar="INPUT", help="sequences, folders of them, or bags")
+    _add_output(evaluate, default="evaluation")
+    evaluate.add_argument("--no-poses", action="store_true", help="hide the poses, and scale each map to the truth")
+    _add_topic(evaluate)
+    _add_settings(evaluate)
     return parser
 
 
@@ -70,9 +80,13 @@ def _add_output(parser: argparse.ArgumentParser, default: str | None = None) -> 
     parser.add_argument("--overwrite", action="store_true", help="replace the outputs of an earlier run")
 
 
-def _add_recording_options(parser: argparse.ArgumentParser) -> None:
+def _add_topic(parser: argparse.ArgumentParser) -> None:
     text = "which of a bag's topics to use, such as image=/left/image_raw; odom= for none"
     parser.add_argument("--topic", type=_pair, action="append", default=[], metavar="INPUT=TOPIC", help=text)
+
+
+def _add_recording_options(parser: argparse.ArgumentParser) -> None:
+    _add_topic(parser)
     parser.add_argument("--calibration", type=_path, metavar="FILE", help="a camera_calibration YAML file")
     parser.add_argument("--poses", type=_path, metavar="FILE", help="the camera's poses, in the TUM format")
     parser.add_argument("--fps", type=_positive, help="the frame rate of a video or image folder")

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from rclpy.executors import SingleThreadedExecutor
-
 from pursuit_nodes.cli.demo_report import write_report
 from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.errors import InputError
@@ -64,9 +62,7 @@ def _fly(folder: Path, seconds: float) -> None:
     }
     with deferred_interrupt() as interrupted, ros_context([]), ExitStack() as stack:
         recorder = Recorder(topics, stack.enter_context(closing(BagWriter(folder / BAG))))
-        executor = SingleThreadedExecutor()
-        executor.add_node(recorder)
-        stack.callback(executor.shutdown)
+        stack.callback(recorder.destroy_node)
         commands = (["-m", "pursuit_nodes", "run"], ["-c", SIMULATOR])
         children = [stack.enter_context(_child(command, folder / LOG)) for command in commands]
 
@@ -78,7 +74,7 @@ def _fly(folder: Path, seconds: float) -> None:
                 if any(child.poll() is not None for child in children):
                     last = (folder / LOG).read_text(encoding="utf-8").strip().rpartition("\n")[2]
                     raise InputError(f"a node ended early ({last}); see {folder / LOG}")
-                executor.spin_once(0.1)
+                recorder.spin_once(0.1)
             return done()
 
         def pursuing() -> bool:

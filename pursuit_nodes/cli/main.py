@@ -13,7 +13,7 @@ from pursuit_nodes.errors import InputError
 ROS_COMMANDS = ("run", "play")
 INTERRUPTED = 130
 # What to install for a module that only some commands need.
-EXTRAS = {"rclpy": "ros", "torch": "train", "embreex": "sim", "matplotlib": "train"}
+EXTRAS = {"rclpy": "ros", "torch": "train", "embreex": "sim", "matplotlib": "train", "distributed": "cluster"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -37,7 +37,11 @@ class ReplayFiles:
         gaze_settings = settings_from(
             GazeOutputSettings, {"overlay_width": BAG_OVERLAY_WIDTH, **values["gaze_generator"]}
         )
-        self._outputs: list[list[Output]] = [gaze_outputs(gaze_settings), ENERGY_OUTPUTS, depth_outputs(self._depth_settings)]
+        self._outputs: list[list[Output]] = [
+            gaze_outputs(gaze_settings),
+            ENERGY_OUTPUTS,
+            depth_outputs(self._depth_settings),
+        ]
         self._bag = BagWriter(folder / BAG)
         stack.callback(self._bag.close)
         self._track = csv.writer(stack.enter_context((folder / TRACK).open("w", newline="", encoding="utf-8")))

@@ -43,7 +43,7 @@ class MotionEnergyNode(StageNode):
         camera = CameraFeed(self.settings[CameraSettings], self.resolve_topic_name("image"))
         motion = MotionFeed(self.settings[MountSettings], self.settings[JointSettings])
         self._pairing = Pairing(camera, motion, PATIENCE)
-        self._step = EnergyStep(self.settings[DepthSettings], motion.navigation)
+        self._step = EnergyStep(self.settings[DepthSettings])
         self._source = ""
         for event in self._lasting.values():
             self._pairing.observe(event)
@@ -80,8 +80,8 @@ class MotionEnergyNode(StageNode):
             self._patience.cancel()
         if not events:
             return
-        frame, shot = self._pairing.camera.read(events[-1].message, events[-1].seconds)
-        result = self._step.update(frame, shot)
+        frame, shot, fix = self._pairing.read(events[-1])
+        result = self._step.update(frame, shot, fix)
         self._source = result.fix.source
         if not result.repeats:
             self._send(Packet(result.shot, result.energy, result.fix))

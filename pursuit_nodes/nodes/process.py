@@ -1,6 +1,7 @@
 """Starting, spinning and stopping nodes, so that a signal always ends in a stop command."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -51,6 +52,7 @@ def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> Non
         nodes = [[_node_class(stage)(links) for stage in group] for group in groups]
         with deferred_interrupt() as stop:
             spin(nodes, stop)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C under `ros2 launch` comes twice
 
 
 def spin(groups: Sequence[Sequence[Node]], stop: threading.Event) -> None:

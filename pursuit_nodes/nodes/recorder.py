@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from pursuit_nodes.nodes.wiring import Inlet, installed
@@ -24,6 +25,11 @@ class Recorder(Node):
             for topic, kind in topics.items()
             if installed(kind)
         ]
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+
+    def spin_once(self, seconds: float) -> None:
+        self._spinner.spin_once(seconds)
 
     def _write(self, topic: str, kind: str, data: bytes) -> None:
         self.last[topic] = data

@@ -8,7 +8,7 @@ import numpy as np
 
 from pursuit_nodes.depth.motion_energy import MotionEnergy
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.geometry.navigation import Fix, Navigation
+from pursuit_nodes.geometry.navigation import Fix
 from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.outputs.pictures import motion_picture
 from pursuit_nodes.recordings.camera_feed import Shot
@@ -31,17 +31,16 @@ class EnergyResult:
 
 
 class EnergyStep:
-    """Looks up each frame's pose, and starts afresh when the camera changes."""
+    """Starts afresh when the camera changes, and knows which frame each result describes."""
 
-    def __init__(self, settings: DepthSettings, navigation: Navigation) -> None:
-        self._settings, self._navigation = settings, navigation
+    def __init__(self, settings: DepthSettings) -> None:
+        self._settings = settings
         self._recent: deque[tuple[Shot, Fix]] = deque(maxlen=LONGEST_LAG)
         self._described: Shot | None = None
 
-    def update(self, frame: np.ndarray, shot: Shot) -> EnergyResult:
+    def update(self, frame: np.ndarray, shot: Shot, fix: Fix) -> EnergyResult:
         if not self._recent or shot.camera != self._recent[-1][0].camera:
             self._stage = MotionEnergy(shot.camera, self._settings)
-        fix = self._navigation.fix(shot.sensor_time, shot.header.frame_id)
         self._recent.append((shot, fix))
         energy = self._stage.update(frame, shot.stamp, fix.pose, speed=fix.speed, attitude=fix.attitude)
         shot, fix = next((pair for pair in reversed(self._recent) if pair[0].stamp == energy.stamp), (shot, fix))

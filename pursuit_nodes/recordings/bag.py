@@ -48,7 +48,8 @@ class Bag(Recording):
             earlier = self.topics[topic.name].count if topic.name in self.topics else 0
             self.topics[topic.name] = replace(topic, kind=_full_name(topic.kind), count=topic.count + earlier)
         self.sources = choose_topics(self.topics, chosen, name)
-        self.frame_count = self.topics[self.sources["image"]].count
+        self.camera_topic = self.sources["image"]
+        self.frame_count = self.topics[self.camera_topic].count
 
     def events(self) -> Iterator[Event]:
         packets = None

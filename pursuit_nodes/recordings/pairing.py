@@ -3,7 +3,10 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME, CameraFeed
+import numpy as np
+
+from pursuit_nodes.geometry.navigation import Fix
+from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME, CameraFeed, Shot
 from pursuit_nodes.recordings.cdr import Header
 from pursuit_nodes.recordings.motion_feed import MOTION_TOPICS, MotionFeed
 from pursuit_nodes.recordings.recording import Event
@@ -43,6 +46,11 @@ class Pairing:
             elif self._expected - self._heard or self._awaits(event):
                 return
             yield self.waiting.popleft()
+
+    def read(self, event: Event) -> tuple[np.ndarray, Shot, Fix]:
+        """A due image's frame, and all that is known of it."""
+        frame, shot = self.camera.read(event.message, event.seconds)
+        return frame, shot, self.motion.navigation.fix(shot.sensor_time, shot.header.frame_id)
 
     def _awaits(self, event: Event) -> bool:
         frame = Header.of(event.message).frame_id or OPTICAL_FRAME

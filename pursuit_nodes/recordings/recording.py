@@ -27,6 +27,7 @@ class Recording:
 
     sources: dict[str, str] = field(default_factory=dict)
     frame_count: int | None = None
+    camera_topic: str = ""
     live: bool = False
     remarks: list[str] = field(default_factory=list)
 

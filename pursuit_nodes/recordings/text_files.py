@@ -16,7 +16,8 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_sequence)  # as `ros2 launch` writes lists
+# As `ros2 launch` writes lists.
+yaml.add_constructor("tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node), _Loader)
 
 
 def read_text(path: Path) -> str:

@@ -17,7 +17,9 @@ KINDS = {
     **{role: (kind,) for role, kind in MOTION_TOPICS.items()},
 }
 TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove|h264)$")
-NO_CAMERA = re.compile(r"(^|/)(depth|depth_relative|gaze|aligned_depth\w*|\w*disparity|compressedDepth)(/|$)|depth$")
+NO_CAMERA = re.compile(
+    r"(^|/)(depth|depth_relative|depth_stages|gaze|motion|pursuit|aligned_depth\w*|\w*disparity|compressedDepth)(/|$)|depth$"
+)
 # Topics of the right type that hold wishes, not measurements.
 NO_MEASUREMENT = re.compile(r"cmd|command|setpoint|goal|target|desired|initial|gaze|pan_tilt/|(^|/)in/")
 

@@ -18,6 +18,7 @@ class VideoWriter:
         self._container = av.open(str(path.resolve()), "w")
         self._stream = self._container.add_stream("libx264", options={"preset": "superfast", "crf": "23", "bf": "0"})
         self._stream.codec_context.time_base = Fraction(1, TICKS)
+        self._stream.codec_context.thread_count = 1
         self._stamp: float | None = None
         self._ticks = 0
 
@@ -30,7 +31,7 @@ class VideoWriter:
             self._ticks += max(round(min(stamp - self._stamp, LONGEST_PAUSE) * TICKS), 1)
         self._stamp = stamp
         picture = cv2.resize(picture, (stream.width, stream.height))
-        frame = av.VideoFrame.from_ndarray(picture, format="bgr24")
+        frame = av.VideoFrame.from_ndarray(np.asarray(picture, np.uint8), format="bgr24")
         frame.pts, frame.time_base = self._ticks, Fraction(1, TICKS)
         self._container.mux(stream.encode(frame))
 

@@ -9,12 +9,12 @@ import time
 import cv2
 import numpy as np
 import pytest
+from scenes import Wall, pixels, read_bag
 
 from pursuit_nodes import DepthEstimator, Tracker
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, Header, build, image_message
 from pursuit_nodes.recordings.opening import open_recording
-from scenes import Wall, pixels, read_bag
 
 WALL = Wall()
 TARGET = ",".join(map(str, WALL.box))
@@ -180,4 +180,6 @@ def test_a_disk_that_fills_gets_one_line(bag, tmp_path):
 def test_replay_and_the_python_api_need_neither_ros_nor_torch(bag, tmp_path):
     code = "import sys; from pursuit_nodes.cli.main import main; assert main(sys.argv[1:]) == 0; "
     code += "assert not {'rclpy', 'torch'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code, "replay", bag, "--out", tmp_path / "out", "--target", TARGET], check=True)
+    subprocess.run(
+        [sys.executable, "-c", code, "replay", bag, "--out", tmp_path / "out", "--target", TARGET], check=True
+    )

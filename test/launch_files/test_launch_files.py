@@ -7,20 +7,20 @@ from pathlib import Path
 
 import pytest
 
-launch_testing = pytest.importorskip(
+pytest.importorskip(
     "launch_testing", reason="needs launch_testing and a colcon-built package: run `colcon test` on a ROS machine"
 )
 
-import launch_testing.actions  # noqa: E402
-import launch_testing.asserts  # noqa: E402
-from ament_index_python.packages import get_package_share_path  # noqa: E402
-from launch import LaunchDescription  # noqa: E402
-from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable  # noqa: E402
-from launch.launch_description_sources import PythonLaunchDescriptionSource  # noqa: E402
+import launch_testing.actions
+import launch_testing.asserts
+from ament_index_python.packages import get_package_share_path
+from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from ros_graph import Graph
+from scenes import Wall
 
-from pursuit_nodes.pipelines import PIPELINES, STAGES  # noqa: E402
-from ros_graph import Graph  # noqa: E402
-from scenes import Wall  # noqa: E402
+from launch import LaunchDescription
+from pursuit_nodes.pipelines import PIPELINES, STAGES
 
 WALL = Wall()
 TARGET = ",".join(map(str, WALL.box))
@@ -30,10 +30,20 @@ TRAJECTORY = ("trajectory", "trajectory_msgs/msg/JointTrajectory")
 DEPTH = ("depth/image", "sensor_msgs/msg/Image")
 # The launch file, its arguments, the nodes that it starts, and what they then publish.
 CASES = [
-    ("pursuit", {"target": TARGET, "head": "joint_trajectory", "params_file": "mine.yaml"}, PIPELINES["pursuit"], [TRAJECTORY]),
+    (
+        "pursuit",
+        {"target": TARGET, "head": "joint_trajectory", "params_file": "mine.yaml"},
+        PIPELINES["pursuit"],
+        [TRAJECTORY],
+    ),
     ("depth", {"one_process": "true", "image": "/cam/raw"}, PIPELINES["depth"], [DEPTH]),
     ("bringup", {"target": TARGET, "namespace": "front"}, STAGES, [TWIST, COMMANDS, DEPTH]),
-    ("replay", {"target": TARGET, "input": "bag", "loop": "true", "use_sim_time": "true"}, STAGES, [TWIST, COMMANDS, DEPTH]),
+    (
+        "replay",
+        {"target": TARGET, "input": "bag", "loop": "true", "use_sim_time": "true"},
+        STAGES,
+        [TWIST, COMMANDS, DEPTH],
+    ),
 ]
 if find_spec("embreex"):  # the renderer is optional on a robot
     CASES.append(("sim", {"one_process": "true"}, (*STAGES, "simulator"), [TWIST, COMMANDS, DEPTH]))
@@ -47,7 +57,9 @@ def generate_test_description(name, arguments, nodes, outputs):
     WALL.write_bag(folder / "bag", 40)
     (folder / "mine.yaml").write_text("/**:\n  ros__parameters:\n    command_topic: trajectory\n    max_speed: 1\n")
     given = {key: str(folder / value) if key in ("input", "params_file") else value for key, value in arguments.items()}
-    source = PythonLaunchDescriptionSource(str(get_package_share_path("pursuit_nodes") / "launch" / f"{name}.launch.py"))
+    source = PythonLaunchDescriptionSource(
+        str(get_package_share_path("pursuit_nodes") / "launch" / f"{name}.launch.py")
+    )
     graph = Graph(folder)
     actions = [
         SetEnvironmentVariable("ROS_DOMAIN_ID", str(graph.domain)),
@@ -73,7 +85,7 @@ class TestWhileRunning(unittest.TestCase):
 
         with graph:
             graph.ready(*(prefix + node for node in nodes))
-            assert set(graph.node.get_node_names()) & {*STAGES, "simulator"} == set(nodes)
+            graph.until(lambda: set(graph.node.get_node_names()) & {*STAGES, "simulator"} == set(nodes), "just these")
             heard = [graph.listen(kind, prefix + topic) for topic, kind in outputs]
             graph.until(lambda: min(map(len, heard)) >= 5, "outputs", meanwhile=feed, period=0.05)
 

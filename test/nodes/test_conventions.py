@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from scenes import FRAME, Wall, pixels, texture
 
 from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
 from pursuit_nodes.outputs.gaze import BOX, box_from
 from pursuit_nodes.pipelines import PIPELINES
 from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, TF_MESSAGE, build, image_message, tf_message, xyz
-from scenes import FRAME, Wall, pixels, texture
 
 qos = pytest.importorskip("rclpy.qos", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
 
@@ -39,12 +39,16 @@ def test_best_effort_images_and_a_latched_calibration_are_heard(graph):
 
 
 def test_qos_overrides(graph):
-    overrides = {f"qos_overrides.{end}.reliability": "best_effort" for end in ("/image.subscription", "/motion/image.publisher")}
+    overrides = {
+        f"qos_overrides.{end}.reliability": "best_effort" for end in ("/image.subscription", "/motion/image.publisher")
+    }
     graph.start("motion_energy", **overrides)
     graph.ready("motion_energy")
     graph.advertise(IMAGE, "image")
     graph.settle()
-    ends = graph.node.get_subscriptions_info_by_topic("/image") + graph.node.get_publishers_info_by_topic("/motion/image")
+    ends = graph.node.get_subscriptions_info_by_topic("/image") + graph.node.get_publishers_info_by_topic(
+        "/motion/image"
+    )
     assert [end.qos_profile.reliability for end in ends] == [qos.ReliabilityPolicy.BEST_EFFORT] * 2
 
 
@@ -67,7 +71,9 @@ def test_a_silent_topic_is_named_with_its_likely_cause(graph):
 
 def test_parameters_are_checked_and_take_effect_at_run_time(graph, tmp_path):
     file = tmp_path / "mine.yaml"
-    file.write_bytes("\ufeff/**:\r\n  ros__parameters:\r\n    field_of_view: 90\r\n    colour_range: [1, 9.5]\r\n".encode())
+    file.write_bytes(
+        "\ufeff/**:\r\n  ros__parameters:\r\n    field_of_view: 90\r\n    colour_range: [1, 9.5]\r\n".encode()
+    )
     graph.start("pursuit", "run", "--only", "depth", ros=["--params-file", file])
     graph.ready(*PIPELINES["depth"])
     infos, feed = graph.listen(CAMERA_INFO, "depth_relative/camera_info"), feeder(graph)

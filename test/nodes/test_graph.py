@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from scenes import Wall, pixels
 
 from pursuit_nodes import DepthEstimator, Tracker
 from pursuit_nodes.outputs.gaze import BOX, box_from
 from pursuit_nodes.pipelines import PIPELINES, STAGES
 from pursuit_nodes.recordings.cdr import IMAGE, Header
-from scenes import Wall, pixels
 
 TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
 WALL = Wall()

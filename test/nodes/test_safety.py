@@ -7,12 +7,12 @@ import time
 
 import numpy as np
 import pytest
+from scenes import Wall, pixels
 
 from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
 from pursuit_nodes.outputs.gaze import BOX, STATE
 from pursuit_nodes.pipelines import PIPELINES, STAGES
 from pursuit_nodes.recordings.cdr import IMAGE, Header, build, image_message, odometry_message, serialise
-from scenes import Wall, pixels
 
 SetBool = pytest.importorskip("std_srvs.srv").SetBool
 Trigger = pytest.importorskip("std_srvs.srv").Trigger
@@ -61,7 +61,9 @@ class Robot:
 
 
 def select(graph):
-    graph.publish("target", build(REGION, **dict(zip(["x_offset", "y_offset", "width", "height"], WALL.box, strict=True))))
+    graph.publish(
+        "target", build(REGION, **dict(zip(["x_offset", "y_offset", "width", "height"], WALL.box, strict=True)))
+    )
 
 
 def turning(commands):
@@ -105,7 +107,10 @@ def test_each_failure_stops_the_head(graph):
             assert node == "pan_tilt_commander" or twists[-1].twist.angular.z == 0
             graph.call(SetBool, f"{node}/enable", data=True)
 
-        for release in (lambda: graph.call(Trigger, "gaze_generator/reset"), lambda: graph.publish("target", build(REGION))):
+        for release in (
+            lambda: graph.call(Trigger, "gaze_generator/reset"),
+            lambda: graph.publish("target", build(REGION)),
+        ):
             turn(graph, commands)
             release()
             assert_stops(graph, commands)
@@ -223,7 +228,13 @@ def test_every_input_is_dropped_delayed_spiked_and_misstamped(graph):
     with Robot(graph, moving=True) as robot:
         for topic in ("odom", "joint_states", "camera_info", "image"):
             backward = itertools.count(1_600_000_000, -1)
-            for fault in (lambda _: None, delayed(3), spiked(topic), restamped(itertools.repeat(0)), restamped(backward)):
+            for fault in (
+                lambda _: None,
+                delayed(3),
+                spiked(topic),
+                restamped(itertools.repeat(0)),
+                restamped(backward),
+            ):
                 select(graph)
                 robot.faults[topic] = fault
                 robot.fly(6)

@@ -8,12 +8,12 @@ import pytest
 import zstandard
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from scenes import Wall
 
 from pursuit_nodes import InputError
 from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, IMAGE, TYPES, Header, build, serialise
 from pursuit_nodes.recordings.decoder import ImageDecoder
 from pursuit_nodes.recordings.opening import open_recording
-from scenes import Wall
 
 WALL = Wall()
 
@@ -90,7 +90,9 @@ def test_ros1_bag_and_an_unindexed_one(tmp_path):
     with rosbag1.Writer(path) as writer:
         connection = writer.add_connection("/image", IMAGE, typestore=get_typestore(Stores.ROS1_NOETIC))
         for index in range(3):
-            writer.write(connection, WALL.header(index).nanoseconds, TYPES.cdr_to_ros1(serialise(WALL.image(index)), IMAGE))
+            writer.write(
+                connection, WALL.header(index).nanoseconds, TYPES.cdr_to_ros1(serialise(WALL.image(index)), IMAGE)
+            )
     assert_frames(images(path)[0], 3)
     path.write_bytes(path.read_bytes()[:300_000])
     with pytest.raises(InputError, match=r"old\.bag.*rosbag reindex"):

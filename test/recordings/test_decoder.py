@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scenes import texture
 
 from pursuit_nodes import InputError
 from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, IMAGE, build
 from pursuit_nodes.recordings.decoder import ImageDecoder
-from scenes import texture
 
 SEEDED = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 ORDERS = {"bgr": [0, 1, 2], "rgb": [2, 1, 0], "bgra": [0, 1, 2, 3], "rgba": [2, 1, 0, 3]}

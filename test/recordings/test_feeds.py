@@ -51,11 +51,17 @@ def test_roi_and_binning_keep_each_ray_on_its_pixel():
 
 @pytest.mark.parametrize(
     ("model", "distortion"),
-    [("plumb_bob", (-0.2, 0.05, 0.001, 0, 0)), ("rational_polynomial", (0.3, 0.1, 0, 0, 0, 0.5, 0.1, 0)), ("equidistant", (0, 0, 0, 0))],
+    [
+        ("plumb_bob", (-0.2, 0.05, 0.001, 0, 0)),
+        ("rational_polynomial", (0.3, 0.1, 0, 0, 0, 0.5, 0.1, 0)),
+        ("equidistant", (0, 0, 0, 0)),
+    ],
 )
 def test_lens_models(model, distortion):
     camera = camera_from_info(info_message(header(0), Camera(640, 480, 400, 400, 320, 240, distortion, model)), False)
-    radius = {"plumb_bob": 0.5 * (1 - 0.2 / 4 + 0.05 / 16), "equidistant": math.atan(0.5)}.get(model, 0.5 * 1.08125 / 1.13125)
+    radius = {"plumb_bob": 0.5 * (1 - 0.2 / 4 + 0.05 / 16), "equidistant": math.atan(0.5)}.get(
+        model, 0.5 * 1.08125 / 1.13125
+    )
     pixel = camera.project(np.array([[1.0, 0, 2]]))
     assert pixel[0, 0] == pytest.approx(320 + 400 * radius)
     assert camera.rays(pixel)[0] == pytest.approx((0.5, 0, 1), abs=1e-3)
@@ -97,7 +103,9 @@ def test_time_moves_on_when_stamps_stand_still(stamps, times):
 def test_odometry_is_interpolated_and_mounted_by_parameters():
     motion = feed(mount_position=(0.5, 0, 0), mount_angles=(0, math.pi / 2, 0))
     for seconds, height in ((9, 0), (13, 4)):
-        motion.observe("odom", odometry_message(header(seconds / 2 + 5), "base", NORTH @ rigid(np.eye(3), (0, 0, height))), 0)
+        motion.observe(
+            "odom", odometry_message(header(seconds / 2 + 5), "base", NORTH @ rigid(np.eye(3), (0, 0, height))), 0
+        )
     assert view(motion) == [1, 2.5, 4, 0, 0, -1]
 
 

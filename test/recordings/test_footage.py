@@ -8,13 +8,13 @@ import av
 import cv2
 import numpy as np
 import pytest
+from scenes import Wall
 
 from pursuit_nodes import InputError
 from pursuit_nodes.recordings.cdr import Header
 from pursuit_nodes.recordings.decoder import ImageDecoder
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.video_writer import VideoWriter
-from scenes import Wall
 
 WALL = Wall()
 
@@ -47,7 +47,9 @@ def test_an_image_folder_is_in_natural_order(tmp_path):
         assert np.array_equal(ImageDecoder().decode(event.message), WALL.frame(index))
 
 
-@pytest.mark.parametrize("names", [("1305031102.5", "1305031102.175304"), ("1305031102500000000", "1305031102175304000")])
+@pytest.mark.parametrize(
+    "names", [("1305031102.5", "1305031102.175304"), ("1305031102500000000", "1305031102175304000")]
+)
 def test_names_that_are_times_stamp_the_images(tmp_path, names):
     for name in names:
         cv2.imwrite(str(tmp_path / f"{name}.png"), WALL.frame(0))

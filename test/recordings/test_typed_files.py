@@ -33,7 +33,9 @@ SAVED_AS = {
     "no last newline": str.rstrip,
 }
 TYPED_AS = {
-    **{name: lambda text, mark=mark: text.replace(" ", mark) for name, mark in enumerate([",", ", ", ";", "\t", "   "])},
+    **{
+        name: lambda text, mark=mark: text.replace(" ", mark) for name, mark in enumerate([",", ", ", ";", "\t", "   "])
+    },
     "decimal commas": lambda text: text.replace(" ", ";").replace(".", ","),
     "header": lambda text: "Flight 3\ntimestamp,tx,ty,tz,qx,qy,qz,qw\n" + text,
     "empty cells": lambda text: text.replace(" ", ",").replace("\n", ",,\n,,,,,,,\n"),
@@ -66,6 +68,7 @@ def test_poses_however_typed(saved, change):
         ("0 1 1 1 0 0 0 5\n", "line 1: .*length 1"),
         ("# t x y z qw qx qy qz\n" + POSES, "line 1: the columns must be in the order"),
         ("0,5,1,25,2,3,0,0,0,1\n", "line 1"),
+        ("#VALUE!,1,2,3,0,0,0,1\n" + POSES, "line 1: expected the 8"),
         ("nothing here\n", "holds no lines"),
     ],
 )

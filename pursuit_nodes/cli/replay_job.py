@@ -1,0 +1,82 @@
+"""One recording, from the input to the summary."""
+
+import json
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from pursuit_nodes.cli.output_folder import OutputFolder
+from pursuit_nodes.cli.replay_files import NAMES, SUMMARY, ReplayFiles, Tally
+from pursuit_nodes.cli.replay_pipeline import ReplayPipeline
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.interruption import deferred_interrupt
+from pursuit_nodes.recordings.opening import open_recording
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    """Everything that shapes the results. `values` holds each node's parameters."""
+
+    values: dict[str, dict[str, Any]]
+    target: Any = None
+    topics: dict[str, str] = field(default_factory=dict)
+    poses: Path | None = None
+    fps: float | None = None
+    preview: bool = True
+
+    def as_json(self) -> dict[str, Any]:
+        plain = asdict(self)
+        plain["parameters"] = {name: value for node in plain.pop("values").values() for name, value in node.items()}
+        return json.loads(json.dumps(plain, default=str))
+
+
+def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, progress: bool = False) -> dict[str, Any]:
+    """Process `source` into `out`, and give its summary. Ctrl-C ends it early, with every file whole."""
+    began = time.perf_counter()
+    with open_recording(source, options.topics, options.fps, options.poses) as recording:
+        if recording.live:
+            raise InputError("replay needs a recording; for a live camera use `pursuit play` and `pursuit run`")
+        output = OutputFolder(out, NAMES, overwrite, (Path(source), options.poses))
+        pipeline, tally = ReplayPipeline(recording, options.values, options.target), Tally()
+        results = pipeline.results()
+        first = next(results)  # shows a bad target or an unreadable camera before anything is written
+        started = time.perf_counter()
+        summary = {"input": str(Path(source).expanduser().resolve()), "options": options.as_json(), "complete": False}
+        with ExitStack() as stack:
+            main_thread = threading.current_thread() is threading.main_thread()
+            interrupted = stack.enter_context(deferred_interrupt()) if main_thread else threading.Event()
+            stack.enter_context(output.named_in_errors())
+            _write_summary(output.prepare(), summary)  # so that a later run knows whose the files are
+            with ExitStack() as open_files:
+                files = ReplayFiles(out, options.values, options.preview, open_files)
+                frames = chain([first], results)
+                bar = tqdm(frames, total=recording.frame_count, unit="frame", leave=False, disable=not progress or None)
+                for result in open_files.enter_context(bar):
+                    files.write(result)
+                    tally.add(result)
+                    if interrupted.is_set():
+                        break
+            summary |= {
+                "complete": not interrupted.is_set(),
+                "topics": recording.sources,
+                **tally.summary(),
+                "skipped_frames": pipeline.frames.skipped,
+                "calibrated": pipeline.frames.camera.calibrated,
+                "remarks": recording.remarks + pipeline.frames.camera.remarks,
+                "ms_per_frame": round(1e3 * (time.perf_counter() - started) / max(tally.frames - 1, 1), 2),
+                "wall_s": round(time.perf_counter() - began, 2),
+            }
+            _write_summary(out, summary)
+    return summary
+
+
+def _write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    partial = folder / f"{SUMMARY}.partial"
+    partial.write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    partial.replace(folder / SUMMARY)

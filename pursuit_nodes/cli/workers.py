@@ -1,0 +1,59 @@
+"""Running jobs side by side. Both ways yield each job's index with its result, or with the error that ended it."""
+
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+from pursuit_nodes.errors import InputError
+
+Finished = Generator[tuple[int, Any], None, None]
+CONNECT_SECONDS = 10
+
+
+def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
+    """Each worker is a pool of one, because a crash breaks a whole pool and would take the other jobs along."""
+    own, pools = threading.local(), []
+
+    def run(job: Callable[[], Any]) -> Any:
+        if not hasattr(own, "pool"):
+            ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)  # the parent passes it on
+            own.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), signal.signal, ignore_ctrl_c)
+            pools.append(own.pool)
+        try:
+            return own.pool.submit(job).result()
+        except BrokenProcessPool:
+            del own.pool
+            raise
+
+    threads = ThreadPoolExecutor(count)
+    try:
+        futures = {threads.submit(run, job): index for index, job in enumerate(jobs)}
+        for future in as_completed(futures):
+            yield futures[future], future.exception() or future.result()
+    except BaseException:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for child in multiprocessing.active_children():
+            child.terminate()
+        raise
+    finally:
+        threads.shutdown()
+        for pool in pools:
+            pool.shutdown()
+
+
+def on_cluster(jobs: Sequence[Callable[[], Any]], address: str) -> Finished:
+    """The scheduler gives a dead worker's job to another."""
+    import distributed
+
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
+    with client:
+        futures = {client.submit(job, pure=False): index for index, job in enumerate(jobs)}
+        for future in distributed.as_completed(futures):
+            yield futures[future], future.exception() or future.result()

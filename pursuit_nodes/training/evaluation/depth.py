@@ -1,0 +1,94 @@
+"""One pass of a depth estimator over frames with true depth."""
+
+import time
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.depth.depth_map import DepthMap
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.frames import as_grey
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.outputs.energy import LONGEST_LAG
+from pursuit_nodes.training.depth_scores import FARTHEST, NEAREST, depth_errors
+from pursuit_nodes.training.evaluation.true_depth import LabelledFrame
+
+WARM_UP = 5
+FLICKER_SIZE = (160, 120)
+
+# Given the camera, an estimator gives a function with the signature of DepthEstimator.update.
+StartEstimator = Callable[[Camera], Callable[..., DepthMap]]
+
+
+@dataclass(frozen=True)
+class DepthRun:
+    """`abs_rel` holds (frame number, error) for each scored frame. `example` is a picture, its map and its truth."""
+
+    figures: dict[str, float]
+    abs_rel: list[tuple[int, float]]
+    example: tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def run_estimator(start: StartEstimator, frames: Iterable[LabelledFrame], poses: bool = True) -> DepthRun:
+    """Frames are scored from the sixth on. A map that is not in metres is first scaled to the truth's median."""
+    recent: OrderedDict[float, LabelledFrame] = OrderedDict()  # the paper preset answers late
+    rows, numbers, seconds, flicker, camera = [], [], [], Flicker(), None
+    for labelled in frames:
+        _, _, frame, shot, fix = labelled.posed
+        if shot.camera != camera:
+            camera, update = shot.camera, start(shot.camera)
+        if not poses:
+            fix = replace(fix, pose=None, speed=None, attitude=None)
+        began = time.perf_counter()
+        found = update(frame, shot.stamp, fix.pose, speed=fix.speed, attitude=fix.attitude)
+        seconds.append(time.perf_counter() - began)
+        recent[shot.stamp] = labelled
+        if len(recent) > LONGEST_LAG:
+            recent.popitem(last=False)
+        described = recent.pop(found.stamp, None)
+        if described is None or described.truth is None or described.posed.number < WARM_UP:
+            continue
+        if errors := depth_errors(found.depth, described.truth, rescale=not found.metric):
+            change = flicker.update(described.posed.frame, found.depth, described.truth)
+            rows.append({**errors._asdict(), "flicker": change, "in_metres": float(found.metric)})
+            numbers.append(described.posed.number)
+            example = described.posed.frame, found.depth, described.truth
+    if not rows:
+        raise InputError("no frame from the sixth on has true depth under the image's stamp")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # a measure may be undefined on every frame
+        figures = {name: float(np.nanmean([row[name] for row in rows])) for name in rows[0]}
+    figures["ms"] = 1e3 * float(np.mean(seconds[WARM_UP:]))
+    return DepthRun(figures, [(number, row["abs_rel"]) for number, row in zip(numbers, rows, strict=True)], example)
+
+
+class Flicker:
+    """How much a point's error changes from one scored frame to the next: the median change of log(estimate / truth).
+
+    Points are followed by optical flow. A steady bias does not count, but a scale that wavers does.
+    """
+
+    def __init__(self) -> None:
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
+
+    def update(self, frame: np.ndarray, depth: np.ndarray, truth: np.ndarray) -> float:
+        grey = cv2.resize(as_grey(frame), FLICKER_SIZE, interpolation=cv2.INTER_AREA)
+        depth, truth = (
+            cv2.resize(each, FLICKER_SIZE, interpolation=cv2.INTER_NEAREST_EXACT) for each in (depth, truth)
+        )
+        known = (truth >= NEAREST) & (truth <= FARTHEST) & np.isfinite(depth) & (depth > 0)
+        error = np.full(truth.shape, np.nan, np.float32)
+        error[known] = np.log(depth[known] / truth[known])
+        last, self._last = self._last, (grey, error)
+        if last is None:
+            return np.nan
+        flow = self._flow.calc(grey, last[0], np.zeros((*grey.shape, 2), np.float32))
+        places = flow + np.indices(grey.shape, np.float32)[::-1].transpose(1, 2, 0)
+        before = cv2.remap(last[1], places[..., 0], places[..., 1], cv2.INTER_NEAREST, borderValue=(np.nan,))
+        change = np.abs(error - before)
+        return float(np.nanmedian(change)) if np.isfinite(change).any() else np.nan
