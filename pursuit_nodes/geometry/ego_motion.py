@@ -9,16 +9,17 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.feature_tracks import Features, Picture
-from pursuit_nodes.geometry.keyframe_window import KeyframeWindow
-from pursuit_nodes.geometry.motion_readings import Reading, Readings
+from pursuit_nodes.geometry.odometry.features import Features, Picture
+from pursuit_nodes.geometry.odometry.readings import Reading, Readings
+from pursuit_nodes.geometry.odometry.window import KeyframeWindow
+from pursuit_nodes.geometry.odometry.window_fit import FEWEST
 from pursuit_nodes.geometry.poses import between, rigid, turned
-from pursuit_nodes.geometry.window_fit import FEWEST
 
 FIRST_DEPTH = 10.0  # of the typical feature; it sets the unit when nothing else does
-FOUND_WELL, FOUND_ENOUGH = 0.6, 0.25  # shares of the features
+FOUND_WELL, FOUND_ENOUGH = 0.5, 0.12  # shares of the features
 BLANK = 1.0  # grey levels of deviation
 LONGEST_GLITCH = 0.15  # seconds
+LONGEST_COAST = 5.0  # times the last step
 SCALE_MEMORY = 2.0  # seconds that lengths still count as metres after the last pose or speed
 
 
@@ -45,9 +46,9 @@ class EgoMotion:
         self._epoch = -1
         self._scaled_at = -math.inf
         self._metric = False
-        self._step, self._step_time = np.eye(4), 0.0
-        self._missed: tuple[Picture, Reading] | None = None
-        self._blind = False
+        self._step, self._step_time = np.eye(4), 0.0  # the last motion that was tracked
+        self._missed: tuple[Picture, Reading] | None = None  # a frame passed over as a glitch
+        self._blind = False  # whether the last frame taken shared no features with the one before
 
     def update(
         self,
@@ -99,9 +100,8 @@ class EgoMotion:
     def _start(self, picture: Picture, reading: Reading) -> KeyframeWindow:
         old = self._window
         pose, typical = (np.eye(4), 1 / FIRST_DEPTH) if old is None else (old.poses[-1], old.typical)
-        self._window = KeyframeWindow(
-            self.camera, picture, reading, pose if reading.pose is None else reading.pose, typical
-        )
+        pose = pose if reading.pose is None else reading.pose
+        self._window = KeyframeWindow(self.camera, picture, reading, pose, typical)
         self._epoch, self._missed, self._step_time = self._epoch + 1, None, 0.0
         return self._window
 
@@ -121,18 +121,18 @@ class EgoMotion:
             tries.append((features, motion, share))
             if share >= FOUND_WELL:
                 break
-        return max(tries, key=lambda tried: tried[0].found.sum() * (tried[2] >= FOUND_ENOUGH))
+        return max(tries, key=lambda tried: tried[0].found.sum() * tried[2])
 
     def _guesses(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> Iterator[np.ndarray]:
         """This camera in the last one: as measured, as it went before, and turned as the whole picture has shifted."""
         last = window.readings[-1]
-        share = min((reading.stamp - last.stamp) / self._step_time, 5) if self._step_time > 0 else 0
+        share = min((reading.stamp - last.stamp) / self._step_time, LONGEST_COAST) if self._step_time > 0 else 0
         coasting = between(np.eye(4), self._step, share)
-        if (measured := last.completed(reading, coasting)) is not coasting:
-            yield measured
-        yield coasting
+        measured = last.completed(reading, coasting)
+        yield from [coasting] if measured is coasting else [measured, coasting][:: -1 if window.trust.misleads else 1]
         before, after = (each.coarse.astype(np.float32) for each in (window.picture, picture))
-        (right, down), _ = cv2.phaseCorrelate(before, after, cv2.createHanningWindow(after.shape[::-1], cv2.CV_32F))
+        taper = np.outer(*map(np.hanning, after.shape)).astype(np.float32)
+        (right, down), _ = cv2.phaseCorrelate(before, after, taper)
         yield rigid(turned((math.atan(2 * down / self.camera.fy), -math.atan(2 * right / self.camera.fx), 0)))
 
     def _is_glitch(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:

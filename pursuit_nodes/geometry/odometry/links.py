@@ -5,19 +5,20 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from pursuit_nodes.geometry.motion_readings import Reading
+from pursuit_nodes.geometry.odometry.readings import Reading
 
 FREE_TURN = 0.1  # slack of a link that nothing measured, radians
 FREE_SHIFT = 10.0  # the same in strides
 TURN_SLACK = (0.001, 0.02)  # of a measured link at doubt 1: radians, and a share of the turn
 SHIFT_SLACK = 0.04  # a share of the shift
-DOUBT_RANGE = (0.03, 20.0)
-DOUBT_GAIN = 1.0
-DOUBT_RATE = 0.5
+DOUBT_RANGE = (0.03, 100.0)
+DOUBT_RATE = 0.5  # share of the way to what a lesson shows
+BINDING_DOUBT, LOOSE_DOUBT, USELESS_DOUBT = 0.5, 2.0, 15.0
 SCALE_REACH = 30.0  # strides over which lengths are compared, at doubt 1 and above
 
 
 def steps_of(poses: np.ndarray) -> np.ndarray:
+    """Each of the poses (n + 1, 4, 4) in the one before."""
     return np.linalg.inv(poses[:-1]) @ poses[1:]
 
 
@@ -28,7 +29,8 @@ class Links:
     """
 
     def __init__(self, readings: list[Reading]) -> None:
-        self._readings, count = readings, len(readings) - 1
+        count = len(readings) - 1
+        self._places = [np.zeros(3) if each.pose is None else each.pose[:3, 3] for each in readings]
         self.motions = np.tile(np.eye(4), (count, 1, 1))
         self.has_turn, self.has_shift, self.travelled = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count)
         for link, (earlier, later) in enumerate(pairwise(readings)):
@@ -43,23 +45,23 @@ class Links:
         """The views' poses (n + 1, 4, 4) as measured, from this one on."""
         return np.array(list(accumulate(self.motions, np.matmul, initial=first)))
 
-    def lengths(self, poses: np.ndarray) -> np.ndarray:
+    def lengths(self, poses: np.ndarray, stride: float) -> np.ndarray:
         """(n, 2) from each view onward: a distance as measured, in metres, and as fitted. Zero if not measured.
 
-        Poses are compared with the farthest later view, where their noise counts least.
+        Poses are compared with the farthest later view, where their noise counts least. Distances shorter than a stride
+        are shrunk, so that they weigh less.
         """
         fitted = np.linalg.norm(poses[:, None, :3, 3] - poses[:, :3, 3], axis=2)
         lengths, end = np.zeros((len(self.motions), 2)), len(poses)
         for view in reversed(range(len(lengths))):
             if self.has_shift[view]:
                 other = view + 1 + int(fitted[view, view + 1 : end].argmax())
-                first, second = self._readings[view].pose, self._readings[other].pose
-                lengths[view] = math.dist(first[:3, 3], second[:3, 3]), fitted[view, other]
+                lengths[view] = math.dist(self._places[view], self._places[other]), fitted[view, other]
             else:
                 end = view + 1
                 if self.travelled[view] > 0:
                     lengths[view] = self.travelled[view], fitted[view, view + 1]
-        return lengths
+        return lengths * np.minimum(lengths[:, 1:] / stride, 1)
 
     def slack(self, stride: float) -> np.ndarray:
         """(n, 2) standard deviations of the measured turns and shifts, at doubt 1."""
@@ -79,19 +81,21 @@ class Trust:
     @property
     def binds(self) -> bool:
         """Whether the readings are trusted so far that the pictures can hardly move them."""
-        return bool(self.doubt.max() < 0.5)
+        return bool(self.doubt.max() < BINDING_DOUBT)
+
+    @property
+    def misleads(self) -> bool:
+        """Whether the readings are so far off that only their distances are of use."""
+        return bool(self.doubt.max() > USELESS_DOUBT)
 
     def priors(self, links: Links, poses: np.ndarray, stride: float, loose: bool) -> tuple[np.ndarray, np.ndarray]:
-        """What to hold the links (n, 4, 4) to, and the slack (n, 2). The scale is left to `scale`."""
+        """What to hold the links (n, 4, 4) to, and the slack (n, 2). `loose` lets the pictures have their say."""
         targets = steps_of(poses)
         targets[links.has_turn, :3, :3] = links.motions[links.has_turn, :3, :3]
         targets[links.has_shift, :3, 3] = links.motions[links.has_shift, :3, 3]
-        measured = np.column_stack([links.has_turn, links.has_shift])
-        return targets, np.where(
-            measured,
-            links.slack(stride) * (np.maximum(self.doubt, 2) if loose else self.doubt),
-            (FREE_TURN, FREE_SHIFT * stride),
-        )
+        measured = np.column_stack([links.has_turn, links.has_shift]) & (not self.misleads)
+        slack = links.slack(stride) * (np.maximum(self.doubt, LOOSE_DOUBT) if loose else self.doubt)
+        return targets, np.where(measured, slack, (FREE_TURN, FREE_SHIFT * stride))
 
     def learn(self, links: Links, poses: np.ndarray | None, stride: float) -> None:
         """From the poses as the pictures have them, or None if they fit the readings just as well."""
@@ -100,15 +104,15 @@ class Trust:
             misses = steps_of(poses) - links.motions
             turns, shifts = np.linalg.norm(misses[:, :3, :3], axis=(1, 2)), np.linalg.norm(misses[:, :3, 3], axis=1)
             misses = np.column_stack([turns / math.sqrt(2), shifts]) / links.slack(stride)
-            seen = np.clip(DOUBT_GAIN * misses.mean(axis=0), *DOUBT_RANGE)
+            seen = np.clip(misses.mean(axis=0), *DOUBT_RANGE)
         self._lessons += 1
         self.doubt *= (seen / self.doubt) ** max(DOUBT_RATE, 1 / self._lessons)
 
-    def scale(self, links: Links, poses: np.ndarray, carried: float | None) -> float | None:
+    def scale(self, links: Links, poses: np.ndarray, carried: float | None, stride: float) -> float | None:
         """Metres per unit of these fitted links, if measured. `carried` takes their unit to the one used so far."""
         if carried is None:
             self._metres = self._length = 0.0
-        metres, length = links.lengths(poses).sum(axis=0).tolist()
+        metres, length = links.lengths(poses, stride).sum(axis=0).tolist()
         metres, length = metres + self._metres, length + self._length / (carried or 1)
         if min(metres, length) <= 1e-6:
             return None
@@ -117,6 +121,6 @@ class Trust:
 
     def retire(self, links: Links, poses: np.ndarray, stride: float) -> None:
         """Remember the lengths from the first view, which leaves the window."""
-        metres, length = links.lengths(poses)[0].tolist()
+        metres, length = links.lengths(poses, stride)[0].tolist()
         kept = math.exp(-math.dist(poses[0, :3, 3], poses[1, :3, 3]) / (stride * SCALE_REACH * min(self.doubt[1], 1)))
         self._metres, self._length = kept * (self._metres + metres), kept * (self._length + length)

@@ -5,11 +5,12 @@ a residual between two views has the same slope for both, but for its sign.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
 
-from pursuit_nodes.geometry.feature_tracks import Rows
+from pursuit_nodes.geometry.odometry.features import Rows
 
 OUTLIER = 2.0  # squared standard deviations at which a landmark has half its weight
 LINK_OUTLIER = 25.0  # the same for a link
@@ -61,8 +62,12 @@ class Fit:
     nearness: np.ndarray  # (n,)
     certainty: np.ndarray  # (n,) inverse variance of the nearness, were the poses exact
     errors: np.ndarray  # (n, views) squared standard deviations
-    cost: float  # robust, of the landmarks alone
+    costs: np.ndarray  # (n,) robust
     still: bool = False  # whether all views are in one place
+
+    @cached_property
+    def cost(self) -> float:
+        return float(self.costs.sum())
 
 
 def adjust(
@@ -77,18 +82,20 @@ def adjust(
     """Refine all poses (views, 4, 4) but the first, and the landmarks' nearness.
 
     `links` (views - 1, 4, 4) say where each view should be in the one before, to within `slack` (views - 1, 2): a
-    standard deviation in radians and one in the poses' unit. `spread` is that of `landmarks.expected`.
+    standard deviation in radians and one in the poses' unit. `spread` is that of `landmarks.expected`. The first
+    `settle` of the `steps` move the landmarks alone.
     """
     poses, nearness, origin = poses.copy(), landmarks.nearness.copy(), poses[-1, :3, 3].copy()
     poses[:, :3, 3] -= origin
     seen = landmarks.seen
     sightings = np.maximum(seen.sum(axis=1) - 1, 1)
     latest = seen[:, -1]
-    nothing, cost = np.zeros(len(nearness)), np.inf
+    nothing, certainty, cost = np.zeros(len(nearness)), np.zeros(len(nearness)), np.inf
     for step in range(steps + 1):
         errors = _linearise(poses, landmarks.rays, landmarks.information, nearness, nothing)[0]
         misfit = errors.sum(axis=1) / sightings
-        cost, before = float(sightings @ np.log1p(misfit / OUTLIER)), cost
+        costs = sightings * np.log1p(misfit / OUTLIER)
+        cost, before = costs.sum(), cost
         if step == steps or (step > settle and abs(before - cost) < SETTLED * cost):
             break
         # While the newest pose is still far off, nothing can be called an outlier.
@@ -107,12 +114,12 @@ def adjust(
         coupling = coupling[:, 6:]
         shares = coupling.T / firmness
         reduced = normal[6:, 6:] - shares @ coupling
-        reduced.flat[:: len(reduced) + 1] *= 1 + 1e-7
+        reduced.flat[:: len(reduced) + 1] *= 1 + 1e-7  # the scale is almost free
         change = np.linalg.solve(reduced, shares @ pull - gradient[6:])
         nearness = np.maximum(nearness - pull / firmness - change @ shares, 0)
         _move(poses, change)
     poses[:, :3, 3] += origin
-    return Fit(poses, nearness, certainty, errors, cost)
+    return Fit(poses, nearness, certainty, errors, costs)
 
 
 def middle(values: np.ndarray, share: float = 0.5) -> float:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pursuit_nodes.geometry.bundle import Fit, Landmarks, middle
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.feature_tracks import Features, Picture
-from pursuit_nodes.geometry.motion_links import Links, Trust
-from pursuit_nodes.geometry.motion_readings import Reading
+from pursuit_nodes.geometry.odometry.bundle import Fit, Landmarks, middle
+from pursuit_nodes.geometry.odometry.features import Features, Picture
+from pursuit_nodes.geometry.odometry.links import Links, Trust
+from pursuit_nodes.geometry.odometry.readings import Reading
+from pursuit_nodes.geometry.odometry.window_fit import FEWEST, WindowFit
 from pursuit_nodes.geometry.poses import inverse
-from pursuit_nodes.geometry.window_fit import FEWEST, WindowFit
 
 KEYFRAMES = 7
 KEYFRAME_PARALLAX = 4.0  # pixels, at the typical nearness
@@ -18,9 +18,11 @@ KEYFRAME_TURN = 0.25  # radians
 KEYFRAME_SURVIVORS = 0.7  # share of the features that were found right after the last keyframe
 MISFIT = 16.0  # squared standard deviations at which a feature is dropped
 KNOWN = 0.1  # deviation of a triangulated landmark's nearness, over the typical nearness
-SMEAR = 0.02  # share of the picture's movement that blur and a rolling shutter add to a feature's error
-AUDIT_EVERY, CHALLENGE_EVERY = 4, 16  # keyframes; more often at first
-THIN = 0.0
+REDUNDANT_GAP = 1.5  # strides between a view's two neighbours
+TYPICAL_PACE = 1.25  # the most that the typical nearness changes in a frame
+AUDIT_EVERY = 4  # keyframes
+EARLY_CHALLENGES = (1, 3, 7)  # keyframes after the start
+CHALLENGE_EVERY = 32  # frames
 
 
 class KeyframeWindow:
@@ -32,7 +34,7 @@ class KeyframeWindow:
         self.moving = False  # whether the views are known to stand apart
         self.features = Features.cut(picture, np.empty((0, 2)))
         self._landmarks = Landmarks.unseen(0, 1, typical)
-        self._links, self._trust = Links(self.readings), Trust()
+        self._links, self.trust = Links(self.readings), Trust()
         self._age = self._survivors = 0
         self._make_keyframe()
 
@@ -47,7 +49,7 @@ class KeyframeWindow:
         return self.features.pixels[known], 1 / self._nearness[known]
 
     def search(self, picture: Picture, motion: np.ndarray) -> tuple[Features, float]:
-        """The features in a picture taken after this motion (4x4), and the share found of those expected in view."""
+        """The features in a picture taken after this motion (4x4), and the share of those in view surely found."""
         camera, back = self.camera, inverse(motion)
         points = camera.rays(self.features.pixels) @ back[:3, :3].T + self._nearness[:, None] * back[:3, 3]
         points[:, 2] = np.maximum(points[:, 2], 0.2)
@@ -55,17 +57,19 @@ class KeyframeWindow:
         # Each patch is taken to face the camera.
         warps = (back[:2, :2] - points[:, :2, None] / points[:, 2:, None] * back[2, :2]) / points[:, 2:, None]
         turn = camera.matrix @ back[:3, :3] @ np.linalg.inv(camera.matrix)
-        features = self.features.followed(self.picture, picture, expected, warps, turn)
+        features, sure = self.features.followed(self.picture, picture, expected, warps, turn)
         in_view = ((expected > 0) & (expected < (camera.width, camera.height))).all(axis=1).sum()
-        found = features.found.sum()
-        return features, found / max(in_view, found) if found >= FEWEST else 0.0
+        return features, sure / max(in_view, sure) if sure >= FEWEST else 0.0
 
     def advance(self, picture: Picture, features: Features, reading: Reading, motion: np.ndarray) -> np.ndarray:
         """Take in the next frame, with its features from `search`. Returns the refined motion, 4x4."""
         last_in_keyframe = inverse(self.poses[-1 if self._is_keyframe else -2]) @ self.poses[-1]
         self._add_view(picture, features, reading, self.poses[-1] @ motion)
-        last_in_keyframe[:3, 3] *= self._accept(self._fit()) * self.moving
+        stretch = self._accept(self._fit())
         link = inverse(self.poses[-2]) @ self.poses[-1]
+        last_in_keyframe[:3, 3] *= stretch
+        motion = inverse(last_in_keyframe) @ link
+        motion[:3, 3] *= self.moving
 
         if self._is_keyframe:
             self._is_keyframe, self._survivors = False, len(self.features.pixels)
@@ -74,40 +78,38 @@ class KeyframeWindow:
         poses_resume = reading.pose is not None and not self._links.has_shift[-1]
         if apart or thinned or poses_resume or (not self.moving and len(self.poses) > 2):
             self._make_keyframe()
-        return inverse(last_in_keyframe) @ link
+        return motion
 
     @property
     def _stride(self) -> float:
+        """The shift that calls for a keyframe."""
         return KEYFRAME_PARALLAX / (self.typical * self.camera.fx)
 
     def _add_view(self, picture: Picture, features: Features, reading: Reading, pose: np.ndarray) -> None:
         old, kept, found = self._landmarks, len(self.poses) - (not self._is_keyframe), features.found
-        smear = SMEAR * middle(np.hypot(*(features.pixels - self.features.pixels)[found].T))
         self.picture, self.features = picture, features.where(found)
         self.readings, self.poses = [*self.readings[:kept], reading], np.concatenate([self.poses[:kept], pose[None]])
         self._links = Links(self.readings)
         rays, information = np.zeros((len(old.rays), kept + 1, 2)), np.zeros((len(old.rays), kept + 1, 3))
         rays[:, :kept], information[:, :kept] = old.rays[:, :kept], old.information[:, :kept]
         rows = np.flatnonzero(old.followed)[found]
-        rays[rows, -1], information[rows, -1] = self.features.sightings(self.camera, smear)
+        rays[rows, -1], information[rows, -1] = self.features.sightings(self.camera)
         self._landmarks = replace(old, rays=rays, information=information)
 
     def _fit(self) -> Fit:
-        problem = WindowFit(self._landmarks, self._links, self._trust, self.typical, self._stride, self.camera.fx)
-        if len(self.poses) == 2:
-            self._age, self._landmarks.known[:] = 0, False
-            return problem.first(self.poses, self.moving)
-        fit = problem.refined(self.poses)
-        if not self._is_keyframe:
+        problem = WindowFit(self._landmarks, self._links, self.trust, self.typical, self._stride, self.camera.fx)
+        posed, starting = self._links.has_shift.all(), len(self.poses) == 2
+        self._age = 0 if starting else self._age + self._is_keyframe
+        fit = problem.first(self.poses, self.moving) if starting else problem.refined(self.poses)
+        if fit.still:
             return fit
-        self._age += 1
-        if self._links.has_shift.all():
-            return problem.audited(fit) if self._age <= 2 or self._age % AUDIT_EVERY == 0 else fit
-        if self._links.has_shift.any() or not (self._age in (1, 3, 7) or self._age % CHALLENGE_EVERY == 0):
-            return fit
-        if (winner := problem.challenged(fit)) is not fit:
-            self._landmarks.known[:] = False
-        return winner
+        if posed and (starting or (self._is_keyframe and (self._age <= 2 or self._age % AUDIT_EVERY == 0))):
+            fit = problem.audited(fit)
+        unguided = self.trust.misleads or not self._links.has_shift.any()
+        due = (self._is_keyframe and self._age in EARLY_CHALLENGES) or self.readings[-1].index % CHALLENGE_EVERY == 0
+        if unguided and due and not starting:
+            fit = problem.challenged(fit)
+        return problem.checked(fit) if posed else fit
 
     def _accept(self, fit: Fit) -> float:
         """Adopt a fit in the right unit. Returns the factor by which that has stretched the earlier lengths."""
@@ -116,24 +118,26 @@ class KeyframeWindow:
         # The pictures leave the scale free. Carry it on through the landmarks, or else through the typical nearness.
         both = known & landmarks.known & (np.minimum(landmarks.nearness, fit.nearness) > self.typical / 3)
         carried = middle(fit.nearness[both] / landmarks.nearness[both]) if both.sum() >= FEWEST else None
-        scale = self._trust.scale(self._links, fit.poses, carried) if self.moving else None
-        scale = scale or carried or (_mean(fit.nearness[known]) or self.typical) / self.typical
+        metric = self.trust.scale(self._links, fit.poses, carried, self._stride) if self.moving else None
+        scale = metric or carried or _mean(fit.nearness[known & landmarks.followed]) / self.typical or 1.0
         stretch = scale / carried if carried else 1.0
 
         self.poses, centre = fit.poses, fit.poses[-2, :3, 3].copy()
         self.poses[:, :3, 3] = centre + scale * (self.poses[:, :3, 3] - centre)
         landmarks.nearness, landmarks.known = fit.nearness / scale, known
+        # While the camera seems still, the misfits are the first sign of parallax.
         if self.moving:
             errors = fit.errors[landmarks.followed, -1]
-            self._keep_features(errors <= max(MISFIT, 8 * middle(errors)))
+            self._keep_features(errors <= MISFIT * max(1, middle(errors) / 2))
         self.features.renew_stale(self.picture)
         self._nearness = landmarks.nearness_in(self.poses, -1, landmarks.followed)
+
         self.typical /= stretch
-        if typical := _mean(self._nearness[known[landmarks.followed]]):
-            self.typical = min(max(typical, self.typical / 1.25), self.typical * 1.25) if carried else typical
-        landmarks.expected = np.where(
-            known, landmarks.nearness, landmarks.expected / stretch if carried else self.typical
-        )
+        pace = np.inf if metric and not carried else TYPICAL_PACE
+        typical = _mean(self._nearness[known[landmarks.followed]]) or self.typical
+        self.typical = min(max(typical, self.typical / pace), self.typical * pace)
+        unknown = landmarks.expected / stretch if carried else self.typical
+        landmarks.expected = np.where(known, landmarks.nearness, unknown)
         return stretch
 
     def _keep_features(self, kept: np.ndarray) -> None:
@@ -150,7 +154,7 @@ class KeyframeWindow:
         self._keep_views(self._views_to_keep())
         fresh = Features.cut(self.picture, corners)
         added = Landmarks.unseen(len(corners), len(self.poses), self.typical)
-        added.rays[:, -1], added.information[:, -1] = fresh.sightings(self.camera, 0.0)
+        added.rays[:, -1], added.information[:, -1] = fresh.sightings(self.camera)
         self.features, self._landmarks = self.features.joined(fresh), self._landmarks.joined(added)
         self._nearness = self._landmarks.nearness_in(self.poses, -1, self._landmarks.followed)
         self._is_keyframe = True
@@ -163,13 +167,11 @@ class KeyframeWindow:
             return views
         # A view between two close neighbours adds nothing; so the baselines outlast a hover.
         gaps = self.poses[2:-1, :3] - self.poses[:-3, :3]
-        gaps = (
-            np.linalg.norm(gaps[:, :, 3], axis=1) / self._stride + np.linalg.norm(gaps[:, :, 2], axis=1) / KEYFRAME_TURN
-        )
-        gaps = gaps / (1 + THIN * np.arange(len(gaps))[::-1])
-        if gaps.min() < 1.5:
+        _, _, turns, shifts = np.linalg.norm(gaps, axis=1).T
+        gaps = shifts / self._stride + turns / KEYFRAME_TURN
+        if gaps.min() < REDUNDANT_GAP:
             return np.delete(views, gaps.argmin() + 1)
-        self._trust.retire(self._links, self.poses, self._stride)
+        self.trust.retire(self._links, self.poses, self._stride)
         return views[1:]
 
     def _keep_views(self, views: np.ndarray) -> None:

@@ -13,20 +13,22 @@ from numba import njit
 
 from pursuit_nodes.geometry.camera import Camera
 
-CELLS = 190  # at most one new feature in each
+CELLS = 150  # at most one new feature in each
 CROWD = 2  # and at most this many in all; the oldest stay
 RADIUS = 5  # of a patch, pixels
-MIN_CORNER = 1e-4  # smaller eigenvalue, as cv2.cornerMinEigenVal scales it
+# A corner's smaller eigenvalue, as cv2.cornerMinEigenVal scales it. Weak ones are taken only while good ones are few.
+WEAK_CORNER, GOOD_CORNER, ENOUGH_CORNERS = 1e-4, 6e-4, 60
 MIN_LIKENESS = 0.8  # correlation with the patch below which a feature is lost
 STALE_LIKENESS = 0.93  # and below which its patch is cut anew
-STALE_STRETCH = 0.4
+STALE_STRETCH = 0.4  # as it is when its warp is this far from none
+# How far a warp may be from the expected one. With enough bending, a patch fits much that is not its feature.
+SURE_BEND, MAX_BEND = 0.25, 0.8
 NOISE_FLOOR = 0.1  # pixels
-ENOUGH = 70
-GOOD = 6e-4
-FIT_STEPS = 8
+FIT_STEPS, FIT_SETTLED = 8, 0.04  # at most, and pixels
 # Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
 DAMPING = np.diag([0.003, 0.003, 0.15, 0.15, 0.15, 0.15]).astype(np.float32)
-SEARCH = {"winSize": (9, 9), "maxLevel": 2, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)}
+COARSEST = 32  # pixels a side of the pyramid's top
+SEARCH = {"winSize": (9, 9), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)}
 
 _Rows = TypeVar("_Rows", bound="Rows")
 
@@ -64,7 +66,7 @@ class Picture:
         cells = cells.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
         best = cells.argmax(axis=1)
         peaks = cells[np.arange(len(cells)), best]
-        free = peaks > np.clip(np.sort(peaks)[-ENOUGH:][0], MIN_CORNER, GOOD)
+        free = peaks > np.clip(np.sort(peaks)[-ENOUGH_CORNERS:][0], WEAK_CORNER, GOOD_CORNER)
         column, row = np.clip((taken / 2 - border - corner + 0.5) // side, 0, (columns - 1, rows - 1)).astype(int).T
         places = row * columns + column
         free[places] = False
@@ -97,9 +99,9 @@ class Features(Rows):
     def found(self) -> np.ndarray:
         return self.likeness > MIN_LIKENESS
 
-    def sightings(self, camera: Camera, smear: float) -> tuple[np.ndarray, np.ndarray]:
-        """Rays (n, 2) at z = 1, and their inverse covariances (n, 3) as xx, xy, yy. `smear` is an error in pixels."""
-        noise, floor = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1]), NOISE_FLOOR**2 + smear**2
+    def sightings(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+        """Rays (n, 2) at z = 1, and their inverse covariances (n, 3) as xx, xy, yy."""
+        noise, floor = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1]), NOISE_FLOOR**2
         covariance = noise[:, None, None] * self.warps @ self.spreads @ self.warps.transpose(0, 2, 1)
         xx, xy, yy = covariance[:, 0, 0] + floor, covariance[:, 0, 1], covariance[:, 1, 1] + floor
         information = np.column_stack([yy * camera.fx**2, -xy * camera.fx * camera.fy, xx * camera.fy**2])
@@ -107,25 +109,29 @@ class Features(Rows):
 
     def followed(
         self, before: Picture, after: Picture, expected: np.ndarray, warps: np.ndarray, turn: np.ndarray
-    ) -> "Features":
-        """The same features in the next picture; see `found`.
+    ) -> tuple["Features", int]:
+        """The same features in the next picture (see `found`), and how many were found beyond doubt.
 
         `expected` (n, 2) and `warps` (n, 2, 2) are where and how deformed to look for them. `turn` is the 3x3
         homography of the camera's expected rotation, from `before` to `after`.
         """
         if not len(expected):
-            return self
+            return self, 0
         half = np.diag([0.5, 0.5, 1]) @ turn @ np.diag([2.0, 2.0, 1])
         earlier = cv2.warpPerspective(before.coarse, half, after.coarse.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
         earlier = cv2.convertScaleAbs(earlier, alpha=(after.brightness + 1) / (before.brightness + 1))
         start = cv2.perspectiveTransform(self.pixels[None] / 2, half)[0].astype(np.float32)
+        levels = max(2, round(np.log2(np.sqrt(after.coarse.size) / COARSEST)))
         guess = (expected / 2).astype(np.float32)
         near = cv2.calcOpticalFlowPyrLK(
-            earlier, after.coarse, start, guess, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **SEARCH
+            earlier, after.coarse, start, guess, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, maxLevel=levels, **SEARCH
         )[0]
         starts = np.stack([2 * near, expected], axis=1)
-        pixels, warps, likeness = _fit_patches(after.fine, self.patches, self.solvers, starts, warps @ self.warps)
-        return replace(self, pixels=pixels, warps=warps, likeness=likeness)
+        pixels, fitted, likeness = _fit_patches(after.fine, self.patches, self.solvers, starts, warps @ self.warps)
+        bend = np.abs(fitted - warps @ self.warps).reshape(-1, 4).max(axis=1)
+        likeness[bend > MAX_BEND] = -1
+        followed = replace(self, pixels=pixels, warps=fitted, likeness=likeness)
+        return followed, int((followed.found & (bend < SURE_BEND)).sum())
 
     def renew_stale(self, picture: Picture) -> None:
         """Cut anew the patches that no longer look like their feature."""
@@ -215,9 +221,9 @@ def _fit_patches(
                 a, b = a - a * step[2] - b * step[4], b - a * step[3] - b * step[5]
                 c, d = c - c * step[2] - d * step[4], d - c * step[3] - d * step[5]
                 x, y = x - a * step[0] - b * step[1], y - c * step[0] - d * step[1]
-                if step[0] ** 2 + step[1] ** 2 < 0.04**2:
+                if step[0] ** 2 + step[1] ** 2 < FIT_SETTLED**2:
                     break
-            if alike > likeness[n] and 0.2 < a * d - b * c < 5:
+            if alike > likeness[n] and a * d - b * c > 0.1:
                 pixels[n, 0], pixels[n, 1], likeness[n] = x, y, min(alike, 1.0)
                 fitted[n, 0, 0], fitted[n, 0, 1], fitted[n, 1, 0], fitted[n, 1, 1] = a, b, c, d
             if likeness[n] > STALE_LIKENESS:

@@ -1,0 +1,1 @@
+"""The parts of `EgoMotion`: features, readings, and a bundle adjustment over a window of keyframes."""
