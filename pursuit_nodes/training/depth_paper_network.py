@@ -86,5 +86,5 @@ def linear_fit(inputs: np.ndarray, targets: np.ndarray, ridge: float = 1e-6) -> 
 
 def _has_bfloat16(device: torch.device) -> bool:
     """It is several times quicker where the processor has it, and far slower where it is emulated."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return device.type == "cpu" and bool(capabilities.get("avx512_bf16"))

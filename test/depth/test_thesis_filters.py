@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pursuit_nodes.depth.thesis import motion_model as model
-from pursuit_nodes.depth.thesis.filters import NOT_FORWARD, STANDING, WARMING_UP, FilterBankEnergy
+from pursuit_nodes.depth.thesis.filters import NOT_FORWARD, STANDING, TOO_FAST, WARMING_UP, FilterBankEnergy
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import rigid, turned
 from pursuit_nodes.sim.textures import noise
@@ -74,5 +74,6 @@ def test_the_step_comes_from_poses_or_speed_or_is_unknown():
 
 def test_motion_that_the_network_does_not_know_is_named():
     assert last_energy(pose=lambda n: np.eye(4)).passage.reason == STANDING
+    assert last_energy(speed=lambda n: 10.0).passage.reason == TOO_FAST
     assert last_energy(pose=lambda n: rigid(np.eye(3), (0.1 * n, 0, 0))).passage.reason == NOT_FORWARD
     assert last_energy(attitude=lambda n: turned((0, 0.02 * n, 0))).passage.reason == NOT_FORWARD

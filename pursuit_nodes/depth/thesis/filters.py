@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_nodes.depth.retina import Retina
-from pursuit_nodes.depth.thesis.motion_model import CENTRE, FRAMES, STRIDE, gabor_responses, motion_energy
+from pursuit_nodes.depth.thesis.motion_model import CENTRE, FRAMES, STRIDE, gabor_responses, max_pool, motion_energy
 from pursuit_nodes.depth.thesis.packets import BankEnergy, Passage
 from pursuit_nodes.geometry.camera import Camera
 
 WARMING_UP = f"warming up: the filters need {FRAMES} frames"
 STANDING = "no parallax: the camera is standing still"
+TOO_FAST = "the camera moves farther between frames than this preset has learnt"
 NOT_FORWARD = "not in straight forward flight, the only motion that this preset knows"
 
 RETINA_WIDTH = 80  # for a picture of 160x120 pixels, or about as many in another shape
 SHORTEST_STEP = 0.001  # metres a frame
+LONGEST_STEP = 0.4  # training goes up to 0.3; past that, near things outrun the filters and read as far
 WIDEST_HEADING = math.radians(25)  # between the optical axis and the way flown
 SHARPEST_TURN = math.radians(8)  # over a clip
 
@@ -41,7 +43,7 @@ class FilterBankEnergy:
         self._retina = Retina(camera, RETINA_WIDTH)
         working, seen = self._retina.camera, self._retina.seen
         self._cells = working.resized(working.width // STRIDE, working.height // STRIDE)
-        self._seen = None if seen is None else seen.reshape(self._cells.height, 2, self._cells.width, 2).all((1, 3))
+        self._seen = None if seen is None else ~max_pool(~seen)
         self._clip: deque[_Frame] = deque(maxlen=FRAMES)
         self._size: tuple[int, ...] = ()
 
@@ -81,9 +83,9 @@ class FilterBankEnergy:
             return BankEnergy(clip[:CENTRE][-1].stamp, Passage(self._cells, self._seen, step, WARMING_UP))
         if step is not None and step < SHORTEST_STEP:
             return BankEnergy(clip[CENTRE].stamp, Passage(self._cells, self._seen, step, STANDING))
-        passage = Passage(self._cells, self._seen, step, "" if _seems_forward(clip[0], clip[-1]) else NOT_FORWARD)
+        doubt = TOO_FAST if (step or 0) > LONGEST_STEP else "" if _seems_forward(clip[0], clip[-1]) else NOT_FORWARD
         c2 = motion_energy([frame.responses for frame in clip])
-        return BankEnergy(clip[CENTRE].stamp, passage, c2.astype(np.float16))
+        return BankEnergy(clip[CENTRE].stamp, Passage(self._cells, self._seen, step, doubt), c2.astype(np.float16))
 
 
 def _copy_if_finite(matrix: np.ndarray | None) -> np.ndarray | None:
