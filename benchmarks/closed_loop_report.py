@@ -10,7 +10,7 @@ from pursuit_nodes.sim.rig import Trace
 Case = tuple[str, float]  # scenario and delay
 Runs = dict[Case, Trace]
 
-LOST = 0.1  # rad of RMS error over the last two seconds
+LOST = 0.4  # rad of error, at which the target is about to leave the picture
 PLOTTED = ("sine 0.7 Hz", "step-ramps", "smooth walk", "shaking base")
 PLOTTED_DELAY = 0.2
 
@@ -52,7 +52,7 @@ def plot(ours: Runs, peer: Runs, path: Path) -> None:
 
 
 def _lost(trace: Trace) -> bool:
-    return trace.rms(trace.times[-1] - 2) > LOST
+    return trace.errors.max() > LOST
 
 
 def _cell(ours: Trace, peer: Trace) -> str:

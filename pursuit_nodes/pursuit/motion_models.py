@@ -12,8 +12,8 @@ import numpy as np
 MODES = 4
 NOMINAL_PERIOD = 1 / 30  # the bandwidths below hold at this time between frames
 START_SPEED = 300.0  # the spread of a new target's speed, in noise units a second
-TONES = np.geomspace(0.12, 3.0, 48)  # Hz
-TONE_BANDWIDTHS = (1.5, 5.0)
+TONES = np.geomspace(0.12, 3.0, 56)  # Hz
+TONE_BANDWIDTH = 3.0
 TONE_DAMPING = 0.0005
 
 
@@ -30,11 +30,7 @@ def motion_models() -> Models:
     walks = [_model((-0.01, -drag), bandwidth) for drag in (0.05, 2.0) for bandwidth in (17, 2, 4, 7, 11, 26, 40)]
     stills = [_model((-0.1,), bandwidth) for bandwidth in (1, 5, 15, 50)]
     curves = [_model((-1.5, *_tone(0.3, 0.5)), bandwidth) for bandwidth in (4, 6, 9, 13, 19)]
-    swings = [
-        _model(_tone(hertz, TONE_DAMPING), bandwidth * math.sqrt(1 + 2 * hertz))
-        for hertz in TONES
-        for bandwidth in TONE_BANDWIDTHS
-    ]
+    swings = [_model(_tone(hertz, TONE_DAMPING), TONE_BANDWIDTH * math.sqrt(1 + 2 * hertz)) for hertz in TONES]
     return Models(*(np.array(column) for column in zip(*walks, *stills, *curves, *swings, strict=True)))
 
 

@@ -67,7 +67,7 @@ def test_a_swing_is_followed_at_unit_gain_and_the_delay_is_measured(delay, mode,
 
 @pytest.mark.parametrize("tilt", [0.0, 1.1])
 def test_the_twist_is_the_true_rate_of_the_target(tilt):
-    motion = motions.Motion(np.outer(motions.TIMES, (0.3, 0.0)) + (0, tilt))
+    motion = motions.Motion(np.outer(motions.TIMES, (0.3, 0.0)) + np.array([0, tilt]))
     loop = make_loop(motion, tilt_limits=(-1.4, 1.4))
     assert Rig(0.1).run(motion, loop, 4).rms() < 0.005
     assert np.mean(loop.twists[-45:], axis=0) == pytest.approx((0.3, 0), abs=0.01)
