@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.pursuit.clock_gap import ClockGap
 from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, KEPT, HeadPath
 from pursuit_nodes.pursuit.image_response import TAPS, ImageResponse
@@ -20,7 +21,6 @@ ERROR_GAIN = 2.0  # 1/s
 SLIP_GAIN = 0.5
 CATCH_UP_FRAMES = 1.2  # a small gap between command and target is closed in this many frames,
 FASTEST_CATCH_UP = 0.04  # but in no fewer seconds than this
-OLDEST_FRAME = 1.0  # seconds; a stamp further from now is on another clock
 LONGEST_GAP = 1.5  # seconds unseen after which a target's motion is forgotten
 ANOTHER_TARGET = 0.5  # a change of direction between frames that no motion explains
 SLIP_STEP = 1e-3  # seconds
@@ -28,7 +28,7 @@ SLIP_STEP = 1e-3  # seconds
 
 @dataclass(frozen=True)
 class FollowerSettings(SpeedSettings):
-    predict: bool = setting(True, "Predict the target across the delay. If false, only slip and offset steer")
+    predict: bool = setting(True, "Predict the target across the delay; if false, only slip and offset steer")
     delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s", 0, 0.5)
 
 
@@ -42,7 +42,8 @@ class GazeRate(NamedTuple):
 class Follower:
     """Steers by slip and offset until the head is seen to obey, and from then on by prediction.
 
-    All times are seconds on the clock of the stamps. `predicting` says which way the last frame was steered.
+    Times are seconds; `now` and the commands' stamps share a clock.
+    `predicting` says which way the last frame was steered.
     """
 
     def __init__(self, settings: FollowerSettings | None = None) -> None:
@@ -52,7 +53,8 @@ class Follower:
         self._rate = np.zeros(2)
         self._period = 1 / 30
         self._age = 0.0
-        self._clock_gap = 0.0  # now less the frames' stamps, if those are on another clock as in a played bag
+        self._frame_clock, self._joint_clock = ClockGap(), ClockGap()
+        self._new_joint_stamp = math.nan
         self._updated_at = self._commander_at = -math.inf
         self._start_measuring()
 
@@ -63,8 +65,8 @@ class Follower:
 
     def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
         """A joint state, as `Commander.measured` gives it."""
-        on_frames_clock = abs(stamp + self._clock_gap - self._updated_at) < abs(stamp - self._updated_at)
-        self._path.reports.add(stamp + on_frames_clock * self._clock_gap, pan, tilt)
+        self._new_joint_stamp = stamp
+        self._path.reports.add(stamp + self._joint_clock.gap, pan, tilt)
 
     def observe_command(self, stamp: float, pan: float, tilt: float) -> None:
         """Where the head has been told to be, as `Commander.commanded` gives it."""
@@ -73,18 +75,14 @@ class Follower:
 
     def update(self, gaze: Gaze, camera: Camera, now: float) -> GazeRate:
         """The rate to hold until the next frame; zero without a target."""
-        self._keep_time(gaze, now)
+        self._refresh(gaze, now)
         rays = target_rays(gaze, camera)
         if rays is None:
             self._rate, self.predicting = np.zeros(2), False
             return GazeRate()
         stamp = now - self._age
         path = self._path.at(stamp - TAPS)
-        if self.predicting:
-            tilt = self._response.blend[1:] @ path[:, 1] + (0.0 if self._path.reported else self._path.offset[1])
-        else:
-            tilt = self._path.reports.at(stamp)[1]
-        offset, soon = (joint_offset(ray, tilt) for ray in rays)
+        offset, soon = (joint_offset(ray, self._tilt(stamp, path)) for ray in rays)
         if gaze.state == "pursuing":
             self._learn(stamp, offset, path)
         self.predicting = self._can_predict()
@@ -92,7 +90,7 @@ class Follower:
             rate = self._rate_to_meet(*self._motion.predict(stamp + self.horizon), now)
         else:
             rate = ERROR_GAIN * offset + SLIP_GAIN * (soon - offset) / SLIP_STEP
-            if self._motion and not self._path.reported:
+            if self._motion and not self._path.reported and gaze.state == "pursuing":
                 rate += self._probe.wiggle(self._period)
         self._rate = np.clip(rate, -self.settings.max_speed, self.settings.max_speed)
         return GazeRate(*self._rate.tolist())
@@ -113,19 +111,25 @@ class Follower:
         self._motion: TargetMotion | None = None
         self._probe = Probe(1 + len(TAPS))
 
-    def _keep_time(self, gaze: Gaze, now: float) -> None:
+    def _keep_time(self, stamp: float, now: float) -> float:
+        """Returns the seconds since the last frame, or zero across a gap."""
         elapsed, self._updated_at = now - self._updated_at, now
-        steady = 0 < elapsed < FRESH_COMMAND
-        if steady:
-            self._period += 0.1 * (elapsed - self._period)
-        age = now - gaze.stamp
-        self._age, self._clock_gap = (
-            (age, 0.0) if abs(age) < OLDEST_FRAME else (0.0, age if math.isfinite(age) else 0.0)
-        )
+        self._frame_clock.observe(stamp, now)
+        self._joint_clock.observe(self._new_joint_stamp, now)
+        self._new_joint_stamp = math.nan
+        self._age = now - stamp - self._frame_clock.gap if math.isfinite(stamp) else 0.0
+        if not 0 < elapsed < FRESH_COMMAND:
+            return 0.0
+        self._period += 0.1 * (elapsed - self._period)
+        return elapsed
+
+    def _refresh(self, gaze: Gaze, now: float) -> None:
+        """Bring the head's path up to date, and drop what has gone stale."""
+        elapsed = self._keep_time(gaze.stamp, now)
         path, was_reported = self._path, self._path.reported
         if gaze.box and path.reported and not abs(now - self._commander_at) < KEPT:
             # Without a commander the twists themselves are the commands.
-            sent = path.commands.at(now) + self._rate * elapsed if steady and path.commanded else path.reports.at(now)
+            sent = path.commands.at(now) + self._rate * elapsed if path.commanded else path.reports.at(now)
             path.commands.add(now, *sent)
         path.refresh(now)
         if path.reported != was_reported:
@@ -133,6 +137,12 @@ class Follower:
         unseen = now - self._age - self._motion.time if self._motion else 0.0
         if gaze.state == "idle" or not path.commanded or not -self._period < unseen < LONGEST_GAP:
             self._motion = None
+
+    def _tilt(self, stamp: float, path: np.ndarray) -> float:
+        """The head's tilt at the exposure. Commands count only once they are known to be obeyed."""
+        if not self.predicting:
+            return self._path.reports.at(stamp)[1]
+        return self._response.blend[1:] @ path[:, 1] + (0.0 if self._path.reported else self._path.offset[1])
 
     def _learn(self, stamp: float, offset: np.ndarray, path: np.ndarray) -> None:
         """The target's motion, the picture's response to the head, and whether there is one."""

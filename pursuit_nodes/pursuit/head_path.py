@@ -9,7 +9,7 @@ KEPT = 2.0  # seconds of history
 BREAK = 0.5  # seconds between samples, either way, across which nothing is interpolated
 FRESH_COMMAND = 0.3  # seconds
 FRESH_REPORT = 0.15  # slower joint states than this cannot tell where the head was at an exposure
-LAGS = np.arange(0, 0.6, 0.004)
+LAGS = np.arange(-0.06, 0.6, 0.004)  # below zero for joint states that are stamped early
 LAG_MEMORY = 2.0
 DRIFT_MEMORY = 1.0
 OFFSET_MEMORY = 0.3
@@ -77,7 +77,7 @@ class HeadPath:
         self._joint_lag = 0.0
         self.offset = np.zeros(2)
         self._compared_at = -math.inf
-        self._misfit = LAGS * 0.01  # a tie goes to the shorter lag
+        self._misfit = np.abs(LAGS) * 0.01  # a tie goes to the shorter lag
         self._mean_sent, self._mean_report = np.zeros((len(LAGS), 2)), np.zeros(2)
         self._asked = self._missed = 0.0
 

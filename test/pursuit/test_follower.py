@@ -102,6 +102,26 @@ def test_other_lenses_servos_and_rates_need_no_tuning(rig, options):
     assert follow(SWING, rig, **options)[0].rms(4) < 0.015
 
 
+@pytest.mark.parametrize(("camera_ahead", "joints_ahead"), [(-0.3, 0), (0.3, 0), (-0.12, -0.12), (0, -0.2), (-1e9, 50)])
+def test_stamps_from_other_clocks_do_no_harm(camera_ahead, joints_ahead):
+    class Skewed(Follower):
+        def update(self, gaze, camera, now):
+            return super().update(replace(gaze, stamp=gaze.stamp + camera_ahead), camera, now)
+
+        def observe_head(self, stamp, pan, tilt):
+            super().observe_head(stamp + joints_ahead, pan, tilt)
+
+    assert follow(SWING, Rig(0.1), follower=Skewed())[0].rms(3) < 0.008
+
+
+def test_frames_without_stamps_are_timed_by_their_arrival():
+    class Unstamped(Follower):
+        def update(self, gaze, camera, now):
+            return super().update(replace(gaze, stamp=0.0), camera, now)
+
+    assert follow(SWING, Rig(0.1), follower=Unstamped())[0].rms(3) < 0.008
+
+
 def test_a_swaying_base_is_learned():
     trace, _ = follow(motions.shaking_base, Rig(0.1), 12)
     assert trace.rms(6) < 0.013  # the sway alone is 0.017
