@@ -4,7 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "pursuit_nodes"
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent  # colcon --symlink-install runs a link to this file
 NODES = ("motion_encoder", "gaze_generator", "pan_tilt_commander", "motion_energy", "depth_dbn", "mrf_smoother")
 MESSAGES = ("sensor-msgs", "geometry-msgs", "nav-msgs", "std-srvs", "diagnostic-msgs", "trajectory-msgs")
 REQUIREMENTS = [line for line in (HERE / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
