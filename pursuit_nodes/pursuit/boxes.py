@@ -38,3 +38,11 @@ def centre_of(box: np.ndarray) -> np.ndarray:
 def box_around(centre: np.ndarray, size: np.ndarray) -> Box:
     (x, y), (width, height) = centre.tolist(), size.tolist()
     return x - width / 2, y - height / 2, width, height
+
+
+def agreement(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Intersection over union of (n, 4) boxes with one other, all given as centre x, y, width, height."""
+    reach = (boxes[:, 2:] + other[2:]) / 2 - np.abs(boxes[:, :2] - other[:2])
+    sides = np.maximum(np.minimum(reach, np.minimum(boxes[:, 2:], other[2:])), 0)
+    shared = sides[:, 0] * sides[:, 1]
+    return shared / (boxes[:, 2] * boxes[:, 3] + other[2] * other[3] - shared)

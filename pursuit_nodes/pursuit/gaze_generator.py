@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.pursuit.appearance import AppearanceMemory
 from pursuit_nodes.pursuit.boxes import bounds_of, box_around, centre_of, check_in_view, checked_numbers
 from pursuit_nodes.pursuit.catch_up import CatchUpPursuit
 from pursuit_nodes.pursuit.gaze import Gaze
@@ -19,7 +20,11 @@ class GazeGenerator:
 
     def __init__(self, settings: TrackerSettings) -> None:
         _, gaze = load_rbms(settings.weights)
-        self._pursuit = PaperPursuit(gaze) if settings.preset == "paper" else CatchUpPursuit(gaze)
+        self._pursuit = (
+            PaperPursuit(gaze)
+            if settings.preset == "paper"
+            else CatchUpPursuit(gaze, AppearanceMemory(settings.weights))
+        )
         self._chosen: np.ndarray | None = None  # a box or a pixel that waits for the next frame
         self._target = 0
         self._bounds: np.ndarray | None = None

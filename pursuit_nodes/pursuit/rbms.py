@@ -1,6 +1,7 @@
 """The paper's two layers: the gated RBM that codes motion, and the RBM that turns the code into gaze."""
 
 from dataclasses import dataclass, fields
+from itertools import product
 
 import numpy as np
 
@@ -13,8 +14,8 @@ MODEL = "pursuit_paper"
 REACH = 2  # the largest shift, retinal pixels (eq. 16)
 GAZE_HIDDEN = 25
 GAZE_LEARNING_RATE = 0.05  # γ of eq. 15
-# The gaze units' odds are near 0 or 1 even between two whole shifts; softened, their mean lies between them.
-SOFTENING = 0.3
+IMAGINING_STEPS = 10
+TUNING = 8.0  # how sharply a shift's vote falls as the code departs from the one imagined for it
 
 
 def motion_code(encoder: GatedRbm, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -38,27 +39,46 @@ class GazeRbm:
     def learn(self, code: np.ndarray, saccade: np.ndarray, constancy: float, rng: np.random.Generator) -> None:
         """Eq. 10 and 15: one update, in place, from one `saccade` (whole x, y) at a rate gated by its constancy."""
         if constancy > 0:
-            halves = np.eye(2 * self.reach + 1, dtype=np.float32)[saccade + self.reach]
-            pattern = np.concatenate([code, halves.ravel()])[None]
+            pattern = np.hstack([code[None], self.halves(saccade[None])])
             for name, ascent in contrastive_divergence(self.rbm, pattern, rng).items():
                 getattr(self.rbm, name)[...] += GAZE_LEARNING_RATE * constancy * ascent
 
     def shift(self, code: np.ndarray) -> np.ndarray:
-        """The paper's read-out: the most active unit of each half, as whole pixels (..., 2)."""
-        return self._gibbs_step(code).argmax(-1) - self.reach
-
-    def fine_shift(self, code: np.ndarray) -> np.ndarray:
-        """The mean shift of each half's population, which resolves parts of a pixel: (..., 2)."""
-        odds = np.exp(SOFTENING * self._gibbs_step(code))
-        return odds @ np.arange(-self.reach, self.reach + 1.0) / odds.sum(-1)
-
-    def _gibbs_step(self, code: np.ndarray) -> np.ndarray:
-        """Eq. 11 and 12: up from the code with the gaze undecided, then down. Log odds, (..., 2, shifts)."""
+        """Eq. 11 and 12, one Gibbs step from the code alone: each half's most active unit, as whole pixels (..., 2)."""
         *batch, length = code.shape
         shifts = 2 * self.reach + 1
         visible = np.full((*batch, length + 2 * shifts), 1 / shifts, np.float32)
         visible[..., :length] = code
-        return self.rbm.visible_drive(self.rbm.hidden(visible))[..., length:].reshape(*batch, 2, shifts)
+        halves = self.rbm.visible_drive(self.rbm.hidden(visible))[..., length:].reshape(*batch, 2, shifts)
+        return halves.argmax(-1) - self.reach
+
+    def halves(self, shifts: np.ndarray) -> np.ndarray:
+        """Whole shifts (n, 2) as gaze vectors."""
+        return np.eye(2 * self.reach + 1, dtype=np.float32)[shifts + self.reach].reshape(len(shifts), -1)
+
+
+class PopulationReadout:
+    """Shifts finer than a pixel. The gaze RBM, run downward, imagines the code of each whole shift;
+    a real code then lies between those it resembles."""
+
+    def __init__(self, gaze: GazeRbm) -> None:
+        self._shifts = np.array(list(product(range(-gaze.reach, gaze.reach + 1), repeat=2)))
+        halves = gaze.halves(self._shifts)
+        length = len(gaze.rbm.visible_bias) - halves.shape[1]
+        codes = np.full((len(halves), length), 0.5, np.float32)
+        for _ in range(IMAGINING_STEPS):
+            codes = gaze.rbm.visible(gaze.rbm.hidden(np.hstack([codes, halves])))[:, :length]
+        self._mean = codes.mean(0)
+        self._imagined = self._directions(codes).T
+
+    def shift(self, codes: np.ndarray) -> np.ndarray:
+        """The mean shift, x and y, of codes (n, hidden)."""
+        votes = np.exp(TUNING * self._directions(codes) @ self._imagined)
+        return (votes / votes.sum(1, keepdims=True)).sum(0) @ self._shifts / len(codes)
+
+    def _directions(self, codes: np.ndarray) -> np.ndarray:
+        centred = codes - self._mean
+        return centred / np.sqrt((centred * centred).sum(1, keepdims=True) + 1e-9)
 
 
 def rbm_arrays(encoder: GatedRbm, gaze: GazeRbm) -> dict[str, np.ndarray]:

@@ -31,6 +31,12 @@ def glimpse(frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray, siz
     return cv2.resize(seen, size, interpolation=cv2.INTER_AREA) if fine > 1 else seen
 
 
+def overview(frame: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The whole frame in grey at this size, from four samples a pixel whatever the frame's own size."""
+    samples = as_grey(cv2.resize(frame, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST))
+    return cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)
+
+
 def positive_contrast(grey: np.ndarray) -> np.ndarray:
     """Local contrast normalisation, thresholded: float32 ones where a pixel outshines its neighbourhood."""
     detail = grey.astype(np.float32)

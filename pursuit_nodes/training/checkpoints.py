@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,25 +31,24 @@ class Checkpoints:
         self,
         name: str,
         tensors: Mapping[str, torch.Tensor],
-        optimizer: torch.optim.Optimizer | None = None,
-        *,
+        *optimizers: torch.optim.Optimizer,
         count: int,
     ) -> Iterator[tuple[int, np.random.Generator]]:
         """Yield each step still to do of the phase `name`, with a NumPy generator for that step.
 
-        `tensors` (a module's `state_dict()`, or `vars(rbm)`) and the optimizer are saved, and restored in place.
+        `tensors` (a module's `state_dict()`, or `vars(rbm)`) and the optimizers are saved, and restored in place.
         torch is seeded anew for each step, so a resumed run ends as an unbroken one would, provided that the
         learning rate is set from the step's number. A finished phase is restored and yields nothing.
         """
         run = json.loads(json.dumps({"seed": self.seed, "steps": count, "recipe": dict(self.recipe)}, default=str))
-        first = self._restore(name, run, tensors, optimizer)
+        first = self._restore(name, run, tensors, optimizers)
         saved_at = time.monotonic()
         for step in tqdm(range(first, count), name, total=count, initial=first, mininterval=1.0):
             rng = np.random.default_rng([self.seed, crc32(name.encode()), step])
             torch.manual_seed(rng.integers(2**63))
             yield step, rng
             if step + 1 == count or time.monotonic() - saved_at >= self.seconds_between_saves:
-                save_weights(self.folder, name, _snapshot(tensors, optimizer), {"run": run, "done": step + 1})
+                save_weights(self.folder, name, _snapshot(tensors, optimizers), {"run": run, "done": step + 1})
                 saved_at = time.monotonic()
 
     def _restore(
@@ -57,22 +56,22 @@ class Checkpoints:
         name: str,
         run: dict[str, Any],
         tensors: Mapping[str, torch.Tensor],
-        optimizer: torch.optim.Optimizer | None,
+        optimizers: Sequence[torch.optim.Optimizer],
     ) -> int:
         if not (self.folder / f"{name}.safetensors").exists():
             return 0
         saved = load_weights(name, self.folder)
         if saved.training.get("run") != run:
             return 0
-        moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+        states: list[dict[int, dict[str, torch.Tensor]]] = [defaultdict(dict) for _ in optimizers]
         for key, array in saved.arrays.items():
             if key.startswith(OPTIMIZER):
-                _, parameter, moment = key.split("/")
-                moments[int(parameter)][moment] = torch.tensor(array)
+                _, index, parameter, moment = key.split("/")
+                states[int(index)][int(parameter)][moment] = torch.tensor(array)
             else:
                 tensors[key].detach().copy_(torch.tensor(array))
-        if optimizer is not None:
-            optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(moments)})
+        for optimizer, state in zip(optimizers, states, strict=True):
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(state)})
         return saved.training["done"]
 
 
@@ -80,11 +79,13 @@ def as_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
-def _snapshot(tensors: Mapping[str, torch.Tensor], optimizer: torch.optim.Optimizer | None) -> dict[str, np.ndarray]:
-    state = optimizer.state_dict()["state"] if optimizer is not None else {}
+def _snapshot(
+    tensors: Mapping[str, torch.Tensor], optimizers: Sequence[torch.optim.Optimizer]
+) -> dict[str, np.ndarray]:
     moments = {
-        f"{OPTIMIZER}{parameter}/{moment}": torch.as_tensor(value)
-        for parameter, entry in state.items()
+        f"{OPTIMIZER}{index}/{parameter}/{moment}": torch.as_tensor(value)
+        for index, optimizer in enumerate(optimizers)
+        for parameter, entry in optimizer.state_dict()["state"].items()
         for moment, value in entry.items()
         if value is not None
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -26,6 +26,11 @@ BORDER = 2 * REACH  # room for a motion and a saccade against it
 HELD_OUT_EVERY = 8
 
 
+class FieldPairs(Protocol):
+    def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        """Receptive fields (count, 14, 14), then the same fields a frame later."""
+
+
 class MovingPatches:
     """Square patches of pictures' positive contrast, which can be cut again at a shift."""
 
@@ -47,13 +52,16 @@ class MovingPatches:
         places = (corners - shift for shift in (0, *shifts))
         return [self._pixels[grid + (at[:, 1] * widths + at[:, 0])[:, None, None]].astype(np.float32) for at in places]
 
+    def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        return self.draw(rng, FIELD, random_shifts(rng, count))
+
 
 def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH) -> np.ndarray:
     return rng.integers(-reach, reach + 1, (count, 2))
 
 
-def train_encoder(patches: MovingPatches, checkpoints: Checkpoints, batches: int, device: str = "cpu") -> GatedRbm:
-    """The gated RBM, by CD-1 on pairs of receptive fields one random shift apart."""
+def train_encoder(patches: FieldPairs, checkpoints: Checkpoints, batches: int, device: str = "cpu") -> GatedRbm:
+    """The gated RBM, by CD-1 on pairs of receptive fields one frame apart."""
     torch.manual_seed(checkpoints.seed)
     weights = (0.03 * torch.randn(units, FACTORS) for units in (FIELD**2, FIELD**2, HIDDEN))
     biases = torch.full((FIELD**2,), -0.7), torch.full((HIDDEN,), -2.0)
@@ -61,7 +69,7 @@ def train_encoder(patches: MovingPatches, checkpoints: Checkpoints, batches: int
     optimizer = torch.optim.Adam(vars(rbm).values(), ENCODER_RATE)
     for step, rng in checkpoints.steps("motion_encoder", vars(rbm), optimizer, count=batches):
         optimizer.param_groups[0]["lr"] = ENCODER_RATE * min(1, 2 * (1 - step / batches))
-        fields = patches.draw(rng, FIELD, random_shifts(rng, BATCH))
+        fields = patches.pairs(rng, BATCH)
         before, after = (torch.from_numpy(field).flatten(1).to(device) for field in fields)
         learn_batch(rbm, optimizer, after, before)
     return GatedRbm(**as_arrays(vars(rbm)))
@@ -74,8 +82,11 @@ def babble(
     rng: np.random.Generator,
     count: int,
     selectivity: float = SELECTIVITY,
-) -> None:
-    """Eq. 10: watch a patch move for a frame, make a random saccade, and learn as far as the view stayed the same."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eq. 10: watch a patch move for a frame, make a random saccade, and learn as far as the view stayed the same.
+
+    Returns the constancy of each saccade that was learnt from, and whether it had matched the motion.
+    """
     motions, saccades = random_shifts(rng, count, gaze.reach), random_shifts(rng, count, gaze.reach)
     # A saccade equal to the motion brings the first view back onto the retina.
     first, second, third = patches.draw(rng, PATCH, motions, motions - saccades)
@@ -87,6 +98,7 @@ def babble(
         codes = motion_code(encoder, first[telling], second[telling])
         for code, saccade, rate in zip(codes, saccades[telling], constancy[telling], strict=True):
             gaze.learn(code, saccade, rate, rng)
+    return constancy[telling], (motions == saccades).all(1)[telling]
 
 
 def accuracy(encoder: GatedRbm, gaze: GazeRbm, patches: MovingPatches, count: int = 2000) -> float:

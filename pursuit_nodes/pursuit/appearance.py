@@ -1,0 +1,116 @@
+"""The appearance memory: a small network finds the target again from its first look and its recent ones.
+
+Boxes here are centre x, y, width, height.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+import onnxruntime
+
+from pursuit_nodes.frames import as_bgr
+from pursuit_nodes.pursuit.boxes import agreement, bounds_of
+from pursuit_nodes.pursuit.retina import glimpse
+from pursuit_nodes.weights import load_weights
+
+MODEL = "pursuit_default"
+VIEW, CELLS, FEATURES = 128, 16, 64  # the network sees 128x128 pixels and answers for 16x16 cells
+LOOKS = 2  # of each kind: the first, upright and on its side; and the latest two
+CONTEXT = 4.0  # a view's side over the target's size, which is the root of its area
+POINT_SIZE = 0.06  # the box that stands for a click, in half views
+SURE_SCORE = 0.75  # what the network gives a target in plain sight
+SAME_THING = 0.6  # overlap from which two cells' boxes are averaged
+CLICK_SIZES, SMALLEST_CLICK_SIZE = 10, 8.0
+
+Look = tuple[np.ndarray, np.ndarray]  # a view's features, and the target's box there in half views from its middle
+
+
+@dataclass(frozen=True)
+class View:
+    """What the network makes of one square of the frame, in frame pixels."""
+
+    centre: np.ndarray
+    radius: float  # half its side
+    features: np.ndarray  # (cells, FEATURES)
+    confidences: np.ndarray  # (cells,) from 0 to about 1, that the target is centred in the cell
+    fits: np.ndarray  # (cells,) expected overlap of the cell's box with the true one
+    boxes: np.ndarray  # (cells, 4)
+
+    def box_at(self, cell: int) -> np.ndarray:
+        """The cell's box, averaged with those that agree, so that it does not jump from cell to cell."""
+        near = self.confidences >= 0.02 * self.confidences[cell]
+        boxes = self.boxes[near]
+        weights = self.confidences[near] * np.maximum(agreement(boxes, self.boxes[cell]) - SAME_THING, 0) + 1e-12
+        return weights @ boxes / weights.sum()
+
+    def look(self, centre: np.ndarray, size: np.ndarray) -> Look:
+        return self.features, np.concatenate([centre - self.centre, size]) / self.radius
+
+
+def view_radius(size: np.ndarray) -> float:
+    return CONTEXT / 2 * float(size[0] * size[1]) ** 0.5
+
+
+def merged_memory(keys: np.ndarray, values: np.ndarray, emphasis: np.ndarray) -> dict[str, np.ndarray]:
+    """The memories of several pairs of looks as one, in which the first pair sets the emphasis."""
+    return {
+        "keys": np.concatenate(keys, -1)[None],
+        "values": np.concatenate(values, -2)[None],
+        "emphasis": emphasis[:1],
+    }
+
+
+class AppearanceMemory:
+    def __init__(self, folder: str = "") -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        graphs = load_weights(MODEL, folder).arrays
+        self._remember, self._search = (
+            onnxruntime.InferenceSession(graphs[name].tobytes(), options, providers=["CPUExecutionProvider"])
+            for name in ("remember", "search")
+        )
+        self._begin([(np.zeros((CELLS**2, FEATURES)), np.ones(4))] * LOOKS)
+
+    def view(self, frame: np.ndarray, centre: np.ndarray, size: np.ndarray, on_its_side: bool = False) -> View:
+        """Search for a target of about `size` (w, h) around `centre`."""
+        radius = view_radius(size)
+        image = as_bgr(glimpse(frame, centre, 2 * radius / VIEW, (VIEW, VIEW)))
+        image = np.rot90(image).copy() if on_its_side else image
+        features, probabilities, boxes = self._search.run(None, {"image": image, **self._memory})
+        boxes = boxes.astype(float) * radius
+        boxes[:, :2] += centre
+        return View(centre, radius, features, probabilities[:, 0] / SURE_SCORE, probabilities[:, 1], boxes)
+
+    def memorise(self, frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> None:
+        """Take the first look at a new target; also on its side, as it may turn."""
+        upright, turned = self.view(frame, centre, size), self.view(frame, centre, size, on_its_side=True)
+        self._begin([upright.look(centre, size), turned.look(centre, size[::-1])])
+
+    def refresh(self, look: Look) -> None:
+        """Add a recent look, in place of the oldest."""
+        self._recent.appendleft(look)
+        self._recall()
+
+    def extent_at(self, frame: np.ndarray, pixel: np.ndarray) -> np.ndarray:
+        """The box of the thing at `pixel` on which views of many sizes agree most. Forgets the target."""
+        found = []
+        for side in np.geomspace(SMALLEST_CLICK_SIZE, bounds_of(frame).min() / 2, CLICK_SIZES):
+            size = np.full(2, side)
+            self._begin([self.view(frame, pixel, size).look(pixel, np.full(2, POINT_SIZE * view_radius(size)))] * LOOKS)
+            view = self.view(frame, pixel, size)
+            holds_pixel = (np.abs(view.boxes[:, :2] - pixel) < view.boxes[:, 2:] / 2).all(1)
+            cell = int(((view.confidences + 1e-6) * holds_pixel).argmax())
+            found.append((view.box_at(cell), view.confidences[cell], view.fits[cell]))
+        boxes, confidences, fits = map(np.array, zip(*found, strict=True))
+        support = np.array([agreement(boxes, box) ** 2 @ (confidences * fits) for box in boxes])
+        return boxes[(support * confidences).argmax()]
+
+    def _begin(self, first: list[Look]) -> None:
+        self._first, self._recent = first, deque(first[:1] * LOOKS, LOOKS)
+        self._recall()
+
+    def _recall(self) -> None:
+        pairs = list(zip(self._first, self._recent, strict=True))
+        features, boxes = (np.array([[look[part] for look in pair] for pair in pairs], np.float32) for part in (0, 1))
+        self._memory = merged_memory(*self._remember.run(None, {"looks": features, "look_boxes": boxes}))

@@ -1,0 +1,125 @@
+"""Finds a remembered target in a view: each cell looks up the remembered cells that resemble it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, normalize, relu
+
+from pursuit_nodes.pursuit.appearance import CELLS, CONTEXT, FEATURES
+from pursuit_nodes.training.appearance.episodes import NOW, Episodes
+from pursuit_nodes.training.appearance.sprites import pixel_centres
+
+KEY, VALUE, WIDE = 32, 32, 96
+LABELS = 7
+CONTRAST_FLOOR = 12.0  # grey levels
+
+
+def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(_layer(width, width) for _ in range(depth))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        for layer in self.layers:
+            maps = relu(maps + layer(maps))
+        return maps
+
+
+def _stage(inputs: int, outputs: int, depth: int, size: int = 3, stride: int = 2) -> nn.Sequential:
+    return nn.Sequential(_layer(inputs, outputs, size, stride), nn.ReLU(), _Residual(outputs, depth))
+
+
+class AppearanceNetwork(nn.Module):
+    """Positions run from -1 to 1 across a view; a box is centre x, y, width, height."""
+
+    cells: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = nn.Sequential(_stage(3, 16, 0), _stage(16, 32, 1), _stage(32, FEATURES, 2))
+        self.key = nn.Linear(FEATURES, KEY)
+        self.sharpness = nn.Parameter(torch.full((2, 1, 1), 2.3))
+        self.value, self.label = nn.Linear(FEATURES, VALUE), nn.Linear(LABELS, VALUE)
+        self.prototype = nn.Linear(2 * FEATURES, FEATURES)
+        self.fuse = _stage(2 * FEATURES + 2 * VALUE, FEATURES, 1, size=1, stride=1)
+        self.context = nn.Sequential(_stage(FEATURES, WIDE, 2), _layer(WIDE, FEATURES, 1))
+        self.refine = _Residual(FEATURES, 2)
+        self.answer = nn.Conv2d(FEATURES, 7, 1)
+        nn.init.normal_(self.answer.weight, std=0.005)
+        self.answer.bias = nn.Parameter(torch.tensor([-4.0, 0, -2, 0, 0, 0, 0]))
+        self.register_buffer("cells", pixel_centres(CELLS, torch.device("cpu")).flatten(0, 1), persistent=False)
+
+    def describe(self, images: Tensor) -> Tensor:
+        """Features (n, cells, FEATURES) of images (n, 3, VIEW, VIEW) from 0 to 255, whatever their exposure."""
+        centred = images - images.mean((1, 2, 3), True)
+        images = centred / (centred.abs().mean((1, 2, 3), True) + CONTRAST_FLOOR)
+        if self.training:
+            images = images.contiguous(memory_format=torch.channels_last)
+        return self.backbone(images).flatten(2).transpose(1, 2)
+
+    def remember(self, looks: Tensor, look_boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The memory of the first and the recent look (n, 2, cells, FEATURES), with the target's box in each (n, 2, 4).
+
+        A key to find each cell by, a value that says where in the box it lay, and a weight for each feature.
+        """
+        offsets, half = self.cells - look_boxes[:, :, None, :2], look_boxes[:, :, None, 2:] / 2
+        within = ((half - offsets.abs()) * (1.5 * CELLS) + 0.5).sigmoid()
+        inside = within[..., :1] * within[..., 1:]
+        place = (offsets / (half + 1 / CELLS)).clamp(-2, 2)
+        near = (-0.4 * (place * place).sum(-1, True)).exp()
+        labels = torch.cat([3 * inside, 3 * near * place, 12 * near * offsets, 8 * near * half], -1)
+        values = relu(self.value(looks) + self.label(labels))
+        keys = normalize(self.key(looks), dim=-1) * self.sharpness.exp()
+        prototypes = (inside / (inside.sum(2, True) + 1e-3)).transpose(2, 3) @ looks
+        return keys.transpose(2, 3), values, self.prototype(prototypes.flatten(1))[:, None]
+
+    def locate(self, features: Tensor, keys: Tensor, values: Tensor, emphasis: Tensor) -> tuple[Tensor, Tensor]:
+        """For each cell: logits (n, cells, 3) of being the target's centre, of its box's overlap with the true one,
+        and of showing the target; and that box (n, cells, 4)."""
+        recalled = (normalize(self.key(features), dim=-1)[:, None] @ keys).softmax(-1) @ values
+        evidence = torch.cat([features, features * emphasis, recalled[:, 0], recalled[:, 1]], -1)
+        maps = self.fuse(evidence.unflatten(1, (CELLS, CELLS)).permute(0, 3, 1, 2))
+        maps = self.refine(relu(maps + interpolate(self.context(maps), scale_factor=2.0)))
+        with torch.autocast(maps.device.type, enabled=False):
+            answer = self.answer(maps.float()).flatten(2).transpose(1, 2)
+        centres, sizes = self.cells + 0.25 * answer[..., 3:5], (2 / CONTEXT) * answer[..., 5:].clamp(-3, 3).exp()
+        return answer[..., :3], torch.cat([centres, sizes], -1)
+
+    def search(self, image: Tensor, keys: Tensor, values: Tensor, emphasis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """As the tracker calls it, for one uint8 view (VIEW, VIEW, 3): its features, the probabilities and the boxes."""
+        features = self.describe(image.permute(2, 0, 1)[None].float())
+        logits, boxes = self.locate(features, keys, values, emphasis)
+        return features[0], logits[0].sigmoid(), boxes[0]
+
+    def loss(self, episodes: Episodes) -> tuple[Tensor, Tensor]:
+        """What training lowers, and the mean overlap of the best cell's box where the target shows."""
+        features = self.describe(episodes.images.flatten(0, 1)).unflatten(0, episodes.images.shape[:2])
+        logits, boxes = self.locate(features[:, NOW], *self.remember(features[:, :NOW], episodes.boxes[:, :NOW]))
+        centre_logits, overlap_logits, mask_logits = logits.unbind(-1)
+        true, present = episodes.boxes[:, NOW, None], episodes.present[:, None]
+        distance = ((self.cells - true[..., :2]) / (0.16 * true[..., 2:] + 0.04)).square().sum(-1)
+        peak = (-0.5 * (distance - distance.amin(1, True))).exp() * present
+        weights = peak / (peak.sum(1, True) + 1e-6) * present
+        overlap = _overlap(boxes, true)
+        misfit = ((boxes[..., :2] - true[..., :2]) / true[..., 2:]).abs() + (
+            boxes[..., 2:] / true[..., 2:]
+        ).log().abs() / 2
+        judged = binary_cross_entropy_with_logits(overlap_logits, overlap.detach(), reduction="none")
+        located = weights * (3 * (1 - overlap) + 1.5 * misfit.sum(-1) + judged - 0.5 * centre_logits.log_softmax(1))
+        loss = (
+            located.sum(1).mean()
+            + 40 * binary_cross_entropy_with_logits(centre_logits, peak)
+            + 10 * binary_cross_entropy_with_logits(mask_logits, episodes.mask.flatten(1))
+        )
+        return loss, (overlap.gather(1, centre_logits.argmax(1, True)) * present).sum() / (present.sum() + 1e-6)
+
+
+def _overlap(boxes: Tensor, others: Tensor) -> Tensor:
+    """Intersection over union."""
+    low = torch.maximum(boxes[..., :2] - boxes[..., 2:] / 2, others[..., :2] - others[..., 2:] / 2)
+    high = torch.minimum(boxes[..., :2] + boxes[..., 2:] / 2, others[..., :2] + others[..., 2:] / 2)
+    width, height = (high - low).clamp(min=0).unbind(-1)
+    return width * height / (boxes[..., 2] * boxes[..., 3] + others[..., 2] * others[..., 3] - width * height)

@@ -1,0 +1,119 @@
+"""Trains the appearance network of the `default` pursuit preset, on synthetic episodes made as it goes."""
+
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+
+from pursuit_nodes.pursuit.appearance import CELLS, FEATURES, LOOKS, MODEL, VIEW, merged_memory
+from pursuit_nodes.training.appearance.backdrops import mosaic
+from pursuit_nodes.training.appearance.episodes import EpisodeMaker
+from pursuit_nodes.training.appearance.figures import random_figures
+from pursuit_nodes.training.appearance.network import AppearanceNetwork
+from pursuit_nodes.training.appearance.sprites import render_sprites
+from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.pictures import training_pictures
+from pursuit_nodes.weights import save_weights
+
+STEPS, BATCH, FIGURES, TILES_A_SIDE = 25_000, 160, 16_000, 24
+RATE, WARM_UP_STEPS = 3e-3, 100
+HELD_OUT_SHARE, HELD_OUT_BATCHES = 0.03, 8
+
+
+def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
+    """Write the weights into `out`. Returns the mean overlap on figures and backdrops that training never saw."""
+    rng, where = np.random.default_rng(seed), torch.device(device)
+    torch.manual_seed(seed)
+    pictures = training_pictures(photos, rng)
+    # Below a tenth of the effort, every amount shrinks together, so that a smoke test takes seconds on a CPU.
+    scale = min(1.0, (10 * effort) ** 3)
+    steps, batch = max(2, round(STEPS * effort * scale)), max(4, round(BATCH * scale))
+    network = AppearanceNetwork().to(where)
+    optimizers = _optimizers(network)
+    maker = _episode_maker(pictures, scale, batch, rng, where)  # named, since a CUDA graph keeps nothing alive
+    learn = _learning_pass(network, maker)
+    recipe = {"photos": photos and photos.name, "pictures": len(pictures), "effort": effort, "batch": batch}
+    checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
+    for step, _ in checkpoints.steps("appearance", network.state_dict(), *optimizers, count=steps):
+        learn()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = RATE * min((step + 1) / WARM_UP_STEPS, 1, 1.3 * (1 - step / steps))
+            optimizer.step()
+
+    network.eval()
+    unseen = _episode_maker(pictures, scale * HELD_OUT_SHARE, batch, rng, where)
+    with torch.no_grad():
+        figures = {"overlap": float(np.mean([network.loss(unseen.make())[1].item() for _ in range(HELD_OUT_BATCHES)]))}
+    save_weights(out, MODEL, export(network.cpu()), {"seed": seed, "steps": steps, **recipe, **figures})
+    return figures
+
+
+def export(network: AppearanceNetwork) -> dict[str, np.ndarray]:
+    """Two methods as the bytes of ONNX graphs, so that inference needs neither torch nor a second definition."""
+    looks = {"looks": torch.zeros(LOOKS, 2, CELLS**2, FEATURES), "look_boxes": torch.ones(LOOKS, 2, 4)}
+    memory = merged_memory(*(part.detach().numpy() for part in network.remember(**looks)))
+    view = {
+        "image": torch.zeros(VIEW, VIEW, 3, dtype=torch.uint8),
+        **{name: torch.tensor(part) for name, part in memory.items()},
+    }
+    graphs = {}
+    for method, inputs in (("remember", looks), ("search", view)):
+        file: Any = io.BytesIO()
+        with warnings.catch_warnings(), patch.object(network, "forward", getattr(network, method)):
+            warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs only the onnx package
+            torch.onnx.export(
+                network, tuple(inputs.values()), file, input_names=list(inputs), opset_version=13, dynamo=False
+            )
+        graphs[method] = np.frombuffer(file.getvalue(), np.uint8)
+    return graphs
+
+
+def _episode_maker(
+    pictures: list[np.ndarray], share: float, batch: int, rng: np.random.Generator, device: torch.device
+) -> EpisodeMaker:
+    atlas = mosaic(pictures, max(2, round(TILES_A_SIDE * share**0.5)), rng, device)
+    return EpisodeMaker(atlas, render_sprites(random_figures(round(FIGURES * share), rng), atlas), batch)
+
+
+def _optimizers(network: AppearanceNetwork) -> tuple[torch.optim.Optimizer, torch.optim.Optimizer]:
+    """Muon for the inner layers, whose kernels it takes as flat views of the same memory; Adam for the rest."""
+    matrices, others = [], []
+    for parameter in network.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+        if parameter.ndim > 1 and min(parameter.shape[:2]) >= 16:
+            matrices.append(parameter.detach().flatten(1))
+            matrices[-1].grad = parameter.grad.flatten(1)
+        else:
+            others.append(parameter)
+    muon = torch.optim.Muon(matrices, RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    return muon, torch.optim.Adam(others, RATE, betas=(0.9, 0.99))
+
+
+def _learning_pass(network: AppearanceNetwork, maker: EpisodeMaker) -> Callable[[], None]:
+    """Makes a batch and leaves its gradients. On CUDA it is one graph, as launching its small kernels takes longest."""
+    on_cuda = network.cells.is_cuda
+
+    def learn() -> None:
+        episodes = maker.make()
+        network.zero_grad(set_to_none=False)
+        with torch.autocast(network.cells.device.type, torch.bfloat16, enabled=on_cuda, cache_enabled=False):
+            loss, _ = network.loss(episodes)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+
+    if not on_cuda:
+        return learn
+    torch.backends.cudnn.benchmark = True
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            learn()
+    with torch.cuda.graph(graph, stream=stream):
+        learn()
+    return graph.replay
