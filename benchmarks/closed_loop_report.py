@@ -52,7 +52,7 @@ def plot(ours: Runs, peer: Runs, path: Path) -> None:
 
 
 def _lost(trace: Trace) -> bool:
-    return trace.errors.max() > LOST
+    return bool(trace.errors.max() > LOST)
 
 
 def _cell(ours: Trace, peer: Trace) -> str:
