@@ -138,7 +138,7 @@ def test_noisy_and_late_poses_are_refined_and_keep_their_scale(late):
 
 
 @pytest.mark.parametrize(
-    "reset", [rigid(np.eye(3), (40, 0, 3)), rigid(turned((0, 0, 2.0))), rigid(np.eye(3), (0, 0.3, 0))]
+    "reset", [rigid(np.eye(3), (40, 0, 3)), rigid(turned((0, 0, 2.0))), rigid(np.eye(3), (0.5, 0.3, 0))]
 )
 @pytest.mark.parametrize("frames", [range(9, 20), [9]], ids=["reset", "spike"])
 def test_a_jump_of_the_poses_is_not_taken_for_motion(reset, frames):
@@ -166,9 +166,11 @@ def test_metres_outlast_a_short_gap_in_the_poses_but_not_a_long_one():
     assert slowly[12].epoch != slowly[11].epoch
 
 
-def test_a_speed_gives_metres():
+@pytest.mark.parametrize("spike", [1, 20])
+def test_a_speed_gives_metres(spike):
     scene = clip()
     speeds = [0, *(FPS * np.linalg.norm(np.diff(np.array(scene.poses)[:, :3, 3], axis=0), axis=1))]
+    speeds[9] *= spike
     estimates = scene.run(speed=speeds)[2:]
     assert all(each.metric and scene.unit(each) == pytest.approx(1, abs=0.03) for each in estimates)
 
@@ -293,3 +295,15 @@ def test_tiny_pictures_give_finite_poses(size):
 def test_a_frame_of_another_size_is_refused():
     with pytest.raises(InputError, match="camera's size"):
         EgoMotion(Wall().camera).update(np.zeros((10, 10), np.uint8), 0.0)
+
+
+@pytest.mark.parametrize("pose", [np.eye(3), np.zeros((4, 4)), np.diag([1, 1, -1, 1])])
+def test_a_pose_that_is_not_rigid_is_refused(pose):
+    with pytest.raises(InputError, match="the pose"):
+        EgoMotion(Wall().camera).update(np.zeros((240, 320), np.uint8), 0.0, pose)
+
+
+def test_rounded_poses_do_not_deform_the_result():
+    scene = clip()
+    turn = scene.run(pose=np.round(scene.poses, 3))[-1].pose[:3, :3]
+    assert turn @ turn.T == pytest.approx(np.eye(3), abs=1e-9)

@@ -9,6 +9,7 @@ from scipy.optimize import least_squares
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.odometry import bundle
 from pursuit_nodes.geometry.odometry.features import Features, Picture
+from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.odometry.links import steps_of
 from pursuit_nodes.geometry.odometry.look_alikes import look_alikes
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
@@ -25,7 +26,7 @@ def test_the_adjustment_finds_the_minimum_that_a_general_solver_finds(monkeypatc
     rng, count, slack, spread = np.random.default_rng(0), 25, np.array([[0.02, 0.2]] * 2), 0.5
     truth = np.array([rigid(turned((0.02 * i, -0.05 * i, 0.01 * i)), (0.3 * i, 0.05 * i, 0.2 * i)) for i in range(3)])
     rays, nearness = np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]), rng.uniform(0.1, 0.4, count)
-    landmarks = bundle.Landmarks.unseen(count, 3, 0.25)
+    landmarks = Landmarks.unseen(count, 3, 0.25)
     landmarks.rays[:] = np.stack([seen_from(pose, rays, nearness) for pose in truth], axis=1)
     landmarks.rays[:, 1:] += rng.normal(0, 0.002, (count, 2, 2))
     landmarks.information[:] = 4e5, 1e5, 2e5

@@ -17,7 +17,7 @@ CELLS = 150  # at most one new feature in each
 CROWD = 2  # and at most this many in all; the oldest stay
 RADIUS = 5  # of a patch, pixels
 # A corner's smaller eigenvalue, as cv2.cornerMinEigenVal scales it. Weak ones are taken only while good ones are few.
-WEAK_CORNER, GOOD_CORNER, ENOUGH_CORNERS = 1e-4, 6e-4, 60
+WEAK_CORNER, GOOD_CORNER, ENOUGH_CORNERS = 4e-5, 6e-4, 40
 MIN_LIKENESS = 0.8  # correlation with the patch below which a feature is lost
 STALE_LIKENESS = 0.93  # and below which its patch is cut anew
 STALE_STRETCH = 0.4  # as it is when its warp is this far from none
@@ -28,7 +28,7 @@ FIT_STEPS, FIT_SETTLED = 8, 0.04  # at most, and pixels
 # Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
 DAMPING = np.diag([0.003, 0.003, 0.15, 0.15, 0.15, 0.15]).astype(np.float32)
 COARSEST = 32  # pixels a side of the pyramid's top
-SEARCH = {"winSize": (9, 9), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)}
+SEARCH_WINDOW, SEARCH_UNTIL = (9, 9), (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)
 
 _Rows = TypeVar("_Rows", bound="Rows")
 
@@ -62,8 +62,8 @@ class Picture:
         if not rows * columns:
             return np.ones(len(taken), bool), np.empty((0, 2))
         corner = (np.array(strength.shape) % side // 2)[::-1]
-        cells = strength[corner[1] :, corner[0] :][: rows * side, : columns * side].reshape(rows, side, columns, side)
-        cells = cells.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+        grid = strength[corner[1] :, corner[0] :][: rows * side, : columns * side].reshape(rows, side, columns, side)
+        cells = grid.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
         best = cells.argmax(axis=1)
         peaks = cells[np.arange(len(cells)), best]
         free = peaks > np.clip(np.sort(peaks)[-ENOUGH_CORNERS:][0], WEAK_CORNER, GOOD_CORNER)
@@ -123,9 +123,18 @@ class Features(Rows):
         start = cv2.perspectiveTransform(self.pixels[None] / 2, half)[0].astype(np.float32)
         levels = max(2, round(np.log2(np.sqrt(after.coarse.size) / COARSEST)))
         guess = (expected / 2).astype(np.float32)
-        near = cv2.calcOpticalFlowPyrLK(
-            earlier, after.coarse, start, guess, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, maxLevel=levels, **SEARCH
-        )[0]
+        near, _, _ = cv2.calcOpticalFlowPyrLK(
+            earlier,
+            after.coarse,
+            start,
+            guess,
+            None,
+            None,
+            SEARCH_WINDOW,
+            levels,
+            SEARCH_UNTIL,
+            cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
         starts = np.stack([2 * near, expected], axis=1)
         pixels, fitted, likeness = _fit_patches(after.fine, self.patches, self.solvers, starts, warps @ self.warps)
         bend = np.abs(fitted - warps @ self.warps).reshape(-1, 4).max(axis=1)

@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from pursuit_nodes.geometry.odometry.bundle import middle
 from pursuit_nodes.geometry.odometry.readings import Reading
 
 FREE_TURN = 0.1  # slack of a link that nothing measured, radians
@@ -14,6 +15,7 @@ SHIFT_SLACK = 0.04  # a share of the shift
 DOUBT_RANGE = (0.03, 100.0)
 DOUBT_RATE = 0.5  # share of the way to what a lesson shows
 BINDING_DOUBT, LOOSE_DOUBT, USELESS_DOUBT = 0.5, 2.0, 15.0
+SPIKE = 2.0  # times the other links' metres for each fitted length
 SCALE_REACH = 30.0  # strides over which lengths are compared, at doubt 1 and above
 
 
@@ -32,14 +34,16 @@ class Links:
         count = len(readings) - 1
         self._places = [np.zeros(3) if each.pose is None else each.pose[:3, 3] for each in readings]
         self.motions = np.tile(np.eye(4), (count, 1, 1))
-        self.has_turn, self.has_shift, self.travelled = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count)
+        self.has_turn, self.has_shift, self.distances = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count)
         for link, (earlier, later) in enumerate(pairwise(readings)):
             if (motion := earlier.motion_to(later)) is not None:
                 self.motions[link], self.has_turn[link], self.has_shift[link] = motion, True, True
             elif (turn := earlier.turn_to(later)) is not None:
                 self.motions[link, :3, :3], self.has_turn[link] = turn, True
-            if later.has_speed:
-                self.travelled[link] = later.odometer - earlier.odometer
+            if motion is not None:
+                self.distances[link] = math.hypot(*motion[:3, 3])
+            elif later.has_speed:
+                self.distances[link] = later.odometer - earlier.odometer
 
     def chained(self, first: np.ndarray) -> np.ndarray:
         """The views' poses (n + 1, 4, 4) as measured, from this one on."""
@@ -53,20 +57,27 @@ class Links:
         """
         fitted = np.linalg.norm(poses[:, None, :3, 3] - poses[:, :3, 3], axis=2)
         lengths, end = np.zeros((len(self.motions), 2)), len(poses)
+        sound = self._sound(fitted.diagonal(1), stride)
         for view in reversed(range(len(lengths))):
-            if self.has_shift[view]:
+            if sound[view] and self.has_shift[view]:
                 other = view + 1 + int(fitted[view, view + 1 : end].argmax())
                 lengths[view] = math.dist(self._places[view], self._places[other]), fitted[view, other]
             else:
                 end = view + 1
-                if self.travelled[view] > 0:
-                    lengths[view] = self.travelled[view], fitted[view, view + 1]
+                if sound[view]:
+                    lengths[view] = self.distances[view], fitted[view, view + 1]
         return lengths * np.minimum(lengths[:, 1:] / stride, 1)
+
+    def _sound(self, fitted: np.ndarray, stride: float) -> np.ndarray:
+        """Which links have a measured distance that is no spike beside the others', given their fitted lengths."""
+        measured = self.has_shift | (self.distances > 0)
+        ratios = self.distances / np.maximum(fitted, stride)
+        return measured & (ratios <= SPIKE * middle(ratios[measured]))
 
     def slack(self, stride: float) -> np.ndarray:
         """(n, 2) standard deviations of the measured turns and shifts, at doubt 1."""
         angles = np.sqrt(np.maximum(3 - self.motions[:, :3, :3].trace(axis1=1, axis2=2), 0))
-        shifts = np.hypot(np.linalg.norm(self.motions[:, :3, 3], axis=1), stride)
+        shifts = np.hypot(self.distances, stride)
         return np.column_stack([TURN_SLACK[0] + TURN_SLACK[1] * angles, SHIFT_SLACK * shifts])
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.poses import inverse, rigid
 
 TOP_SPEED = 60.0  # m/s
 JUMP = 0.25  # metres, beyond three times the step that the last speed would give
+MOST_STRETCH = 0.05  # of a matrix that is meant as a rotation
 TOP_ACCELERATION = 10.0  # m/s²
 
 
@@ -49,14 +51,13 @@ class Readings:
         self._posed, self._pace, self._speed = self.latest, TOP_SPEED, 0.0
 
     def add(self, stamp: float, pose: np.ndarray | None, speed: float | None, attitude: np.ndarray | None) -> Reading:
-        last, pose, has_speed = self.latest, _finite(pose), False
+        last, has_speed = self.latest, False
+        pose, attitude = _checked(pose, "pose", 4), _checked(attitude, "attitude", 3)
         if speed is not None and math.isfinite(speed):
             self._speed, has_speed = abs(speed), True
-        travelled = self._speed * max(stamp - last.stamp, 0) if last.index >= 0 else 0.0
+        odometer = last.odometer + (self._speed * max(stamp - last.stamp, 0) if last.index >= 0 else 0)
         jumps = last.jumps + self._jumped(stamp, pose)
-        self.latest = Reading(
-            last.index + 1, stamp, pose, _finite(attitude), has_speed, last.odometer + travelled, jumps
-        )
+        self.latest = Reading(last.index + 1, stamp, pose, attitude, has_speed, odometer, jumps)
         if pose is not None:
             self._posed = self.latest
         return self.latest
@@ -71,5 +72,16 @@ class Readings:
         return step > allowed
 
 
-def _finite(matrix: np.ndarray | None) -> np.ndarray | None:
-    return None if matrix is None or not np.isfinite(matrix).all() else np.array(matrix, float)
+def _checked(matrix: np.ndarray | None, name: str, side: int) -> np.ndarray | None:
+    """A copy whose rotation is exact, since errors in it would add up; None if it is not finite."""
+    if matrix is None:
+        return None
+    matrix = np.array(matrix, float)
+    if matrix.shape != (side, side):
+        raise InputError(f"the {name} must be a {side}x{side} matrix, not of shape {matrix.shape}")
+    if not np.isfinite(matrix).all():
+        return None
+    left, stretches, right = np.linalg.svd(matrix[:3, :3])
+    if np.abs(stretches - 1).max() > MOST_STRETCH or np.linalg.det(matrix[:3, :3]) < 0:
+        raise InputError(f"the {name} does not hold a rotation: {matrix[:3, :3].round(3).tolist()}")
+    return rigid(left @ right, matrix[:3, 3]) if side == 4 else left @ right

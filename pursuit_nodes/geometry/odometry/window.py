@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.odometry.bundle import Fit, Landmarks, middle
+from pursuit_nodes.geometry.odometry.bundle import Fit, middle
 from pursuit_nodes.geometry.odometry.features import Features, Picture
+from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.odometry.links import Links, Trust
 from pursuit_nodes.geometry.odometry.readings import Reading
 from pursuit_nodes.geometry.odometry.window_fit import FEWEST, WindowFit
@@ -35,7 +36,10 @@ class KeyframeWindow:
         self.features = Features.cut(picture, np.empty((0, 2)))
         self._landmarks = Landmarks.unseen(0, 1, typical)
         self._links, self.trust = Links(self.readings), Trust()
-        self._age = self._survivors = 0
+        self._nearness = np.empty(0)  # of each feature, in the last view
+        self._is_keyframe = False  # whether the last view is one
+        self._age = 0  # keyframes since the camera began to move
+        self._survivors = 0
         self._make_keyframe()
 
     @property

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pursuit_nodes.geometry.odometry.bundle import Fit, Landmarks, adjust, middle
+from pursuit_nodes.geometry.odometry.bundle import Fit, adjust, middle
+from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.odometry.links import Links, Trust, steps_of
 from pursuit_nodes.geometry.odometry.look_alikes import look_alikes
 from pursuit_nodes.geometry.poses import rigid
@@ -55,7 +56,7 @@ class WindowFit:
         shift = np.linalg.norm(self.links.motions[0, :3, 3])
         if posed and shared.sum() < 2 * FEWEST:
             return self.refined(given, settle=1)
-        still, aided = flat._turned(poses), shift > 0 or self.links.travelled[0] > 0
+        still, aided = flat._turned(poses), self.links.distances[0] > 0
         before, after = self.landmarks.rays[shared].transpose(1, 0, 2)
         rays = np.column_stack([before, np.ones(len(before))]) @ still.poses[0, :3, :3].T @ still.poses[1, :3, :3]
         parallax = middle(np.hypot(*(rays[:, :2] / rays[:, 2:] - after).T), 1 - START_SHARE) * self.focal
