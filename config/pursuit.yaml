@@ -5,7 +5,7 @@
     preset: "default"
     # Folder of weights from `pursuit train`; empty for the shipped ones
     weights: ""
-    # with no target, follow the most salient thing that moves by itself
+    # With no target, follow the most salient thing that moves by itself
     auto_select: false
     # A camera_calibration YAML file to use in place of camera_info
     calibration: ""
@@ -17,7 +17,7 @@
     target: [0.0, 0.0, 0.0, 0.0]
     # The twist goes to zero this many seconds after the last image (0.02 to 5)
     image_timeout: 0.18
-    # Predict the target across the delay. If false, only slip and offset steer
+    # Predict the target across the delay; if false, only slip and offset steer
     predict: true
     # First guess of the delay from a command to its effect on the images, s (0 to 0.5)
     delay: 0.1

@@ -60,7 +60,9 @@ NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
 FIXED_AT_START = {
     "preset",
     "weights",
-    "device",
+    "width",
+    "smooth",
+    "fuse",
     "stamped_twist",
     "mode",
     *(entry.name for kind in (DriverSettings, SimulatorSettings) for entry in fields(kind)),
@@ -143,7 +145,9 @@ def _sections(content: Mapping[Any, Any], pattern: str) -> Iterator[tuple[str, d
                 raise InputError(f"{key} must stand under `ros__parameters:` (with two underscores)")
             yield from _sections(inner, f"{pattern}/{str(key).strip('/')}")
         return
-    yield pattern or "/**", {str(name): _evened(value) for name, value in values.items()}
+    # ROS would ignore a bare node name under a namespace, and with it a head's limits.
+    pattern = f"/**{pattern}" if not pattern or pattern[1:] in NODE_SETTINGS else pattern
+    yield pattern, {str(name): _evened(value) for name, value in values.items()}
 
 
 def _evened(value: Any) -> Any:

@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 from importlib.util import find_spec
@@ -5,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+# As in the nodes. The last digits of a matrix product depend on the number of threads.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 sys.path.insert(0, str(Path(__file__).parent))  # for the helpers beside this file; pytest 6 has no setting for it
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

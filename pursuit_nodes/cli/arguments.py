@@ -71,7 +71,40 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--no-poses", action="store_true", help="hide the poses, and scale each map to the truth")
     _add_topic(evaluate)
     _add_settings(evaluate)
+
+    _add_papers(command("reproduce", "redo a paper's experiments, and set our numbers beside its own"))
     return parser
+
+
+def _add_papers(reproduce: argparse.ArgumentParser) -> None:
+    papers = reproduce.add_subparsers(dest="paper", required=True)
+    pursuit = papers.add_parser("pursuit", help="Yogeswaran and Payeur's model of smooth pursuit")
+    depth = papers.add_parser("depth", help="Feinman's thesis on depth from optical flow")
+    for paper, photos, videos in (
+        (pursuit, "photographs to learn from, or van Hateren's .iml and .imc files", "natural video to learn from"),
+        (depth, "photographs to texture the forests with", "drone footage to show the depth of"),
+    ):
+        _add_output(paper, default="reproduction")
+        size = paper.add_mutually_exclusive_group()
+        size.add_argument("--quick", action="store_true", help="a small run of under five minutes")
+        size.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
+        paper.add_argument("--seed", type=_natural, default=0)
+        paper.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
+        paper.add_argument("--photos", type=_path, metavar="DIR", help=photos)
+        text = f"{videos}; each {INPUT_HELP}"
+        paper.add_argument("--videos", type=_path, nargs="+", action="extend", default=[], metavar="INPUT", help=text)
+    pursuit.add_argument("--held-out", type=_path, metavar="DIR", help="photographs to test on (default: every eighth)")
+    text = "labelled tracking sequences to follow and score, or folders of them"
+    pursuit.add_argument("--sequences", type=_path, nargs="+", action="extend", default=[], metavar="DIR", help=text)
+    text = "a video without labels, and the pixel to follow from its first frame"
+    pursuit.add_argument("--follow", type=_video_at, action="append", default=[], metavar="INPUT@x,y", help=text)
+
+
+def _video_at(text: str) -> tuple[Path, tuple[float, ...]]:
+    video, _, pixel = text.rpartition("@")
+    if not video:
+        raise argparse.ArgumentTypeError(f"expected INPUT@x,y, not {text!r}")
+    return _path(video), _numbers(pixel, (2,), "INPUT@x,y")
 
 
 def _add_output(parser: argparse.ArgumentParser, default: str | None = None) -> None:

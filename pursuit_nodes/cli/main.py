@@ -19,6 +19,9 @@ EXTRAS = {"rclpy": "ros", "torch": "train", "embreex": "sim", "matplotlib": "tra
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--ros-args") if "--ros-args" in words and words[0] in ROS_COMMANDS else len(words)
+    if "--target" in words[: split - 1]:  # or a box that starts left of the image would pass for an option
+        at, split = words.index("--target"), split - 1
+        words[at : at + 2] = [f"--target={words[at + 1]}"]
     arguments = build_parser().parse_args(words[:split])
     arguments.ros = words[split:]
     if arguments.command != "train":

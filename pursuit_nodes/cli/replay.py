@@ -25,6 +25,7 @@ def main(arguments: Namespace) -> int:
         return replay_many(arguments, options)
     with compile_notice(tqdm.write):
         summary = replay(arguments.inputs[0], arguments.out, options, arguments.overwrite, progress=True)
+    print("Read " + ", ".join(f"{topic} from {source}" for topic, source in summary["topics"].items()))
     for remark in summary["remarks"]:
         print(f"note: {remark}", file=sys.stderr)
     states = ", ".join(f"{count} {state}" for state, count in summary["pursuit"]["frames_in_state"].items())

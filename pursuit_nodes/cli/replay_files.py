@@ -53,7 +53,6 @@ class ReplayFiles:
             self._video = VideoWriter(folder / PREVIEW)
             stack.callback(self._video.close)
         self._condition: tuple[str, str] | None = None
-        self._frames = 0
 
     def write(self, result: FrameResult) -> None:
         self._write_messages(result)
@@ -62,10 +61,9 @@ class ReplayFiles:
         box = [f"{value:.2f}" for value in gaze.box] if gaze.box else [""] * 4
         rates = [f"{value:.5f}" for value in result.gaze.rate]
         stamp = f"{seconds}.{nanoseconds:09d}"
-        self._track.writerow([self._frames, stamp, gaze.state, f"{gaze.confidence:.3f}", *box, *rates])
+        self._track.writerow([result.number, stamp, gaze.state, f"{gaze.confidence:.3f}", *box, *rates])
         if self._video:
             self._video.write(self._preview(result), result.gaze.shot.stamp)
-        self._frames += 1
 
     def _write_messages(self, result: FrameResult) -> None:
         parts = [result.gaze] if result.energy.repeats else [result.gaze, result.energy, result.depth]

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from tqdm import tqdm
 
@@ -30,10 +31,18 @@ class ReplayOptions:
     fps: float | None = None
     preview: bool = True
 
-    def as_json(self) -> dict[str, Any]:
+    def job(self, source: str | Path) -> dict[str, Any]:
+        """What tells one job from another, as plain JSON: the options, and a mark of every file that is read."""
+        source = Path(source).expanduser().resolve()
         plain = asdict(self)
         plain["parameters"] = {name: value for node in plain.pop("values").values() for name, value in node.items()}
-        return json.loads(json.dumps(plain, default=str))
+        named = (source, self.poses, *(plain["parameters"].get(name) for name in ("calibration", "weights")))
+        paths = map(Path, filter(None, named))
+        files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+        # A bag's own folder may also hold an earlier output, or sqlite's scratch files.
+        read = [file for file in files if file.is_file() and file.name not in NAMES and file.suffix != ".db3-shm"]
+        mark = crc32(repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in read]).encode())
+        return {"input": str(source), "input_mark": mark, "options": json.loads(json.dumps(plain, default=str))}
 
 
 def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, progress: bool = False) -> dict[str, Any]:
@@ -47,7 +56,7 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, prog
         results = pipeline.results()
         first = next(results)  # shows a bad target or an unreadable camera before anything is written
         started = time.perf_counter()
-        summary = {"input": str(Path(source).expanduser().resolve()), "options": options.as_json(), "complete": False}
+        summary = {**options.job(source), "complete": False}
         with ExitStack() as stack:
             main_thread = threading.current_thread() is threading.main_thread()
             interrupted = stack.enter_context(deferred_interrupt()) if main_thread else threading.Event()
@@ -68,7 +77,7 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, prog
                 **tally.summary(),
                 "skipped_frames": pipeline.frames.skipped,
                 "calibrated": pipeline.frames.camera.calibrated,
-                "remarks": recording.remarks + pipeline.frames.camera.remarks,
+                "remarks": recording.remarks,
                 "ms_per_frame": round(1e3 * (time.perf_counter() - started) / max(tally.frames - 1, 1), 2),
                 "wall_s": round(time.perf_counter() - began, 2),
             }

@@ -13,7 +13,7 @@ from zlib import crc32
 import cv2
 from tqdm import tqdm
 
-from pursuit_nodes.cli.replay_files import SUMMARY
+from pursuit_nodes.cli.replay_files import NAMES, PREVIEW, SUMMARY
 from pursuit_nodes.cli.replay_job import ReplayOptions, replay
 from pursuit_nodes.cli.table import table
 from pursuit_nodes.cli.workers import on_cluster, on_this_machine
@@ -34,11 +34,12 @@ class Job:
     def __call__(self) -> tuple[str, dict[str, Any]]:
         """The outcome in words, and the summary. A job that was cut off is simply run again."""
         earlier = _summary_in(self.out)
-        same = earlier.get("input") == str(self.source) and earlier.get("options") == self.options.as_json()
-        if same and earlier.get("complete") and not self.overwrite:
-            return "already done", earlier
         cv2.setNumThreads(1)
         try:
+            same = self.options.job(self.source).items() <= earlier.items()
+            whole = all((self.out / name).exists() for name in NAMES if self.options.preview or name != PREVIEW)
+            if same and whole and earlier["complete"] and not self.overwrite:
+                return "already done", earlier
             summary = replay(str(self.source), self.out, self.options, self.overwrite or same)
         except (InputError, OSError) as error:
             return f"failed: {error}", {}

@@ -26,6 +26,7 @@ from pursuit_nodes.recordings.recording import Recording
 class FrameResult:
     """`recorded` is when the frame was recorded, in nanoseconds. The two times are wall seconds."""
 
+    number: int
     recorded: int
     gaze: GazeResult
     energy: EnergyResult
@@ -53,7 +54,7 @@ class ReplayPipeline:
         return map(self._process, self.frames)
 
     def _process(self, posed: PosedFrame) -> FrameResult:
-        _, recorded, frame, shot, fix = posed
+        number, recorded, frame, shot, fix = posed
         began = time.perf_counter()
         gaze = self._track(frame, shot.stamp)
         rate = self._follower.update(replace(gaze, stamp=shot.sensor_time), shot.camera, shot.sensor_time)
@@ -62,7 +63,7 @@ class ReplayPipeline:
         depth_map = self._smoother.update(self._dbn.update(energy.energy))
         depth = DepthResult(energy.shot, energy.fix, depth_map, gaze.box if energy.shot is shot else None)
         gaze_result = GazeResult(shot, frame, gaze, rate)
-        return FrameResult(recorded, gaze_result, energy, depth, tracked - began, time.perf_counter() - tracked)
+        return FrameResult(number, recorded, gaze_result, energy, depth, tracked - began, time.perf_counter() - tracked)
 
     def _track(self, frame: np.ndarray, stamp: float) -> Gaze:
         target, self._target = self._target, None

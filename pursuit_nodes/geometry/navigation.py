@@ -85,6 +85,11 @@ class Navigation:
     def body_pose(self, stamp: float) -> np.ndarray | None:
         return self._body.at(stamp)
 
+    def pose_lead(self, stamp: float) -> float:
+        """Seconds from `stamp` to the newest pose, if the poses are so far off that they cannot be used; else 0."""
+        lead = self._body.newest - stamp
+        return lead if math.isfinite(lead) and abs(lead) > LONGEST_GAP and self._body.at(stamp) is None else 0.0
+
     def awaits(self, stamp: float, frame: str) -> bool:
         """Whether a live source has yet to report on `stamp`, so that waiting would spare an extrapolation."""
         heard = [self._body.newest, self._head.newest, self.tree.newest(self._body_name, frame)]
@@ -112,7 +117,7 @@ class Navigation:
         if (imu := self._imu.at(stamp)) is not None:
             in_imu, _ = self._mount(self._imu_frame, frame, stamp)
             attitude = None if in_imu is None else (imu @ in_imu)[:3, :3]
-        if mount is None or "optical" in self._body_name:
+        if mount is None or "optical" in self._body_name or (self._body_name == frame and not frame.endswith("_link")):
             return Fix(pose, speed, attitude, np.eye(4), "", source)
         return Fix(pose, speed, attitude, mount, self._body_name, source)
 

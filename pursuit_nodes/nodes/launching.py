@@ -21,7 +21,7 @@ INPUTS = ("image", "camera_info", "odom", "pose", "velocity", "imu", "vehicle_od
 # Name, default, description, and choices.
 ARGUMENTS: list[tuple[str, str, str, list[str] | None]] = [
     ("namespace", "", "Namespace of all nodes and topics", None),
-    ("use_sim_time", "false", "Take the time from /clock", SWITCH),
+    ("use_sim_time", "", "Take the time from /clock", ["", *SWITCH]),
     ("params_file", "", "Parameters, as in config/pursuit.yaml", None),
     ("head", "", "A preset in config/heads, or a file like config/head.yaml", None),
     ("preset", "", "default, or paper for each paper as written", ["", *PRESETS]),
@@ -97,7 +97,7 @@ class Launch:
             if not file.is_file():  # launch_ros would only warn, and run the head without its limits
                 presets = ", ".join(sorted(path.stem for path in (self._config / "heads").glob("*.yaml")))
                 raise InputError(f"{file} does not exist (the head presets are {presets})")
-        values: dict[str, Any] = {"use_sim_time": self.is_on("use_sim_time")}
+        values: dict[str, Any] = {"use_sim_time": self.is_on("use_sim_time")} if self.arguments["use_sim_time"] else {}
         for name in ("preset", "weights"):
             if self.arguments[name]:
                 values[name] = ParameterValue(self.arguments[name], value_type=str)
@@ -107,7 +107,7 @@ class Launch:
             if not re.fullmatch(r"\[?(\s*-?\d+(\.\d*)?\s*,){3}\s*\d+(\.\d*)?\s*\]?", target):
                 raise InputError(f"target must be x,y,w,h or auto, not {target!r}")
             values["target"] = [float(number) for number in target.strip("[]").split(",")]
-        return [*map(str, files), values]
+        return [*map(str, files), *[values] * bool(values)]
 
     def _head_file(self) -> Path:
         preset = self._config / "heads" / f"{self.arguments['head']}.yaml"

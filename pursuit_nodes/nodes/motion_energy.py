@@ -8,7 +8,7 @@ from pursuit_nodes.geometry.navigation import MountSettings
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.warm_up import warm_up_depth
-from pursuit_nodes.nodes.wiring import installed
+from pursuit_nodes.nodes.wiring import installed, is_remapped
 from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS, EnergyStep
 from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
 from pursuit_nodes.recordings.cdr import Message
@@ -49,9 +49,14 @@ class MotionEnergyNode(StageNode):
             self._pairing.observe(event)
 
     def status(self) -> tuple[str, list[str], dict[str, object]]:
-        poses = (self._sources[topic] for topic in POSE_TOPICS if topic in self._sources)
-        silent = [inlet.why_silent() for inlet in poses if inlet.offered and inlet.silent]
-        return "running", self._pairing.camera.remarks + silent, {"motion from": self._source}
+        wanted = [
+            inlet
+            for topic, inlet in self._sources.items()
+            if is_remapped(self, topic) or (topic in POSE_TOPICS and inlet.offered)
+        ]
+        # A calibration may be sent just once.
+        silent = [inlet.why_silent() for inlet in wanted if inlet.silent and inlet is not self._sources["camera_info"]]
+        return "running", self._pairing.remarks + silent, {"motion from": self._source}
 
     def _observe(self, topic: str, message: Message) -> None:
         event = Event(topic, self.get_clock().now().nanoseconds, message)

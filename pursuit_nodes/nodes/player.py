@@ -7,9 +7,10 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.nodes.wiring import advertise, installed
+from pursuit_nodes.nodes.wiring import advertise, camera_topic, info_topic, installed
 from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.calibration import info_message
+from pursuit_nodes.recordings.calibration import camera_from_info, info_message
+from pursuit_nodes.recordings.camera_feed import is_rectified
 from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, JOINT_STATE, NANOSECONDS, Header, Message, build, serialise
 from pursuit_nodes.recordings.recording import Event, Recording
 
@@ -29,7 +30,7 @@ class Player(Node):
         self._recording, self._camera, self._rate, self._gives_clock = recording, camera, rate, clock
         self._outlets: dict[str, Publisher | None] = {}
         self._static: dict[str, Message] = {}
-        self._clock_at = 0.0
+        self._clock_at, self._image_topic = 0.0, ""
 
     def play(self, loop: bool) -> None:
         if not self._recording.live:
@@ -63,27 +64,37 @@ class Player(Node):
             self._clock_at = event.seconds
             sec, nanosec = divmod(event.nanoseconds, NANOSECONDS)
             messages.append(("/clock", build(CLOCK, clock={"sec": sec, "nanosec": nanosec})))
-        if topic == "camera_info" and self._camera:
+        if (topic == "camera_info" and self._camera) or (topic == "joint_states" and self._a_real_head_speaks()):
             return messages
+        if topic == "camera_info":
+            topic = info_topic(self)
+            # Under our topic's name the nodes cannot tell that the images are rectified.
+            if is_rectified(self._recording.camera_topic) and (camera := camera_from_info(message, rectified=True)):
+                message = info_message(Header.of(message), camera)
         if topic == "/tf_static":  # a late subscriber gets only the last message, so that one holds every link
             self._static |= {link.child_frame_id: link for link in message.transforms}
             message = replace(message, transforms=list(self._static.values()))
         if topic == "image":
             header = Header.of(message)
             if self._camera:
-                messages.append(("camera_info", info_message(header, self._camera)))
+                messages.append((info_topic(self), info_message(header, self._camera)))
             if self._stands_in_for_head():
                 still = build(JOINT_STATE, header=header, name=["pan", "tilt"], position=(0, 0))
                 messages.append(("joint_states", still))
             if message.__msgtype__ == COMPRESSED_IMAGE:
-                topic = f"{self.resolve_topic_name('image').removesuffix('/compressed')}/compressed"
+                topic = f"{camera_topic(self)}/compressed"
+            else:
+                topic = camera_topic(self)
+            self._image_topic = topic
         return [*messages, (topic, message)]
 
     def _stands_in_for_head(self) -> bool:
-        """A recorded camera with no joint states never turned. A live one, or a real head, speaks for itself."""
-        if self._recording.live or "joint_states" in self._recording.sources:
-            return False
-        return self.count_publishers(self.resolve_topic_name("joint_states")) <= ("joint_states" in self._outlets)
+        """A recorded camera with no joint states never turned."""
+        return not (self._recording.live or "joint_states" in self._recording.sources or self._a_real_head_speaks())
+
+    def _a_real_head_speaks(self) -> bool:
+        """Its commander must never hear of another position than the head's own."""
+        return bool(self.count_publishers(self.resolve_topic_name("joint_states")) > ("joint_states" in self._outlets))
 
     def _outlet(self, topic: str, kind: str) -> Publisher | None:
         if topic not in self._outlets:
@@ -116,9 +127,8 @@ class Player(Node):
                 ready_since = time.monotonic()
 
     def _awaited(self) -> str:
-        images = [each for topic, each in self._outlets.items() if each and "image" in topic]
-        if images and not any(publisher.get_subscription_count() for publisher in images):
-            return f"a subscriber to {images[0].topic_name}"
+        if (images := self._outlets.get(self._image_topic)) and not images.get_subscription_count():
+            return f"a subscriber to {images.topic_name}"
         services = dict(self.get_service_names_and_types())
         for name, namespace in self.get_node_names_and_namespaces():
             if name in STAGES and f"{namespace.rstrip('/')}/{name}/enable" not in services:

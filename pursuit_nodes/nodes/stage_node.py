@@ -15,7 +15,7 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.nodes.declared import DeclaredSettings
 from pursuit_nodes.nodes.health import Health
 from pursuit_nodes.nodes.packets import FORMAT, Packet, pack, unpack
-from pursuit_nodes.nodes.wiring import Inlet, advertise
+from pursuit_nodes.nodes.wiring import Inlet, advertise, camera_topic, info_topic
 from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.recordings.cdr import (
     CAMERA_INFO,
@@ -108,19 +108,11 @@ class StageNode(Node):
 
             return self.listen(kind, topic, receive, depth=1, needed=True, raw=True)
 
-        # Remapping `image` does not move `image/compressed`, and users remap it to either.
-        name = self.resolve_topic_name("image")
-        if name.endswith("/compressed"):
-            listen(COMPRESSED_IMAGE, "image")
-        else:
-            listen(COMPRESSED_IMAGE, f"{name}/compressed", unless=listen(IMAGE, "image"))
+        wants_raw = camera_topic(self) == self.resolve_topic_name("image")
+        listen(COMPRESSED_IMAGE, f"{camera_topic(self)}/compressed", listen(IMAGE, "image") if wants_raw else None)
 
     def listen_to_camera_info(self, callback: Callable[[Message], None]) -> Inlet:
-        """Unless remapped, `camera_info` lies beside the image topic, as image_transport has it."""
-        topic = "camera_info"
-        if self.resolve_topic_name(topic) == self.resolve_topic_name(topic, only_expand=True):
-            topic = self.resolve_topic_name("image").removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
-        return self.listen(CAMERA_INFO, topic, callback, depth=1)
+        return self.listen(CAMERA_INFO, info_topic(self), callback, depth=1)
 
     def receive_packets(self, topic: str, callback: Callable[[Packet], None], needed: bool = True) -> None:
         def receive(packet: Packet) -> None:

@@ -10,7 +10,7 @@ from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.nodes.stage_node import StageNode
-from pursuit_nodes.nodes.wiring import installed
+from pursuit_nodes.nodes.wiring import camera_topic, installed
 from pursuit_nodes.outputs.gaze import GazeOutputSettings
 from pursuit_nodes.pursuit.gaze import Box
 from pursuit_nodes.recordings.camera_feed import Shot
@@ -33,7 +33,7 @@ class TargetInputs:
         node.listen("sensor_msgs/msg/RegionOfInterest", "target", self._on_region)
         # rqt_image_view names its click topic after the topic that it shows.
         node.listen(CLICK, f"{node.resolve_topic_name('gaze/image')}_mouse_left", partial(self._on_click, True))
-        camera = node.resolve_topic_name("image").removesuffix("/compressed")
+        camera = camera_topic(node)
         for shown in (camera, f"{camera}/compressed"):
             node.listen(CLICK, f"{shown}_mouse_left", partial(self._on_click, False))
         node.listen("geometry_msgs/msg/PointStamped", "/clicked_point", self._on_point)

@@ -14,7 +14,7 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.cdr import Message
+from pursuit_nodes.recordings.cdr import CAMERA_INFO, Message
 
 SILENT_SECONDS = 3.0
 
@@ -41,6 +41,20 @@ def overrides(node: Node) -> dict[str, Any]:
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
 
 
+def is_remapped(node: Node, topic: str) -> bool:
+    return bool(node.resolve_topic_name(topic) != node.resolve_topic_name(topic, only_expand=True))
+
+
+def camera_topic(node: Node) -> str:
+    """The raw image topic. Remapping `image` does not move `image/compressed`, and users remap it to either."""
+    return str(node.resolve_topic_name("image")).removesuffix("/compressed")
+
+
+def info_topic(node: Node) -> str:
+    """Unless remapped, `camera_info` lies beside the image topic, as image_transport has it."""
+    return "camera_info" if is_remapped(node, "camera_info") else camera_topic(node).rpartition("/")[0] + "/camera_info"
+
+
 def advertise(node: Node, kind: str, topic: str, depth: int = 2, latched: bool = False) -> Publisher:
     """Reliable, which every subscriber can hear, with a short queue."""
     qos = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE)
@@ -54,9 +68,10 @@ def _options(node: Node, topic: str, end: str) -> QoSOverridingOptions | None:
 
 
 class Inlet:
-    """A subscription that takes the reliability and durability that its publishers offer.
+    """A subscription that takes the reliability that its publishers offer.
 
-    Best effort would lose most large images, and reliable hears nothing from a best-effort publisher.
+    Best effort would lose most large images, and reliable hears nothing from a best-effort publisher. Only facts that
+    last are fetched from a latched publisher: an old command must not be obeyed, let alone twice.
     """
 
     def __init__(
@@ -81,6 +96,7 @@ class Inlet:
             return
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
         latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+        latched = latched and (self._kind == CAMERA_INFO or self._topic == "/tf_static")
         current = self._subscription.qos_profile
         wanted = QoSProfile(
             depth=current.depth,

@@ -74,7 +74,7 @@ class Bag(Recording):
                     role, deserialise = readers[name]
                     try:
                         message = deserialise(_unpacked(data))
-                    except (SerdeError, AssertionError, *DAMAGE):
+                    except (SerdeError, *DAMAGE):
                         self.remark(f"damaged messages on {name} were left out")
                     else:
                         yield Event(role, nanoseconds, message)

@@ -6,7 +6,7 @@ Each is read by itself, without `metadata.yaml`, which a recorder that lost powe
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from struct import error as StructError  # noqa: N812
@@ -22,9 +22,17 @@ from rosbags import rosbag1
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.recordings.decoder import MAX_MESSAGE_BYTES
 
-SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+SUFFIXES = (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd")
 MCAP_MAGIC = b"\x89MCAP0\r\n"
-DAMAGE = (McapError, StructError, sqlite3.DatabaseError, rosbag1.ReaderError, zstandard.ZstdError, ValueError)
+DAMAGE = (
+    McapError,
+    StructError,
+    sqlite3.DatabaseError,
+    rosbag1.ReaderError,
+    zstandard.ZstdError,
+    ValueError,
+    AssertionError,
+)
 
 RawMessage = tuple[str, int, bytes]  # topic, nanoseconds when recorded, serialised message
 
@@ -50,17 +58,36 @@ def open_bag_file(path: Path, stack: ExitStack) -> BagFile:
     """Open one file of a bag; it stays open as long as `stack`."""
     try:
         if path.suffix == ".zstd":
-            packed, path = path, Path(stack.enter_context(TemporaryDirectory())) / path.stem
-            with packed.open("rb") as source, path.open("wb") as unpacked:
-                zstandard.ZstdDecompressor().copy_stream(source, unpacked)
+            return PackedFile(path)
         if path.suffix == ".mcap":
             return McapFile(path)
         return SqliteFile(path, stack) if path.suffix == ".db3" else Ros1File(path, stack)
     except DAMAGE as error:
         cause = str(error) or "it ends too early"
-        if path.suffix == ".bag" and "index" in cause:
+        if ".bag" in path.suffixes and "index" in cause:
             cause = "it has no index, as after a power loss; `rosbag reindex` mends that"
         raise InputError(f"{path.name} is damaged or is no bag: {cause}") from error
+
+
+class PackedFile:
+    """A file compressed as a whole. It is unpacked anew for each reading, so that one part at a time takes up disk."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._unpacked() as file:
+            self.topics = file.topics
+
+    def messages(self, names: Collection[str]) -> Iterator[RawMessage]:
+        with self._unpacked() as file:
+            yield from file.messages(names)
+
+    @contextmanager
+    def _unpacked(self) -> Iterator[BagFile]:
+        with ExitStack() as stack:
+            path = Path(stack.enter_context(TemporaryDirectory())) / self._path.stem
+            with self._path.open("rb") as source, path.open("wb") as unpacked:
+                zstandard.ZstdDecompressor().copy_stream(source, unpacked)
+            yield open_bag_file(path, stack)
 
 
 class McapFile:

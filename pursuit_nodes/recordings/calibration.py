@@ -1,5 +1,6 @@
 """Cameras from and to CameraInfo messages, and from calibration files."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,6 +59,8 @@ def read_calibration(path: Path, rectified: bool = False) -> Camera:
 
     try:
         if "fx" in content:
+            if lens := [str(key) for key in content if re.match(r"dist|[kpd]\d?$", str(key), re.IGNORECASE)]:
+                raise InputError(f"{lens[0]} is not read beside fx; for a distorted lens use camera_calibration's form")
             width, height, fx, fy, cx, cy = (numbers(key, 1).item() for key in ("width", "height", *PINHOLE_KEYS))
             return Camera(int(width), int(height), fx, fy, cx, cy)
         info = build(

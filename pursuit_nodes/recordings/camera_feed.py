@@ -1,10 +1,12 @@
 """One camera's messages to pictures that the stages can use: decoded, timed and calibrated."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.recordings.calibration import camera_from_info, read_calibration
 from pursuit_nodes.recordings.cdr import NANOSECONDS, Header, Message
@@ -36,16 +38,21 @@ class Shot:
     camera: Camera
 
 
+def is_rectified(topic: str) -> bool:
+    return bool(re.search(r"(^|[/_])rect(ified)?($|[/_])", topic))
+
+
 class CameraFeed:
     def __init__(self, settings: CameraSettings, topic: str) -> None:
         self._settings = settings
-        self._rectified = settings.rectified or "_rect" in topic
+        self._rectified = settings.rectified or is_rectified(topic)
         self._decoder = ImageDecoder()
         self._calibration: Camera | None = None
         if settings.calibration:
             self._calibration = read_calibration(Path(settings.calibration), self._rectified)
         self._last: tuple[Shot, float] | None = None
-        self._unstamped = False
+        self._frame = np.empty(0)
+        self._unstamped = self._stretched = False
 
     @property
     def calibrated(self) -> bool:
@@ -56,7 +63,12 @@ class CameraFeed:
         """What had to be assumed."""
         lens = f"no calibration, so field_of_view = {self._settings.field_of_view:g} degrees is assumed"
         stamps = "image stamps are zero or repeat, so arrival times are used"
-        return [lens] * (self._last is not None and not self.calibrated) + [stamps] * self._unstamped
+        shape = "the calibration is for images of another shape; it is stretched to fit, which is wrong for a crop"
+        return (
+            [shape] * self._stretched
+            + [lens] * (self._last is not None and not self.calibrated)
+            + [stamps] * self._unstamped
+        )
 
     def observe_info(self, info: Message) -> None:
         if not self._settings.calibration:
@@ -73,6 +85,9 @@ class CameraFeed:
         header = Header.of(image)
         header = Header(header.nanoseconds, header.frame_id or OPTICAL_FRAME)
         self._unstamped = self._stands_still(header)
+        if self._unstamped and np.array_equal(frame, self._frame):
+            raise InputError("the camera is frozen: it repeats one picture under one stamp")
+        self._frame = frame
         shot = Shot(header, self._stamp(header, arrival), self.sensor_time(image, arrival), self._camera(frame))
         self._last = shot, arrival
         return frame, shot
@@ -94,4 +109,5 @@ class CameraFeed:
         height, width = frame.shape[:2]
         if self._calibration is None:
             return Camera.from_field_of_view(width, height, self._settings.field_of_view)
+        self._stretched = abs(width * self._calibration.height / (height * self._calibration.width) - 1) > 0.02
         return self._calibration.resized(width, height)

@@ -3,7 +3,6 @@
 import heapq
 import re
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 
 import cv2
@@ -26,6 +25,9 @@ from pursuit_nodes.recordings.recording import Event, Recording
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
 USUAL_FPS = 30.0
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".avi", ".mov", ".webm")
+LONGEST_HOLE = 300  # failed reads in a row after which a video has ended
+LATEST_STAMP = 2**31 - 1
 
 
 class Footage(Recording):
@@ -39,11 +41,13 @@ class Footage(Recording):
     def add_poses(self, path: Path) -> None:
         """With a pose for each picture, the pictures take the poses' times. Else the two must share a clock."""
         stamps, poses = read_poses(path)
+        if stamps[0] < 0 or stamps[-1] > LATEST_STAMP:
+            raise InputError(f"{path}: times must be seconds from 0 up, not {stamps[0]:g} to {stamps[-1]:g}")
         times = [_nanoseconds(stamp) for stamp in stamps]
         if len(times) == self.frame_count and self._stamps is None:
             self._stamps = times
         first, last = (self._stamps[0], self._stamps[-1]) if self._stamps else (0, 3600 * NANOSECONDS)
-        if times[0] > last or times[-1] < first or times[0] < 0:
+        if times[0] > last or times[-1] < first:
             raise InputError(
                 f"{path}: its times ({stamps[0]:.2f} to {stamps[-1]:.2f} s) miss the pictures', which start at "
                 f"{first / NANOSECONDS:.2f} s; give times on that clock, or one pose for each picture"
@@ -86,14 +90,20 @@ class VideoFile(Footage):
     def _images(self) -> Iterator[Message]:
         video = self._open()
         period = 1 / (self._fps or video.get(cv2.CAP_PROP_FPS) or USUAL_FPS)
-        seconds = -period
+        seconds, index, read, failures, damaged = -period, -1, 0, 0, False
         try:
-            for index in count():
+            while failures < LONGEST_HOLE:
                 if (frame := video.read()[1]) is None:
-                    return
+                    failures += 1
+                    continue
                 stated = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                seconds = stated if stated > seconds and stated >= 0 and not self._fps else seconds + period
+                # After a hole only the time tells which frame this is.
+                steps = max(round(stated * video.get(cv2.CAP_PROP_FPS)) - index, 1) if damaged or failures else 1
+                damaged, failures, index, read = damaged or bool(failures), 0, index + steps, read + 1
+                seconds = stated if stated > seconds and stated >= 0 and not self._fps else seconds + steps * period
                 yield image_message(self._header(index, seconds), frame)
+            if damaged or read < 0.98 * (self.frame_count or 0):
+                self.remark(f"the video is damaged or cut short: {read} of its {self.frame_count} frames could be read")
         finally:
             video.release()
 

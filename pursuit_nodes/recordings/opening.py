@@ -1,5 +1,6 @@
 """From what the user names to the right kind of Recording."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.recordings.bag import Bag
 from pursuit_nodes.recordings.bag_files import SUFFIXES
-from pursuit_nodes.recordings.footage import IMAGE_SUFFIXES, Footage, ImageFolder, VideoFile
+from pursuit_nodes.recordings.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage, ImageFolder, VideoFile
 from pursuit_nodes.recordings.recording import Recording, in_natural_order
 from pursuit_nodes.recordings.stream import Stream, is_stream
 
@@ -39,9 +40,13 @@ def _stored(name: str, topics: Mapping[str, str], fps: float | None, stack: Exit
         files = in_natural_order(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
     # A recorder that was stopped while compressing a part leaves it twice.
     if bags := [file for file in files if file.name.endswith(SUFFIXES) and file.with_suffix("") not in files]:
+        if len({re.sub(r"(_[-\d]+)*\.\w+(\.\w+)?$", "", file.name) for file in bags}) > 1:
+            raise InputError(f"{name} holds several bags; name one, or replay each with {path / '*'}")
         return Bag(name, bags, topics, stack)
+    if path.is_dir() and (videos := [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]):
+        raise InputError(f"{name} holds a video; name the file, such as {videos[0]}")
     if images := [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]:
         return ImageFolder(name, images, fps)
     if path.is_dir():
-        raise InputError(f"{name} holds no bag (.mcap, .db3, .bag) and no images; for a video, name the file")
+        raise InputError(f"{name} holds no bag (.mcap, .db3, .bag) and no images")
     return VideoFile(path, fps)

@@ -22,7 +22,14 @@ class Pairing:
         self._expected: set[str] = set()
         self._heard: set[str] = set()
         self.waiting: deque[Event] = deque()
-        self._patience = patience
+        self._patience, self._lead = patience, 0.0
+
+    @property
+    def remarks(self) -> list[str]:
+        """What had to be assumed or left out for the last picture."""
+        side = "later" if self._lead > 0 else "earlier"
+        clocks = f"the poses are stamped much {side} than the images and go unused: they stopped, or use another clock"
+        return self.camera.remarks + [clocks] * bool(self._lead)
 
     def expect(self, topics: Iterable[str]) -> None:
         """Have the first pictures wait for the first message on each of these."""
@@ -50,6 +57,7 @@ class Pairing:
     def read(self, event: Event) -> tuple[np.ndarray, Shot, Fix]:
         """A due image's frame, and all that is known of it."""
         frame, shot = self.camera.read(event.message, event.seconds)
+        self._lead = self.motion.navigation.pose_lead(shot.sensor_time)
         return frame, shot, self.motion.navigation.fix(shot.sensor_time, shot.header.frame_id)
 
     def _awaits(self, event: Event) -> bool:

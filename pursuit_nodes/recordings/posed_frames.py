@@ -50,6 +50,8 @@ class PosedFrames:
                 self.skipped += 1
                 continue
             usable = True
+            for remark in self._pairing.remarks:
+                self.recording.remark(remark)
             yield PosedFrame(index, event.nanoseconds, frame, shot, fix)
         if not usable:
             raise InputError(f"{self.recording.sources['image']} has no usable frame: {cause}")

@@ -20,8 +20,11 @@ TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove|h264)$")
 NO_CAMERA = re.compile(
     r"(^|/)(depth|depth_relative|depth_stages|gaze|motion|pursuit|aligned_depth\w*|\w*disparity|compressedDepth)(/|$)|depth$"
 )
-# Topics of the right type that hold wishes, not measurements.
-NO_MEASUREMENT = re.compile(r"cmd|command|setpoint|goal|target|desired|initial|gaze|pan_tilt/|(^|/)in/")
+# Topics of the right type that hold wishes, or tell of something else than the robot.
+NO_MEASUREMENT = re.compile(
+    r"cmd|command|setpoint|goal|target|desired|initial|gaze|pan_tilt/|(^|/)in/"
+    r"|aruco|april|marker|fiducial|(^|[/_])(tag|object|detect|person|dock|landing|ball|home|waypoint)"
+)
 
 
 def choose_topics(topics: Mapping[str, Topic], chosen: Mapping[str, str], bag: str) -> dict[str, str]:

@@ -102,7 +102,7 @@ def test_bad_frames_resizes_and_broken_stamps_are_survived(tmp_path):
 
     bag = WALL.write_bag(tmp_path / "bag", image=image, camera_info=WALL.info, odom=WALL.odometry)
     messages, track, summary = replay(bag, tmp_path / "out", "--target", TARGET)
-    assert (len(track), summary["skipped_frames"]) == (11, 1)
+    assert ([int(row["frame"]) for row in track], summary["skipped_frames"]) == ([0, 1, 2, *range(4, 12)], 1)
     assert np.isfinite([[each.twist.angular.y, each.twist.angular.z] for each in messages["/gaze/twist"]]).all()
 
 
@@ -111,6 +111,7 @@ def test_bad_frames_resizes_and_broken_stamps_are_survived(tmp_path):
     [
         (["--target", "400,10,20,20"], "outside"),
         (["--target", "10,10,0,5"], "0x5"),
+        (["--target", "-90,10,20,20"], "outside"),
         (["--target", "1,2,3"], "expected x,y,w,h"),
         (["--set", "sped=3"], "nearest is 'speed'"),
         (["--topic", "imag=/cam"], "nearest is 'image'"),
@@ -183,3 +184,10 @@ def test_replay_and_the_python_api_need_neither_ros_nor_torch(bag, tmp_path):
     subprocess.run(
         [sys.executable, "-c", code, "replay", bag, "--out", tmp_path / "out", "--target", TARGET], check=True
     )
+
+
+def test_a_missing_package_is_named_with_the_interpreter(capfd, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for name in ("pursuit_nodes.cli.train", "pursuit_nodes.training.devices"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    assert f"{sys.executable} cannot import torch" in refusal(capfd, "train", "pursuit")

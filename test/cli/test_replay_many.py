@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -34,6 +35,11 @@ def test_many_bags_carry_on_past_a_bad_one_and_are_not_done_twice(tmp_path, capf
     summary.write_text(json.dumps(json.loads(summary.read_text()) | {"complete": False}))
     again = outcomes(capfd, 0, *bags[:2], "--out", tmp_path / "out", "--jobs", 1)
     assert again == dict(zip(first, ["done", "already done"], strict=False))
+    shutil.rmtree(tmp_path / "out" / "a" / "results")
+    os.utime(bags[1] / "metadata.yaml", (0, 0))
+    lost, changed = outcomes(capfd, 1, *bags[:2], "--out", tmp_path / "out", "--jobs", 1).values()
+    assert lost == "done"
+    assert "--overwrite" in changed
     other = outcomes(capfd, 1, *bags[:2], "--out", tmp_path / "out", "--jobs", 1, "--set", "speed=1")
     assert all("--overwrite" in outcome for outcome in other.values())
 

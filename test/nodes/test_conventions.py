@@ -1,12 +1,15 @@
 """QoS, parameters, diagnostics, and the ways to choose a target."""
 
+import re
+import sys
+
 import numpy as np
 import pytest
 from scenes import FRAME, Wall, pixels, texture
 
 from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
 from pursuit_nodes.outputs.gaze import BOX, box_from
-from pursuit_nodes.pipelines import PIPELINES
+from pursuit_nodes.pipelines import PIPELINES, STAGES
 from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, TF_MESSAGE, build, image_message, tf_message, xyz
 
 qos = pytest.importorskip("rclpy.qos", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
@@ -151,3 +154,32 @@ def test_every_way_to_choose_a_target(graph):
         graph.settle()
         graph.publish("/clicked_point", point("map", 8.75, -0.75, 2))
         follows(120, 120)
+
+
+def test_a_latched_publisher_does_not_make_commands_latched(graph):
+    graph.start("pursuit", "run", "--only", "pursuit")
+    graph.ready(*PIPELINES["pursuit"])
+    region = "sensor_msgs/msg/RegionOfInterest"
+    graph.advertise(region, "target", durability=qos.DurabilityPolicy.TRANSIENT_LOCAL)
+    graph.settle(1.5)
+    (subscription,) = graph.node.get_subscriptions_info_by_topic("/target")
+    assert subscription.qos_profile.durability == qos.DurabilityPolicy.VOLATILE
+
+
+def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
+    code = (
+        "from pursuit_nodes.cli.main import main; from pursuit_nodes.outputs import depth, energy, gaze\n"
+        "for module, name in (depth, 'depth_picture'), (depth, '_cloud_message'), (energy, 'motion_picture'),"
+        "    (gaze, 'gaze_picture'):\n"
+        "    real = getattr(module, name)\n"
+        "    setattr(module, name, lambda *a, real=real, name=name: print('built', name, flush=True) or real(*a))\n"
+        "main(['run'])"
+    )
+    process = graph.run([sys.executable, "-c", code])
+    graph.ready(*STAGES)
+    depths, feed = graph.listen(IMAGE, "depth_relative/image"), feeder(graph)
+    graph.until(lambda: len(depths) > 5, **feed)
+    assert "built" not in graph.log(process)
+    clouds = graph.listen("sensor_msgs/msg/PointCloud2", "depth_relative/points")
+    graph.until(lambda: clouds, **feed)
+    assert set(re.findall(r"built (\w+)", graph.log(process))) == {"_cloud_message"}

@@ -95,3 +95,17 @@ def test_two_cameras_side_by_side(graph):
     graph.until(lambda: min(map(len, depths.values())) > 12, "depth", meanwhile=feed, period=0.05)
     for side, wall in walls.items():
         assert np.nanmedian(pixels(depths[side][-1])) == pytest.approx(wall.distance, rel=0.1)
+
+
+def test_a_rectified_bag_is_played_rectified_and_beside_a_remapped_image(graph, tmp_path):
+    def info(index):
+        message = WALL.info(index)
+        message.d[0], message.k[0] = -0.3, 999
+        return message
+
+    bag = WALL.write_bag(tmp_path / "bag", 3, **{"left/image_rect": WALL.image, "left/camera_info": info})
+    graph.listen(IMAGE, "/cam/raw", matched=False)
+    infos = graph.listen(WALL.info(0).__msgtype__, "/cam/camera_info", matched=False)
+    graph.start("pursuit", "play", bag, ros=["-r", "image:=/cam/raw"])
+    graph.until(lambda: infos)
+    assert (any(infos[0].d), infos[0].k[0]) == (False, WALL.camera.fx)

@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import sys
 import threading
 import time
 
@@ -28,10 +29,10 @@ class Robot:
     def __init__(self, graph, moving):
         self.index, self.faults, self.pan, self._moving = 0, {}, 0.0, moving
         self._graph, self._done = graph, threading.Event()
-        self._publishers = {t: graph.advertise(m.__msgtype__, t, 0) for t, m in self._messages(0).items()}
+        self._publishers = {t: graph.advertise(m.__msgtype__, t, 0) for t, m in self.messages(0).items()}
         self._thread = threading.Thread(target=self._run)
 
-    def _messages(self, index):
+    def messages(self, index):
         place, header = index * self._moving, WALL.header(index)
         return {
             "camera_info": WALL.info(index),
@@ -43,7 +44,7 @@ class Robot:
     def _run(self):
         while not self._done.wait(0.05):
             self.index += 1
-            for topic, message in self._messages(self.index).items():
+            for topic, message in self.messages(self.index).items():
                 if (spoilt := self.faults.get(topic, lambda same: same)(message)) is not None:
                     self._publishers[topic].publish(serialise(spoilt))
 
@@ -98,6 +99,12 @@ def test_each_failure_stops_the_head(graph):
         graph.until(lambda: states[-1].data in ("searching", "lost"), "the loss to be admitted")
         assert_stops(graph, commands)
         assert twists[-1].twist.angular.z == 0
+
+        robot.faults.clear()
+        turn(graph, commands)
+        frozen = robot.messages(robot.index)["image"]
+        robot.faults["image"] = lambda _: frozen
+        assert_stops(graph, commands)
 
         robot.faults.clear()
         for node in PIPELINES["pursuit"]:
@@ -262,3 +269,42 @@ def test_under_overload_the_newest_frame_wins(graph):
     for heard in answers:
         graph.until(lambda heard=heard: heard and Header.of(heard[-1]) == WALL.header(29), "the newest frame")
         assert len(heard) < 15
+
+
+def test_depth_that_hangs_does_not_delay_pursuit(graph):
+    code = (
+        "import time; from pursuit_nodes.cli.main import main; from pursuit_nodes.outputs.energy import EnergyStep;"
+        "EnergyStep.update = lambda *_: print('hung', flush=True) or time.sleep(999); main(['run'])"
+    )
+    process = graph.run([sys.executable, "-c", code])
+    graph.ready(*STAGES)
+    twists = graph.listen(TWIST, "gaze/twist")
+    with Robot(graph, moving=True):
+        graph.until(lambda: "hung" in graph.log(process))
+        twists.clear()
+        graph.until(lambda: len(twists) > 20, "twists")
+    process.kill()
+
+
+def test_a_played_recording_never_speaks_for_a_real_head(graph, tmp_path):
+    graph.advertise(WALL.joints(0).__msgtype__, "joint_states", 0)
+    heard, images = (
+        graph.listen(m.__msgtype__, t, False) for t, m in (("joint_states", WALL.joints(0)), ("image", WALL.image(0)))
+    )
+    bags = [WALL.write_bag(tmp_path / "with", 4, image=WALL.image, joint_states=WALL.joints)]
+    bags += [WALL.write_bag(tmp_path / "without", 4, image=WALL.image)]
+    for player in [graph.start("pursuit", "play", bag) for bag in bags]:
+        assert player.wait(60) == 0
+    assert images
+    assert not heard
+
+
+def test_limits_under_a_bare_node_name_hold_in_a_namespace(graph, tmp_path):
+    (tmp_path / "head.yaml").write_text("pan_tilt_commander:\n  ros__parameters:\n    max_speed: 0.1\n")
+    graph.start(
+        "pan_tilt_commander", ros=["-r", "__ns:=/arm", "--params-file", tmp_path / "head.yaml"], mode="velocity"
+    )
+    commands = graph.listen(COMMANDS, "/arm/pan_tilt/commands")
+    twist = build(TWIST, twist={"angular": {"z": 1.0}})
+    graph.until(lambda: len(commands) > 20, meanwhile=lambda: graph.publish("/arm/gaze/twist", twist))
+    assert max(command.data[0] for command in commands) == pytest.approx(0.1)

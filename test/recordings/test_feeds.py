@@ -1,11 +1,12 @@
 import math
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from pursuit_nodes import Camera
+from pursuit_nodes import Camera, InputError
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid, turned
@@ -17,6 +18,7 @@ from pursuit_nodes.recordings.pairing import Pairing
 from pursuit_nodes.recordings.recording import Event
 
 CAMERA = Camera(640, 480, 500, 510, 330, 250, (-0.2, 0.05, 0, 0, 0))
+GREYS = count()
 NORTH = rigid(turned((0, 0, math.pi / 2)), (1, 2, 3))
 
 
@@ -25,7 +27,7 @@ def header(seconds, frame=""):
 
 
 def image(seconds, size=(480, 640)):
-    return image_message(header(seconds, "eye"), np.zeros(size, np.uint8))
+    return image_message(header(seconds, "eye"), np.full(size, next(GREYS) % 256, np.uint8))
 
 
 def feed(**settings):
@@ -75,7 +77,7 @@ def test_the_latest_info_serves_images_of_any_stamp_and_size():
     camera.observe_info(info_message(header(99), CAMERA))
     small = camera.read(image(2, (120, 320)), 2)[1].camera
     assert (small.fx, small.fy, small.cx) == (250, 127.5, 164.75)
-    assert not camera.remarks
+    assert "field_of_view" not in str(camera.remarks)
 
 
 def test_rectified_images_are_not_undistorted_twice():
@@ -203,3 +205,27 @@ def test_a_picture_waits_for_the_pose_after_it_but_not_for_ever():
     assert [due("image", 10), due("odom", 9.99), due("image", 10.1), due("odom", 10.05)] == [[], [], [], [10]]
     assert due("image", 10.7) == [10.1]
     assert due("image", 20) == [10.7, 20]
+
+
+def test_a_frozen_camera_gives_no_pictures():
+    camera, frozen = CameraFeed(CameraSettings(), "image"), image(5)
+    camera.read(frozen, 1)
+    with pytest.raises(InputError, match="frozen"):
+        camera.read(frozen, 2)
+
+
+def test_another_shape_and_another_clock_are_remarked_on():
+    pairing = Pairing(CameraFeed(CameraSettings(), "image"), feed(), patience=0.5)
+    pairing.observe(Event("camera_info", 0, info_message(header(0), CAMERA)))
+    pairing.observe(Event("odom", 0, odometry_message(header(500), "base", NORTH)))
+    pairing.read(Event("image", 0, image(10, (360, 640))))
+    shape, clock = pairing.remarks
+    assert "another shape" in shape
+    assert "much later than the images" in clock
+
+
+def test_tf_of_a_looping_bag_starts_afresh():
+    motion = feed()
+    for seconds, pose in ((30, np.eye(4)), (10, NORTH @ OPTICAL_TO_BODY)):
+        motion.observe("/tf", tf_message(seconds * 10**9, [("odom", "eye", pose)]), 0)
+    assert (view(motion, 10), view(motion, 30)) == ([1, 2, 3, 0, 1, 0], None)

@@ -67,6 +67,32 @@ def test_poses_time_the_pictures_or_share_their_clock(tmp_path):
     assert times([0, 0.05, 0.1, 0.15, 0.2]) == pytest.approx([0, 0.1, 0.2])
     with pytest.raises(InputError, match="miss the pictures"):
         times([1.7e9, 1.7e9 + 1])
+    with pytest.raises(InputError, match="must be seconds"):
+        times([1.7e18, 1.8e18, 1.9e18])
+
+
+def test_a_video_is_read_past_a_hole_and_the_loss_is_told(tmp_path):
+    video = write_video(tmp_path / "flight.mp4", np.arange(60) / 20)
+    data = bytearray(video.read_bytes())
+    with av.open(str(video)) as container:
+        packets = [packet for packet in container.demux() if packet.size]
+    data[packets[20].pos : packets[25].pos] = bytes(packets[25].pos - packets[20].pos)
+    video.write_bytes(data)
+    with open_recording(str(video)) as recording:
+        times = [event.seconds for event in recording.events()]
+    assert 45 < len(times) < 60
+    assert times[-1] == pytest.approx(59 / 20)
+    assert f"{len(times)} of its 60" in recording.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"), [(["a.mp4", "thumb.jpg"], "name the file"), (["a.bag", "b.bag"], "several")]
+)
+def test_a_folder_of_several_things_is_not_guessed_at(tmp_path, names, cause):
+    for name in names:
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match=cause):
+        events(tmp_path)
 
 
 def test_a_udp_stream_is_taken_up_again_after_a_break(caplog):

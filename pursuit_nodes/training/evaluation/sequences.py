@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.recordings.footage import VIDEO_SUFFIXES
 from pursuit_nodes.recordings.recording import in_natural_order
 
 PICTURE_FOLDERS = ("img", "color", "rgb", "images")
-VIDEO_SUFFIXES = (".mp4", ".mkv", ".avi", ".mov", ".webm")
 
 
 def find_sequences(paths: Iterable[Path], is_sequence: Callable[[Path], bool], wanted: str) -> list[Path]:
