@@ -87,7 +87,7 @@ class Follower:
             self._learn(stamp, offset, path)
         self.predicting = self._can_predict()
         if self._motion and self.predicting:
-            rate = self._rate_to_meet(*self._motion.predict(stamp + self.horizon), now)
+            rate = self._rate_to_meet(*self._motion.predict(stamp + self.horizon, gaze.state == "coasting"), now)
         else:
             rate = ERROR_GAIN * offset + SLIP_GAIN * (soon - offset) / SLIP_STEP
             if self._motion and not self._path.reported and gaze.state == "pursuing":

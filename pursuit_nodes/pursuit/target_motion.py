@@ -19,6 +19,8 @@ HABIT_FRAMES = 30  # how many past surprises the learned correction reads
 HABIT_MEMORY = 6.0  # seconds
 HABIT_RIDGE = 0.5
 DOUBT = 10  # judged forecasts after which the weights are half as sharp as they will get
+HINDSIGHT = 0.45  # seconds for which whatever hides a target drags its box aside first
+FORESEEABLE = 0.01  # rad of mean miss
 YOUTH = 20  # frames whose surprises tell of the filters' start rather than of the target
 
 
@@ -72,6 +74,7 @@ class TargetMotion:
         weights[0] = 1
         self._now = _Forecast(time, np.zeros((*MODELS.poles.shape, 2), complex), weights, np.zeros((HABIT_FRAMES, 2)))
         self._past: deque[_Forecast] = deque(maxlen=200)
+        self._foreseeable: deque[_Forecast] = deque(maxlen=200)
         self._habits = Habits()
 
     @property
@@ -98,15 +101,26 @@ class TargetMotion:
         self._now = _Forecast(time, modes, weights, recent)
         if settled:
             self._past.append(self._now)
+        self._keep_for_hindsight(elapsed)
         return surprise
 
-    def predict(self, time: float) -> tuple[np.ndarray, np.ndarray]:
-        """Direction (rad) and rate (rad/s), pan and tilt, at a time about one horizon ahead."""
-        growth = np.exp(MODELS.poles * (time - self.time))
-        direction, rate = (
-            (np.stack([growth, growth * MODELS.poles], 1) @ self._now.modes).real * self._now.weights[:, None]
-        ).sum(axis=0)
-        return direction + self._habits.expected_miss(self._now.surprises), rate
+    def predict(self, time: float, hidden: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Direction (rad) and rate (rad/s), pan and tilt, at a time about one horizon ahead.
+
+        A `hidden` target that moved foreseeably is carried on from before it began to be covered.
+        """
+        known = self._foreseeable[0] if hidden and self._foreseeable else self._now
+        growth = np.exp(MODELS.poles * (time - known.time))
+        by_model = (np.stack([growth, growth * MODELS.poles], axis=1) @ known.modes).real
+        direction, rate = (by_model * known.weights[:, None]).sum(axis=0)
+        return direction + (0.0 if hidden else self._habits.expected_miss(known.surprises)), rate
+
+    def _keep_for_hindsight(self, elapsed: float) -> None:
+        mean_miss = self._misses.min(axis=0).max() / max(min(self._judged, RECORD_MEMORY / elapsed), 1)
+        if self._judged > DOUBT and mean_miss < FORESEEABLE:
+            self._foreseeable.append(self._now)
+        while self._foreseeable and self._foreseeable[0].time < self.time - HINDSIGHT:
+            self._foreseeable.popleft()
 
     def _advance(self, elapsed: float) -> None:
         growth = np.exp(MODELS.poles * elapsed)

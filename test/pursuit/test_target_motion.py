@@ -35,6 +35,14 @@ def test_a_jump_is_not_taken_for_a_speed():
     assert rate < 0.01
 
 
+def test_a_hidden_target_is_carried_on_from_before_its_box_was_dragged():
+    motion = TargetMotion(0.0, np.zeros((1, 2)))
+    for time in np.arange(1, 130) / 30:
+        motion.observe(time, np.array([[0.2 * time + 0.15 * max(time - 4, 0), 0.0]]), np.ones(1), HORIZON)
+    assert motion.predict(4.8, hidden=True)[0] == pytest.approx((0.96, 0), abs=0.005)
+    assert motion.predict(4.8)[0][0] > 1.05
+
+
 def test_a_new_blend_corrects_the_past_too():
     def signals(time):
         return np.array([[0.1 * time, 0.0], [0.3 * time, 0.2], [-0.5 * time, 0.2]])
