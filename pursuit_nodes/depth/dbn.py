@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from pursuit_nodes.depth.graph import build_session
-from pursuit_nodes.depth.network import MODEL, read_out
+from pursuit_nodes.depth.network import MODEL, array_shapes, read_out
 from pursuit_nodes.depth.packets import Energy, RawDepth
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.thesis.network import ThesisDbn
@@ -32,7 +32,10 @@ class ContextDbn:
     """The `default` preset: the network of `network.py`."""
 
     def __init__(self, weights_folder: str) -> None:
-        self._session_for = lru_cache(1)(partial(build_session, load_weights(MODEL, weights_folder).arrays))
+        arrays = load_weights(MODEL, weights_folder).arrays
+        if {name: array.shape for name, array in arrays.items()} != array_shapes():
+            raise InputError(f"{MODEL} in {weights_folder} is for another network than this release's; train it again")
+        self._session_for = lru_cache(1)(partial(build_session, arrays))
 
     def update(self, energy: Energy) -> RawDepth:
         if energy.evidence is None or energy.peaks is None:

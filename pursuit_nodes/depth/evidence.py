@@ -13,8 +13,8 @@ from pursuit_nodes.geometry.camera import Camera
 # Around the peak each baseline is tried again: (tunings along the flow line, pixels beside it).
 # A better match beside the line betrays a thing that moves by itself, or a wrong pose.
 PROBES = np.array([(0, 0), (-0.6, 0), (0.6, 0), (0, -1), (0, 1)], np.float32)
-PEAKS = 3
-CHANNELS = 24 + len(WANTED_PARALLAX) * (len(PROBES) + 4) + TUNINGS // 2
+PEAKS = 4
+CHANNELS = 28 + len(WANTED_PARALLAX) * (len(PROBES) + 4) + TUNINGS // 2
 
 
 class EvidenceGatherer:
@@ -23,52 +23,59 @@ class EvidenceGatherer:
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
         self._shape = rows, columns = camera.height // CELL, camera.width // CELL
-        y, x = np.mgrid[:rows, :columns].astype(np.float32) * CELL + (CELL - 1) / 2
-        self._pixels = np.stack([x, y, np.ones_like(x)]).reshape(3, -1)
+        y, x = np.indices(self._shape, np.float32).reshape(2, -1) * CELL + (CELL - 1) / 2
+        self._centres = np.stack([x, y, np.ones_like(x)])
         self._rays = [_byte((x - camera.cx) / camera.fx, 80, 128), _byte((y - camera.cy) / camera.fy, 80, 128)]
-        tunings = nearness_of(np.arange(TUNINGS)).astype(np.float32)
-        self._tunings = np.ascontiguousarray(np.broadcast_to(tunings[:, None, None], (TUNINGS, rows, columns)))
+        self._tunings = nearness_of(np.arange(TUNINGS, dtype=np.float32))[:, None].repeat(rows * columns, 1)
         self._on_line = np.zeros(TUNINGS, np.float32)
+        self._unmoving = np.zeros(3, np.float32), self._tunings[:1], self._on_line
         self._nowhere = np.full(rows * columns, -TUNINGS, np.float32)
 
     def gather(
         self, grey: np.ndarray, contrast: np.ndarray, strips: np.ndarray, baselines: list[Baseline], typical: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Evidence, uint8 (CHANNELS, rows, columns), and three candidate tunings, float32 (PEAKS, rows, columns).
+        """Evidence, uint8 (CHANNELS, rows, columns), and the candidate tunings, float32 (PEAKS, rows, columns).
 
-        The candidates are the peak after pooling along scanlines, its best rival, and the peak of a 3x3 pool.
+        The candidates are the peak after pooling along scanlines, its best rival, the peak of a 3x3 pool, and the
+        cell's own peak, which keeps thin things.
         """
-        shape = self._shape
-        lines = [flow_lines(self._camera, baseline.step, typical) for baseline in baselines]
-        total = np.zeros((TUNINGS, shape[0] * shape[1]), np.int16)
-        summaries = [
-            add_baseline(total, sweep(strips, baseline.strips, line, self._tunings, self._on_line).reshape(total.shape))
-            for baseline, line in zip(baselines, lines, strict=True)
-        ]
-        local = pool_neighbours(total.reshape(TUNINGS, *shape)).reshape(total.shape)
-        wide = pool_scanlines(total.reshape(TUNINGS, *shape)).reshape(total.shape)
-        peak, least = find_peak(wide, self._nowhere)
+        flows = [self._flow(baseline, typical) for baseline in baselines]
+        own = np.zeros(self._tunings.shape, np.int16)
+        summaries = [add_baseline(own, sweep(strips, *flow, self._tunings, self._on_line)) for flow in flows]
+        local, wide = (
+            pool(own.reshape(-1, *self._shape)).reshape(own.shape) for pool in (pool_neighbours, pool_scanlines)
+        )
+        (peak, least), (local_peak, local_least), (own_peak, own_least) = (
+            find_peak(mismatch, self._nowhere) for mismatch in (wide, local, own)
+        )
         rival, rival_least = find_peak(wide, peak)
-        local_peak, local_least = find_peak(local, self._nowhere)
-        peaks = np.stack([peak, rival, local_peak]).reshape(PEAKS, *shape)
+        peaks = np.stack([peak, rival, local_peak, own_peak]).reshape(PEAKS, *self._shape)
 
         channels = [*self._rays, *_appearance(grey, contrast), *_steps_to_neighbours(peaks[0])]
-        channels += [_byte(candidate, 8) for candidate in peaks]
+        channels += [_byte(candidate, 8) for candidate in peaks[:3]]
         channels += [_byte(rival - peak, 8, 128), _byte(local_peak - peak, 32, 128)]
         channels += [_byte(np.sqrt(rival_least - least), 6), _byte(least, 0.1), _byte(local_least, 0.5)]
-        channels += [cv2.resize(grey, shape[::-1]), _byte(np.log(contrast[2::CELL, 2::CELL] + 0.25), 45, 64)]
-        probes = nearness_of(peaks[0] + PROBES[:, :1, None]).astype(np.float32)
-        for baseline, line, summary in zip(baselines, lines, summaries, strict=True):
-            channels += [sweep(strips, baseline.strips, line, probes, PROBES[:, 1].copy()), summary[:2], summary[2] * 7]
-            channels.append(self._parallax(line))
+        channels += [cv2.resize(grey, self._shape[::-1]), _byte(np.log(contrast[2::CELL, 2::CELL] + 0.25), 45, 64)]
+        probes = nearness_of(peak + PROBES[:, :1])
+        for flow, summary in zip(flows, summaries, strict=True):
+            channels += [sweep(strips, *flow, probes, PROBES[:, 1].copy()), summary[:2], summary[2] * 7]
+            channels.append(_parallax(*flow[1:]))
         channels.append(_likelihoods(local, local_least))
-        return np.concatenate([channel.reshape(-1, *shape) for channel in channels]), peaks
+        channels += [_byte(own_peak - peak, 16, 128), _byte(own_least, 0.5)]
+        # What matches without moving at all is on the lens, or travels with the camera.
+        channels += [sweep(strips, then, self._centres, *self._unmoving) for then, _, _ in flows[::2]]
+        return np.concatenate([channel.reshape(-1, *self._shape) for channel in channels]), peaks
 
-    def _parallax(self, line: np.ndarray) -> np.ndarray:
-        """The logarithm of the pixels that a cell moves for one unit of nearness: lowest at the heading point."""
-        x, y, z = line[:, :3] @ self._pixels
-        ex, ey, ez = line[:, 3]
-        return _byte(np.log((ex * z - x * ez) ** 2 + (ey * z - y * ez) ** 2 + 0.05), 20, 60)
+    def _flow(self, baseline: Baseline, typical: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`then`, `turned` and `epipole`, as `sweep` takes them."""
+        lines = flow_lines(self._camera, baseline.step, typical)
+        return baseline.strips, lines[:, :3] @ self._centres, lines[:, 3].copy()
+
+
+def _parallax(turned: np.ndarray, epipole: np.ndarray) -> np.ndarray:
+    """The logarithm of the pixels that a cell moves for one unit of nearness: lowest at the heading point."""
+    (x, y, z), (ex, ey, ez) = turned, epipole
+    return _byte(np.log((ex * z - x * ez) ** 2 + (ey * z - y * ez) ** 2 + 0.05), 20, 60)
 
 
 def _byte(values: np.ndarray, gain: float, offset: float = 0) -> np.ndarray:

@@ -18,9 +18,9 @@ UNKNOWN = 1e3
 # What a remembered pixel's squared error gains for each typical depth travelled, and for each second.
 WEAR_BY_TRAVEL, WEAR_BY_SECOND = 0.005, 0.0002
 # Successive maps share most of their error, so the memory counts for no more than this many new maps.
-MEMORY = 3.0
+MEMORY = 2.0
 # How much of a difference between the two is blamed on the memory, and how much stays as doubt of the result.
-BLAME, DOUBT = 0.05, 0.5
+BLAME, DOUBT = 0.1, 4.0
 # Differences are relative to inverse depth plus this share of the typical one.
 FAR = 0.1
 

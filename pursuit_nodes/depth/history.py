@@ -1,12 +1,12 @@
 """The earlier frames, and the choice of a short, a middle and a long baseline among them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.ego_motion import MotionEstimate
-from pursuit_nodes.geometry.poses import inverse
 
 # Pixels of the working picture by which a thing at the typical depth should move, for each baseline.
 WANTED_PARALLAX = (3.0, 7.0, 16.0)
@@ -16,10 +16,15 @@ LEAST_OVERLAP = 0.3
 
 @dataclass(frozen=True)
 class Baseline:
-    """An earlier frame as strips, and the 4x4 `step` from the present optical frame to its own."""
+    """An earlier frame as strips, and the 4x4 `step` from the present optical frame to its own.
+
+    `parallax` and `turn` are the pixels by which the step's shift and its rotation move a thing at the typical depth.
+    """
 
     strips: np.ndarray
     step: np.ndarray
+    parallax: float
+    turn: float
 
 
 class History:
@@ -35,11 +40,11 @@ class History:
         """One for each wanted parallax, shortest first, or none. `typical` is the scene's typical inverse depth."""
         if not self._strips:
             return []
-        steps = {
-            index: inverse(pose) @ motion.pose for index, pose in motion.keyframes.items() if index in self._strips
-        }
-        steps.setdefault(max(self._strips), motion.step)
-        parallax, overlap = self._compare(np.array(list(steps.values())), typical)
+        indices = [index for index in motion.keyframes if index in self._strips]
+        steps = np.linalg.inv(np.reshape([motion.keyframes[index] for index in indices], (-1, 4, 4))) @ motion.pose
+        if (last := max(self._strips)) not in indices:
+            indices, steps = [*indices, last], np.concatenate([steps, motion.step[None]])
+        parallax, overlap = self._compare(steps, typical)
         usable = (parallax >= LEAST_PARALLAX) & (overlap >= LEAST_OVERLAP)
         if not usable.any():
             return []
@@ -49,8 +54,10 @@ class History:
             chosen.append(int(np.argmin(np.abs(np.log((parallax + 1e-6) / wanted)) + handicap)))
             # A second view, even at a poorer baseline, says more than the same one twice.
             handicap[chosen[-1]] += 2.0
-        indices = [list(steps)[choice] for choice in sorted(chosen, key=parallax.__getitem__)]
-        return [Baseline(self._strips[index], steps[index]) for index in indices]
+        return [
+            Baseline(self._strips[indices[i]], steps[i], float(parallax[i]), turn_in_pixels(self._camera, steps[i]))
+            for i in sorted(chosen, key=parallax.__getitem__)
+        ]
 
     def keep(self, motion: MotionEstimate, strips: np.ndarray) -> None:
         self._strips = {index: kept for index, kept in self._strips.items() if index in motion.keyframes}
@@ -64,3 +71,7 @@ class History:
         parallax = np.hypot(camera.fx * flow[:, 0], camera.fy * flow[:, 1]).mean(1)
         x, y, z = (camera.matrix @ (turns @ self._probes + shifts)).transpose(1, 0, 2)
         return parallax, ((x > 0) & (x < camera.width * z) & (y > 0) & (y < camera.height * z)).mean(1)
+
+
+def turn_in_pixels(camera: Camera, step: np.ndarray) -> float:
+    return camera.fx * math.acos(min(max((step[0, 0] + step[1, 1] + step[2, 2] - 1) / 2, -1), 1))

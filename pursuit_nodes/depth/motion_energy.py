@@ -1,13 +1,15 @@
 """The first depth stage: frames in, motion energy out."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from pursuit_nodes.depth.doubt import turning_doubt, unaided_doubt
 from pursuit_nodes.depth.evidence import EvidenceGatherer
-from pursuit_nodes.depth.history import History
+from pursuit_nodes.depth.history import History, turn_in_pixels
 from pursuit_nodes.depth.packets import Energy, Viewpoint
-from pursuit_nodes.depth.patches import as_strips
+from pursuit_nodes.depth.patches import CELL, as_strips
 from pursuit_nodes.depth.retina import Retina, normalised_contrast
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.sweep import AT_INFINITY, nearness_of
@@ -26,6 +28,10 @@ TYPICAL_PERCENTILE = 60
 ENOUGH_POINTS = 12
 # The tunings stay within this factor of the tracked features' inverse depth.
 LEASH = 2.5
+# How far a typed or rounded rotation may be from a true one.
+ROUNDING = 0.02
+# Seconds; repeated stamps count as this far apart.
+SHORTEST_INTERVAL = 1 / 120
 
 
 class MotionEnergy:
@@ -46,6 +52,7 @@ class MotionEnergy:
         """The arguments are those of `DepthEstimator.update`."""
         if not math.isfinite(stamp):
             raise InputError(f"a frame's stamp must be a finite number of seconds, not {stamp}")
+        pose, attitude = _checked_turn(pose, "a pose", 4), _checked_turn(attitude, "an attitude", 3)
         return self._preset.update(checked_frame(frame), float(stamp), pose, speed=speed, attitude=attitude)
 
 
@@ -54,10 +61,11 @@ class SweptEnergy:
 
     def __init__(self, camera: Camera, width: int) -> None:
         self._retina = Retina(camera, width)
-        self._ego_motion = EgoMotion(self._retina.camera)
         self._gatherer = EvidenceGatherer(self._retina.camera)
-        self._history = History(self._retina.camera)
-        self._epoch: int | None = None
+        self._size: tuple[int, ...] = ()
+        self._ego_epoch: int | None = None
+        self._epoch = 0
+        self._stamp = self._turn_rate = 0.0
         self._typical = FIRST_GUESS
         self._pose = np.eye(4)
 
@@ -71,29 +79,46 @@ class SweptEnergy:
         attitude: np.ndarray | None = None,
     ) -> Energy:
         grey = self._retina.picture(frame)
-        motion = self._ego_motion.update(grey, stamp, pose, speed, attitude)
-        if motion.epoch != self._epoch:
-            self._epoch, self._history = motion.epoch, History(self._retina.camera)
+        motion = self._locate(grey, frame.shape[:2], stamp, pose, speed, attitude)
         if not motion.reliable:
-            return Energy(stamp, self._viewpoint(motion, UNRELIABLE))
-        self._pose = self._pose @ motion.step
+            return Energy(stamp, self._viewpoint(motion, reason=UNRELIABLE))
         normalised, contrast = normalised_contrast(grey)
         strips = as_strips(normalised)
         self._follow_features(motion.depths)
         baselines = self._history.baselines(motion, self._typical)
         self._history.keep(motion, strips)
         if not baselines:
-            return Energy(stamp, self._viewpoint(motion, NO_PARALLAX))
+            return Energy(stamp, self._viewpoint(motion, reason=NO_PARALLAX))
+
         evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines, self._typical)
-        energy = Energy(stamp, self._viewpoint(motion), evidence, peaks, motion.step)
+        doubt = turning_doubt(baselines[-1], self._turn_rate)
+        if pose is None and attitude is None:
+            doubt = math.hypot(
+                doubt, unaided_doubt(baselines[-1], peaks[0, ::2, ::2], contrast[:: 2 * CELL, :: 2 * CELL])
+            )
+        energy = Energy(stamp, self._viewpoint(motion, doubt), evidence, peaks, motion.step)
         self._follow_peaks(peaks[0])
         return energy
 
-    def _viewpoint(self, motion: MotionEstimate, reason: str = "") -> Viewpoint:
-        pose = self._pose if motion.reliable else None
-        return Viewpoint(
-            self._retina.output, pose, motion.epoch, motion.metric, self._typical, self._retina.seen, reason
-        )
+    def _locate(self, grey: np.ndarray, size: tuple[int, ...], stamp: float, *readings: Any) -> MotionEstimate:
+        """Run the ego-motion, and forget what no longer compares."""
+        camera = self._retina.camera
+        if size != self._size:
+            self._size, self._ego_motion, self._ego_epoch = size, EgoMotion(camera), None
+        motion = self._ego_motion.update(grey, stamp, *readings)
+        if motion.epoch != self._ego_epoch:
+            self._ego_epoch, self._history, self._typical = motion.epoch, History(camera), FIRST_GUESS
+            self._epoch += 1
+        if motion.reliable:
+            # Steps are chained here because the ego-motion's own world shifts as it refines it.
+            self._pose = self._pose @ motion.step
+            self._turn_rate = turn_in_pixels(camera, motion.step) / max(stamp - self._stamp, SHORTEST_INTERVAL)
+            self._stamp = stamp
+        return motion
+
+    def _viewpoint(self, motion: MotionEstimate, doubt: float = 0.0, reason: str = "") -> Viewpoint:
+        retina, pose = self._retina, self._pose if motion.reliable else None
+        return Viewpoint(retina.output, retina.seen, pose, self._epoch, motion.metric, self._typical, doubt, reason)
 
     def _follow_features(self, depths: np.ndarray) -> None:
         depths = depths[np.isfinite(depths) & (depths > 0)]
@@ -111,3 +136,23 @@ class SweptEnergy:
 
 def _typical_of(values: np.ndarray) -> float:
     return float(np.sort(values)[len(values) * TYPICAL_PERCENTILE // 100])
+
+
+def _checked_turn(matrix: np.ndarray | None, name: str, size: int) -> np.ndarray | None:
+    """As float64 with an exact rotation. One that is not finite counts as missing, as odometers mean it."""
+    if matrix is None:
+        return None
+    matrix = np.array(matrix, float)
+    if matrix.shape != (size, size):
+        raise InputError(f"{name} must be a {size}x{size} matrix, not one of shape {matrix.shape}")
+    if not np.isfinite(matrix).all():
+        return None
+    left, scales, right = np.linalg.svd(matrix[:3, :3])
+    matrix[:3, :3] = left @ right
+    if (
+        np.abs(scales - 1).max() > ROUNDING
+        or np.linalg.det(matrix[:3, :3]) < 0
+        or (np.abs(matrix[3:, :3]) > 1e-6).any()
+    ):
+        raise InputError(f"{name} must be rigid: a rotation, with any translation in the last column")
+    return matrix

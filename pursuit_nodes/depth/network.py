@@ -48,6 +48,15 @@ LAYERS = UPWARD | {
 }
 
 
+def array_shapes() -> dict[str, tuple[int, ...]]:
+    """What a weights file holds: the evidence's mean and spread, and each layer."""
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("mean", "spread"), (CHANNELS, 1, 1))
+    for name, layer in LAYERS.items():
+        shapes[f"{name}.weight"] = layer.units, layer.inputs, layer.window, layer.window
+        shapes[f"{name}.bias"] = (layer.units,)
+    return shapes
+
+
 class Operations(Protocol[T]):
     def drive(self, layer: str, below: T) -> T:
         """A layer's weighted sums."""

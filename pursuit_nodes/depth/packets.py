@@ -13,24 +13,25 @@ from pursuit_nodes.geometry.camera import Camera
 class Viewpoint:
     """Where a frame was taken from, and what became of it.
 
-    `pose` is 4x4, optical frame to world, chained from frame to frame so that stages may skip packets; it is None
-    if unknown, and poses compare only within one `epoch`. `typical` is the scene's typical
-    inverse depth in the pose's unit, which is metres if `metric`. `camera` is the depth map's pinhole, and `seen`
-    marks its pixels that the lens covers (None: all). `reason` says why the frame gave no measurement.
+    `camera` is the depth map's pinhole, and `seen` marks its pixels that the lens covers (None: all). `pose` is 4x4,
+    optical frame to world, or None if unknown; poses compare only within one `epoch`. `typical` is the scene's
+    typical inverse depth in the pose's unit, which is metres if `metric`. `doubt` is as in `doubt.py`. `reason`
+    says why the frame gave no measurement.
     """
 
     camera: Camera
+    seen: np.ndarray | None
     pose: np.ndarray | None
     epoch: int
     metric: bool
     typical: float
-    seen: np.ndarray | None
+    doubt: float
     reason: str
 
 
 @dataclass(frozen=True)
 class Energy:
-    """`evidence` is uint8 (channels, rows, columns) and `peaks` float32 tunings (3, rows, columns).
+    """`evidence` is uint8 (channels, rows, columns) and `peaks` float32 tunings (candidates, rows, columns).
 
     `step` is 4x4, from this optical frame to the last one. All three are None if the frame gave no measurement.
     """

@@ -7,7 +7,9 @@ from pursuit_nodes.settings import PRESETS, Settings, setting
 
 @dataclass(frozen=True)
 class DepthSettings(Settings):
-    preset: str = setting("default", "The default is the best we can make; paper is the thesis as written", choices=PRESETS)
+    preset: str = setting(
+        "default", "The default is the best we can make; paper is the thesis as written", choices=PRESETS
+    )
     weights: str = setting("", "Folder of weights from `pursuit train`; empty for the shipped ones")
     width: int = setting(
         160,

@@ -13,11 +13,15 @@ from pursuit_nodes.depth.thesis.packets import DbnDepth
 from pursuit_nodes.errors import InputError
 
 # The expected relative error at which confidence is one half.
-CONFIDENT_ERROR = 0.06
+CONFIDENT_ERROR = 0.09
 # The probability from which a pixel is sky. Calling a wall sky is the worse mistake.
 SURELY_SKY = 0.8
 # Nothing else is put farther than this many typical depths.
 FARTHEST = 30.0
+# A doubt of the motion weighs more on far things, within these nearnesses.
+DOUBTED = (0.3, 1.0)
+# Every pixel bears this share of the median error: where most of the view fits badly, so does the camera's motion.
+CONTAGION = 0.5
 # In typical depths: a camera that has moved less than this is hovering, or turning on the spot.
 ON_THE_SPOT = 0.005
 
@@ -47,7 +51,7 @@ class FusingSmoother:
 
     def update(self, raw: RawDepth) -> DepthMap:
         view = raw.viewpoint
-        measured = None if raw.beliefs is None else self._smoothed(raw.beliefs, view.typical)
+        measured = None if raw.beliefs is None else self._smoothed(raw.beliefs, view)
         fused = self._recall(raw, measured)
         if measured is not None:
             fused = measured if fused is None else merge(fused, measured, view.typical)
@@ -56,11 +60,15 @@ class FusingSmoother:
                 self._memories = [*arrival, Memory(raw.stamp, view, fused)]
         return _depth_map(raw.stamp, view, fused)
 
-    def _smoothed(self, beliefs: np.ndarray, typical: float) -> np.ndarray:
+    def _smoothed(self, beliefs: np.ndarray, view: Viewpoint) -> np.ndarray:
         tuning, error, sky, trust, right, below = beliefs
         if self._settings.smooth:
             tuning = relax(tuning, trust, right, below, SWEEPS)
-        return np.stack([typical * np.maximum(nearness_of(tuning), 1 / FARTHEST), np.minimum(error, 1), sky])
+        nearness = np.maximum(nearness_of(tuning), 1 / FARTHEST)
+        grounded = np.sort(error[::6, ::6][sky[::6, ::6] < SURELY_SKY])
+        shared = CONTAGION * float(grounded[grounded.size // 2]) if grounded.size else 0.0
+        error = np.minimum(np.sqrt(error**2 + shared**2 + (view.doubt / np.clip(nearness, *DOUBTED)) ** 2), 1)
+        return np.stack([view.typical * nearness, error, sky])
 
     def _recall(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:
         """What is remembered of the present view: the latest map, and the arrival's where that is far surer."""

@@ -28,62 +28,60 @@ def nearness_of(tuning: np.ndarray) -> np.ndarray:
     return KNEE * (np.exp(GROWTH * (tuning - AT_INFINITY)) - 1)
 
 
-def tuning_of(nearness: np.ndarray) -> np.ndarray:
-    return AT_INFINITY + np.log1p(nearness / KNEE) / GROWTH
-
-
 def flow_lines(camera: Camera, step: np.ndarray, typical: float) -> np.ndarray:
     """3x4 float32: takes (x, y, 1, nearness) of a pixel to its homogeneous place in an earlier frame.
 
     `step` is 4x4, from the present optical frame to the earlier one; `typical` is the inverse depth of nearness 1.
     """
-    matrix = camera.matrix
-    turn = matrix @ step[:3, :3] @ np.linalg.inv(matrix)
-    return np.column_stack([turn, typical * matrix @ step[:3, 3]]).astype(np.float32)
+    unproject = np.array(
+        [
+            [1 / camera.fx, 0, -camera.cx / camera.fx, 0],
+            [0, 1 / camera.fy, -camera.cy / camera.fy, 0],
+            [0, 0, 1, 0],
+            [0, 0, 0, typical],
+        ]
+    )
+    return (camera.matrix @ step[:3] @ unproject).astype(np.float32)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def sweep(now: np.ndarray, then: np.ndarray, lines: np.ndarray, nearness: np.ndarray, aside: np.ndarray) -> np.ndarray:
-    """The mismatch of each cell of `now` with `then` (both strips), uint8 (n, rows, columns).
+def sweep(
+    now: np.ndarray, then: np.ndarray, turned: np.ndarray, epipole: np.ndarray, nearness: np.ndarray, aside: np.ndarray
+) -> np.ndarray:
+    """The mismatch of each cell of `now` with `then` (both strips), uint8 (n, cells).
 
-    `nearness` (n, rows, columns) float32 says where on its flow line each cell is tried,
-    and `aside` (n,) float32 how many pixels beside the line.
+    A cell's centre lay at `turned` (3, cells) + nearness * `epipole` (3,) in `then`, homogeneously. `nearness`
+    (n, cells) says where on that flow line each cell is tried, and `aside` (n,) how many pixels beside it. All float32.
     """
-    count, rows, columns = nearness.shape
+    trials, cells = nearness.shape
     height, width = now.shape[:2]
-    mismatch = np.empty((count, rows, columns), np.uint8)
-    corner = np.empty(columns, np.int32)
-    right, down = np.empty(columns, np.int16), np.empty(columns, np.int16)
-    outside = np.empty(columns, np.uint8)
-    middle, zero, steps = np.float32((CELL - 1) / 2), np.float32(0), np.float32(_STEPS)
-    last_x, last_y = np.float32(width - CELL - 0.05), np.float32(height - CELL)
-    (xx, xy, x0, ex), (yx, yy, y0, ey), (zx, zy, z0, ez) = lines[0], lines[1], lines[2]
-    for row in range(rows):
-        v = np.float32(row * CELL) + middle
-        for trial in range(count):
-            near, beside = nearness[trial, row], aside[trial]
-            for column in range(columns):
-                u = np.float32(np.int32(column * CELL)) + middle
-                shrink = np.float32(1) / max(zx * u + zy * v + z0 + near[column] * ez, np.float32(1e-3))
-                x = (xx * u + xy * v + x0 + near[column] * ex) * shrink
-                y = (yx * u + yy * v + y0 + near[column] * ey) * shrink
-                if beside != 0:
-                    along_x, along_y = ex - x * ez, ey - y * ez
-                    across = beside / np.sqrt(along_x * along_x + along_y * along_y + np.float32(1e-9))
-                    x, y = x - along_y * across, y + along_x * across
-                x, y = x - middle, y - middle
-                inside_x, inside_y = min(max(x, zero), last_x), min(max(y, zero), last_y)
-                outside[column] = OUT_OF_VIEW * (abs(x - inside_x) + abs(y - inside_y) > np.float32(1))
-                fine_x, fine_y = (
-                    np.int32(inside_x * steps + np.float32(0.5)),
-                    np.int32(inside_y * steps + np.float32(0.5)),
-                )
-                corner[column] = (fine_y >> FRACTION_BITS) * np.int32(width) + (fine_x >> FRACTION_BITS)
-                right[column], down[column] = fine_x & (_STEPS - 1), fine_y & (_STEPS - 1)
-            out = mismatch[trial, row]
-            for column in range(columns):
-                at = (row * width + column) * CELL
-                out[column] = (
-                    patch_difference(now, at, then, corner[column], right[column], down[column]) >> 2
-                ) | outside[column]
+    mismatch = np.empty((trials, cells), np.uint8)
+    corners, right, down = np.empty(cells, np.int32), np.empty(cells, np.int16), np.empty(cells, np.int16)
+    zero, one, steps = np.float32(0), np.float32(1), np.float32(_STEPS)
+    to_corner = np.float32((CELL - 1) / 2 - 0.5 / _STEPS)
+    last_x, last_y = np.float32(width - CELL - 1 / _STEPS), np.float32(height - CELL)
+    last_corner = np.uint32((height - CELL + 1) * width)
+    ex, ey, ez = epipole
+    for trial in range(trials):
+        near, beside, out = nearness[trial], aside[trial], mismatch[trial]
+        for cell in range(cells):
+            shrink = one / max(turned[2, cell] + near[cell] * ez, np.float32(1e-3))
+            x, y = (turned[0, cell] + near[cell] * ex) * shrink, (turned[1, cell] + near[cell] * ey) * shrink
+            if beside != 0:
+                along_x, along_y = ex - x * ez, ey - y * ez
+                across = beside / np.sqrt(along_x * along_x + along_y * along_y + np.float32(1e-9))
+                x, y = x - along_y * across, y + along_x * across
+            x, y = x - to_corner, y - to_corner
+            inside_x, inside_y = min(max(x, zero), last_x), min(max(y, zero), last_y)
+            out[cell] = OUT_OF_VIEW * (abs(x - inside_x) + abs(y - inside_y) > one)
+            fine_x, fine_y = np.int32(inside_x * steps), np.int32(inside_y * steps)
+            # Capped again as an integer, so that not even a NaN reads outside the picture.
+            corners[cell] = min(np.uint32((fine_y >> FRACTION_BITS) * width + (fine_x >> FRACTION_BITS)), last_corner)
+            right[cell], down[cell] = fine_x & (_STEPS - 1), fine_y & (_STEPS - 1)
+        cell = 0
+        for row in range(0, height, CELL):
+            for column in range(0, width, CELL):
+                at = np.uint32(cell)
+                out[at] |= patch_difference(now, row * width + column, then, corners[at], right[at], down[at]) >> 2
+                cell += 1
     return mismatch

@@ -18,27 +18,39 @@ from pursuit_nodes.training.depth_default_data import FIELDS, render_samples
 from pursuit_nodes.training.depth_default_model import TorchDbn, loss, relative_error, relax
 from pursuit_nodes.weights import save_weights
 
-FLIGHTS, HELD_OUT_FLIGHTS = 2000, 60
+FLIGHTS, HELD_OUT_FLIGHTS = 1200, 40
 PRETRAINING_STEPS, PRETRAINING_FRAMES, PRETRAINING_BATCH = 500, 512, 512
-STEPS, BATCH = 20000, 32
-PEAK_RATE, WARM_UP, WEIGHT_DECAY = 2e-3, 0.03, 0.03
+STEPS, BATCH = 23000, 32
+PEAK_RATE, WARM_UP, WEIGHT_DECAY = 2e-3, 0.02, 0.05
 
 # The `FIELDS` of samples of one size, each stacked.
 Samples = list[torch.Tensor]
 
 
-def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
-    """Write the weights into `out`, and return their errors on flights that they never saw."""
+def train(
+    out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0, pretraining: bool = True
+) -> dict[str, Any]:
+    """Write the weights into `out`, and return their errors on flights that they never saw.
+
+    Without `pretraining` the network starts from random weights, for the ablation.
+    """
     # A small effort shrinks faster than it says, so that 0.01 is a test of seconds on a CPU.
     share = effort * min(1, 10 * effort)
     flights, held_out = max(2, round(FLIGHTS * share)), max(1, round(HELD_OUT_FLIGHTS * min(share, 1)))
-    recipe = {"flights": flights, "steps": max(2, round(STEPS * share)), "batch": BATCH, "photos": photos is not None}
+    recipe = {
+        "flights": flights,
+        "steps": max(2, round(STEPS * share)),
+        "batch": BATCH,
+        "photos": photos is not None,
+        "pretraining": pretraining,
+    }
     seeds = range(1_000_000 * (seed + 1), 1_000_000 * (seed + 1) + held_out + flights)
     paths = render_samples(out / "checkpoints" / ("with_photos" if photos else "without_photos"), seeds, photos)
     checkpoints = Checkpoints(out / "checkpoints" / MODEL, seed, recipe)
     data = load_samples(paths[held_out:], device)
     model = new_model(data, seed)
-    pretrain(model, data, checkpoints, max(2, round(PRETRAINING_STEPS * min(share, 1))))
+    if pretraining:
+        pretrain(model, data, checkpoints, max(2, round(PRETRAINING_STEPS * min(share, 1))))
     fine_tune(model, data, checkpoints, recipe["steps"])
     figures = evaluate(model, load_samples(paths[:held_out], device))
     save(model, out, {"seed": seed, "device": device, **recipe, "held_out": figures})

@@ -1,8 +1,10 @@
 """Training samples for the `default` DBN: rendered flights, seen through the real first stage."""
 
+import math
 import multiprocessing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +18,11 @@ from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.sweep import flow_lines, nearness_of
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.poses import inverse
-from pursuit_nodes.sim.flight import Flight, random_flight
+from pursuit_nodes.geometry.poses import inverse, rigid, turned
+from pursuit_nodes.sim.flight import Flight, View, random_flight
 from pursuit_nodes.sim.paths import log_uniform
-from pursuit_nodes.training.depth_default_flaws import Shot, bent, mirrored, odometry, regraded
+from pursuit_nodes.training import depth_default_flaws as flaws
+from pursuit_nodes.training.depth_default_flaws import Shot
 
 THIN, MOVING = 1, 2
 FIELDS = ("evidence", "peaks", "nearness", "flags")
@@ -37,7 +40,10 @@ SCENES = (
     ("forest", 384, 216),
     ("room", 384, 216),
 )
-FRAMES = 13
+ROOM_MOTIONS = ("forward", "forward", "sideways", "sideways", "backward", "turning", "handheld", "handheld", "handheld")
+# Pixels a frame.
+PARALLAX, FASTEST_TURN = (1.2, 30.0), 40.0
+FRAMES = 12
 PASSES = 3
 SAMPLES_A_PASS = 6
 
@@ -64,21 +70,36 @@ def flight_samples(seed: int, photos: Path | None) -> Iterator[tuple[np.ndarray,
         photos,
         width,
         height,
-        motion="forward" if driving else None,
+        motion="forward" if driving else rng.choice(ROOM_MOTIONS) if kind == "room" else None,
         altitude=rng.uniform(1.2, 2.2) if driving else None,
         field_of_view=rng.uniform(50, 110),
         target=rng.random() < 0.08,
     )
-    interval = _interval(flight, rng)
-    times = rng.uniform(0, flight.duration - interval * (FRAMES - 1)) + interval * np.arange(FRAMES)
-    rendered = [_shot(flight, float(time)) for time in times]
+    askew, fixating = (not driving and rng.random() < chance for chance in (0.5, 0.3))
+    pose_at, depth = _head(flight, rigid(turned(rng.normal((-0.4, 0, 0), (0.3, 0.3, 0.35)) * askew)), fixating)
+    middle = flight.duration / 2
+    interval = min(_interval(flight.camera, pose_at, middle, depth, rng), 0.99 * flight.duration / (FRAMES - 1))
+    times = middle + interval * (np.arange(FRAMES) - (FRAMES - 1) / 2)
+    rendered = [_shot(flight.view(time, pose_at(time))) for time in times.tolist()]
     for number in range(PASSES):
-        shots = rendered[::-1] if number == 1 else rendered
-        for axis, chance in ((1, 0.5), (0, 0.04)):
-            shots = mirrored(shots, axis) if rng.random() < chance else shots
-        shots = bent(shots, flight.camera, rng) if rng.random() < 0.5 else shots
-        shots = regraded(shots, rng) if rng.random() < 0.8 else shots
+        shots = _flawed(rendered[::-1] if number == 1 else rendered, flight.camera, kind == "room", rng)
         yield from _fly(shots, flight.camera, interval, rng)
+
+
+def _flawed(shots: list[Shot], camera: Camera, indoors: bool, rng: np.random.Generator) -> list[Shot]:
+    chances = (
+        (0.3 if indoors else 0.12, partial(flaws.bare_floored, camera=camera, rng=rng)),
+        (0.5, partial(flaws.mirrored, axis=1)),
+        (0.04, partial(flaws.mirrored, axis=0)),
+        (0.45, partial(flaws.bent, camera=camera, rng=rng)),
+        (0.45 if indoors else 0.15, partial(flaws.plastered, camera=camera, rng=rng)),
+        (0.8, partial(flaws.regraded, rng=rng)),
+        (0.1, partial(flaws.glitched, rng=rng)),
+    )
+    for chance, flaw in chances:
+        if rng.random() < chance:
+            shots = flaw(shots)
+    return shots
 
 
 def _write_flight(seed: int, path: Path, photos: Path | None) -> None:
@@ -91,23 +112,38 @@ def _write_flight(seed: int, path: Path, photos: Path | None) -> None:
     unfinished.replace(path)
 
 
-def _interval(flight: Flight, rng: np.random.Generator) -> float:
-    """Seconds between frames that give a few pixels of flow, since the DBN sees baselines and not rates."""
-    moment, middle = 0.02, flight.duration / 2
-    depth = np.median(np.minimum(flight.view(middle).depth, 100))
-    lines = flow_lines(flight.camera, inverse(flight.pose(middle)) @ flight.pose(middle + moment), 1 / depth)
-    pixel = np.array([flight.camera.width / 4, flight.camera.height / 4, 1])
-    turned, moved = lines[:, :3] @ pixel, lines @ [*pixel, 1]
-    parallax, turn = np.linalg.norm(moved / moved[2] - turned / turned[2]), np.linalg.norm(turned / turned[2] - pixel)
-    wanted = moment * min(log_uniform(rng, 1.2, 12) / (parallax + 1e-6), 30 / (turn + 1e-6))
-    return float(min(wanted, 0.99 * flight.duration / (FRAMES - 1)))
+def _head(flight: Flight, mount: np.ndarray, fixating: bool) -> tuple[Callable[[float], np.ndarray], float]:
+    """The camera's pose at each time, and the median depth halfway. A fixating head keeps one point in the middle."""
+    middle = flight.duration / 2
+    halfway = flight.pose(middle) @ mount
+    glance = replace(flight, camera=flight.camera.resized(32, 24)).view(middle, halfway)
+    depth = float(np.median(np.minimum(glance.depth, 100)))
+
+    def pose_at(time: float) -> np.ndarray:
+        pose = flight.pose(time) @ mount
+        if fixating:
+            x, y, z = (inverse(pose) @ halfway @ (0, 0, depth, 1))[:3]
+            pose = pose @ rigid(turned((-math.atan2(y, max(z, depth / 2)), math.atan2(x, max(z, depth / 2)), 0)))
+        return pose
+
+    return pose_at, depth
 
 
-def _shot(flight: Flight, time: float) -> Shot:
-    view = flight.view(time)
-    return Shot(
-        as_grey(view.image), 1 / view.depth, (THIN * view.thin + MOVING * view.moving).astype(np.uint8), view.pose
-    )
+def _interval(
+    camera: Camera, pose_at: Callable[[float], np.ndarray], time: float, depth: float, rng: np.random.Generator
+) -> float:
+    """Seconds between frames that give a chosen parallax, since the DBN sees baselines and not rates."""
+    moment = 0.02
+    lines = flow_lines(camera, inverse(pose_at(time)) @ pose_at(time + moment), 1 / depth)
+    pixel = np.array([camera.width / 4, camera.height / 4, 1])
+    far, near = lines[:, :3] @ pixel, lines @ [*pixel, 1]
+    parallax, turn = math.dist(near / near[2], far / far[2]), math.dist(far / far[2], pixel)
+    return moment * min(log_uniform(rng, *PARALLAX) / (parallax + 1e-6), FASTEST_TURN / (turn + 1e-6))
+
+
+def _shot(view: View) -> Shot:
+    flags = (THIN * view.thin + MOVING * view.moving).astype(np.uint8)
+    return Shot(as_grey(view.image), 1 / view.depth, flags, view.pose)
 
 
 def _fly(
@@ -116,7 +152,7 @@ def _fly(
     stage, posed = SweptEnergy(camera, DepthSettings().width), rng.random() < 0.75
     later = np.arange(FRAMES) ** 0.7
     wanted = rng.choice(FRAMES, SAMPLES_A_PASS, replace=False, p=later / later.sum())
-    for index, (shot, pose) in enumerate(zip(shots[: wanted.max() + 1], odometry(shots, rng), strict=False)):
+    for index, (shot, pose) in enumerate(zip(shots[: wanted.max() + 1], flaws.odometry(shots, rng), strict=False)):
         energy = stage.update(shot.grey, index * interval, pose if posed else None)
         if index in wanted and energy.evidence is not None and energy.peaks is not None:
             nearness, flags = _truth(shot, energy)
@@ -126,11 +162,12 @@ def _fly(
 
 
 def _truth(shot: Shot, energy: Energy) -> tuple[np.ndarray, np.ndarray]:
-    """At the depth map's size. Of each 2x2 block the second nearest pixel stands, which keeps a line one pixel wide."""
+    """At the depth map's size. Of each 2x2 block the second nearest pixel stands, or the nearest if it is thin."""
     depths, flags = (
         np.stack([a[y::2, x::2] for y in (0, 1) for x in (0, 1)]) for a in (shot.inverse_depth, shot.flags)
     )
-    chosen = np.argsort(depths, 0)[2:3]
+    order = np.argsort(depths, 0)
+    chosen = np.where(np.take_along_axis(flags, order[3:], 0) & THIN, order[3:], order[2:3])
     return np.take_along_axis(depths, chosen, 0)[0] / energy.viewpoint.typical, np.take_along_axis(flags, chosen, 0)[0]
 
 

@@ -50,6 +50,42 @@ def bent(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -> lis
     return result
 
 
+def bare_floored(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -> list[Shot]:
+    """With the ground at z = 0 painted over, so that only what stands on it tells where it is."""
+    rays = camera.rays(np.dstack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)))).astype(np.float32)
+    window, paint, result = (int(rng.integers(25, 90)),) * 2, rng.uniform(-30, 90), []
+    for shot in shots:
+        rise = (rays @ shot.pose[2, :3].astype(np.float32)).reshape(shot.grey.shape)
+        floor = np.abs(rise + float(shot.pose[2, 3]) * shot.inverse_depth) < 0.03 * shot.inverse_depth
+        cover = floor.astype(np.float32)
+        shade = cv2.blur(cover * shot.grey, window) / (cv2.blur(cover, window) + 1e-4) + paint
+        bare = shot.grey + cv2.GaussianBlur(cover, (3, 3), 0.6) * (shade - shot.grey)
+        result.append(replace(shot, grey=_as_levels(bare + 0.6 * rng.standard_normal(bare.shape, np.float32))))
+    return result
+
+
+def plastered(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -> list[Shot]:
+    """With faint texture wiped off (a guided filter), and a sheen that moves as if it lay far behind the surface."""
+    window, faint = (int(rng.integers(7, 30)),) * 2, log_uniform(rng, 2, 14)
+    y, x = np.indices((camera.height, camera.width), np.float32)
+    blotches = cv2.resize(rng.standard_normal((12, 12), np.float32), (384, 384), interpolation=cv2.INTER_CUBIC)
+    blotches *= 7 * rng.random() ** 2
+    zoom, nearness = log_uniform(rng, 0.2, 0.9), float(np.median(shots[0].inverse_depth)) * rng.uniform(0, 0.7)
+    noise, result = log_uniform(rng, 0.1, 1.5), []
+    for shot in shots:
+        grey = shot.grey.astype(np.float32)
+        mean = cv2.blur(grey, window)
+        variance = np.maximum(cv2.blur(grey * grey, window) - mean * mean, 0)
+        kept = cv2.blur(variance**2 / (variance**2 + faint**4), window)
+        lines = flow_lines(camera, inverse(shots[len(shots) // 2].pose) @ shot.pose, nearness)
+        u, v, w = (a * x + b * y + c + d for a, b, c, d in lines)
+        places = (zoom * axis / np.maximum(w, 0.2) for axis in (u, v))
+        sheen = cv2.remap(blotches, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        plain = mean + kept * (grey - mean) + sheen + noise * rng.standard_normal(grey.shape, np.float32)
+        result.append(replace(shot, grey=_as_levels(plain)))
+    return result
+
+
 def regraded(shots: Sequence[Shot], rng: np.random.Generator) -> list[Shot]:
     """With another tone curve, and by chance a noise filter, sharpening, marks on the lens and a dark border."""
     curve = np.linspace(0, 1, 256) ** log_uniform(rng, 0.6, 1.8)
@@ -68,7 +104,22 @@ def regraded(shots: Sequence[Shot], rng: np.random.Generator) -> list[Shot]:
         levels = cv2.LUT(grey, table) + marks
         levels += sharpen * (levels - cv2.blur(levels, (3, 3)))
         levels[:, :border] = levels[:border] = 0
-        result.append(replace(shot, grey=np.clip(levels + 0.5, 0, 255).astype(np.uint8)))
+        result.append(replace(shot, grey=_as_levels(levels)))
+    return result
+
+
+def glitched(shots: Sequence[Shot], rng: np.random.Generator) -> list[Shot]:
+    """With a band of some frames torn sideways or snowed over, as by a poor video link."""
+    result = list(shots)
+    for index in rng.choice(len(shots), 3, replace=False):
+        grey = shots[index].grey.copy()
+        top = rng.integers(len(grey) - 4)
+        band = grey[top : top + rng.integers(4, len(grey))]
+        if rng.random() < 0.4:
+            band[:] = _as_levels(rng.normal(band, rng.uniform(10, 100)))
+        else:
+            band[:] = np.roll(band, rng.integers(-50, 50), 1)
+        result[index] = replace(shots[index], grey=grey)
     return result
 
 
@@ -84,3 +135,7 @@ def odometry(shots: Sequence[Shot], rng: np.random.Generator) -> list[np.ndarray
         drift = drift @ rigid(turned(rng.normal(0, 0.001, 3) * badness), rng.normal(0, 0.03, 3) * badness * stride)
         result.append(late @ drift @ rigid(turned(rng.normal(0, 0.002, 3) * badness)))
     return result
+
+
+def _as_levels(values: np.ndarray) -> np.ndarray:
+    return np.clip(values + 0.5, 0, 255).astype(np.uint8)

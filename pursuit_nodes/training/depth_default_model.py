@@ -14,7 +14,8 @@ from pursuit_nodes.training.depth_default_data import MOVING, THIN
 
 # Errors are relative to the true nearness plus this, so that the horizon does not outweigh the rest.
 FAR = 0.08
-SKY_WEIGHT, THIN_WEIGHT = 0.15, 2.0
+# Missing a branch is worse than making it too thick.
+SKY_WEIGHT, THIN_WEIGHT = 0.15, 6.0
 # A thing that moves by itself counts as at least this far off, whatever the match says.
 MOVING_ERROR = 0.3
 
@@ -91,14 +92,15 @@ def relative_error(tuning: torch.Tensor, nearness: torch.Tensor) -> torch.Tensor
 def loss(beliefs: Beliefs, nearness: torch.Tensor, flags: torch.Tensor) -> torch.Tensor:
     """Depth after the MRF and before it, its slopes, the honesty of the expected error (Laplace), and sky."""
     sky = nearness == 0
-    weight = torch.where(sky, SKY_WEIGHT, torch.where(flags & THIN > 0, THIN_WEIGHT, 1.0))
+    sky_weight, thin_weight = torch.where(sky, SKY_WEIGHT, 1.0), torch.where(flags & THIN > 0, THIN_WEIGHT, 1.0)
+    weight = sky_weight * thin_weight
     error, before = (relative_error(tuning, nearness) for tuning in (relax(beliefs), beliefs.tuning))
     depth = (weight * (_robust(error) + 0.2 * _robust(before))).mean()
-    weighted = weight * error
+    weighted = sky_weight * error
     slopes = _robust(weighted[:, 4:] - weighted[:, :-4]).mean() + _robust(weighted[..., 4:] - weighted[..., :-4]).mean()
     missed = torch.maximum(error.detach().abs().clamp(0.005, 1), MOVING_ERROR * (flags & MOVING > 0))
     honesty = (weight * (missed / (beliefs.error + 0.002) + torch.log(beliefs.error + 0.002))).mean()
-    sky_loss = -torch.log(torch.where(sky, beliefs.sky, 1 - beliefs.sky) + 1e-5).mean()
+    sky_loss = -(thin_weight * torch.log(torch.where(sky, beliefs.sky, 1 - beliefs.sky) + 1e-5)).mean()
     return depth + 0.25 * slopes + 0.03 * honesty + 0.1 * sky_loss
 
 

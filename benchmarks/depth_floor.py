@@ -1,0 +1,63 @@
+"""On a bag of a flight over a level floor at z = 0: the floor's distance by depth, over the odometry's height."""
+
+import argparse
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
+from pursuit_nodes.depth.estimator import DepthEstimator
+from pursuit_nodes.geometry.joints import JointSettings
+from pursuit_nodes.geometry.navigation import MountSettings
+from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
+from pursuit_nodes.recordings.motion_feed import MotionFeed
+from pursuit_nodes.recordings.opening import open_recording
+from pursuit_nodes.recordings.pairing import Pairing
+
+# The patch of the picture that is taken to show floor, in shares of its height and width.
+FLOOR_ROWS, FLOOR_COLUMNS = (0.8, 0.97), (0.4, 0.6)
+
+
+def depth_maps(bag: str) -> Iterator[tuple[DepthMap, np.ndarray]]:
+    """Each frame's depth and pose."""
+    camera, motion = CameraFeed(CameraSettings(), "image"), MotionFeed(MountSettings(), JointSettings())
+    pairing, estimator = Pairing(camera, motion, math.inf), None
+    with open_recording(bag) as recording:
+        pairing.expect(recording.sources)
+        for event in recording.events():
+            pairing.observe(event)
+            for image in pairing.due(event.seconds):
+                frame, shot = camera.read(image.message, image.seconds)
+                pose = motion.navigation.fix(shot.sensor_time, shot.header.frame_id).pose
+                estimator = estimator or DepthEstimator(shot.camera)
+                yield estimator.update(frame, shot.stamp, pose), pose
+
+
+def floor_ratio(result: DepthMap, pose: np.ndarray) -> float:
+    """NaN where there is no depth."""
+    height, width = result.depth.shape
+    rows, columns = np.mgrid[
+        slice(*(round(share * height) for share in FLOOR_ROWS)),
+        slice(*(round(share * width) for share in FLOOR_COLUMNS)),
+    ].reshape(2, -1)
+    drops = -(result.camera.rays(np.column_stack([columns, rows])) @ pose[2, :3]) * result.depth[rows, columns]
+    return float(np.median(drops) / pose[2, 3])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bag")
+    maps = list(depth_maps(parser.parse_args().bag))
+    ratios = np.array([floor_ratio(*each) for each in maps])
+    low, middle, high = np.nanpercentile(ratios, [10, 50, 90])
+    print(f"floor over height: median {middle:.2f}; {low:.2f} to {high:.2f} in eight of ten frames")
+    print(
+        f"{len(maps)} frames, {np.isnan(ratios).sum()} without depth, {sum(bool(m.reason) for m, _ in maps)} not measured"
+    )
+    print(f"largest change between frames: {np.nanmax(np.abs(np.diff(ratios))):.2f} of the height")
+    print(f"confident pixels: {np.mean([m.confidence >= CONFIDENT for m, _ in maps]):.0%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Training and inference are the same network and the same MRF, and training learns."""
+
+import numpy as np
+import pytest
+import torch
+
+from pursuit_nodes import InputError
+from pursuit_nodes.depth import mrf
+from pursuit_nodes.depth.dbn import ContextDbn
+from pursuit_nodes.depth.evidence import CHANNELS, PEAKS
+from pursuit_nodes.depth.network import MODEL, Beliefs
+from pursuit_nodes.depth.packets import Energy
+from pursuit_nodes.training import depth_default
+from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.depth_default_data import flight_samples
+from pursuit_nodes.training.depth_default_model import TorchDbn, relax
+from pursuit_nodes.weights import load_weights, save_weights
+
+
+@pytest.mark.parametrize("grid", [(16, 24), (13, 21)])
+def test_onnx_gives_what_torch_gives(grid):
+    rng = np.random.default_rng(0)
+    evidence, peaks = rng.integers(60, 160, (CHANNELS, *grid), np.uint8), 31 * rng.random((PEAKS, *grid), np.float32)
+    with torch.no_grad():
+        expected = TorchDbn.from_arrays(load_weights(MODEL).arrays)(
+            torch.tensor(evidence[None]), torch.tensor(peaks[None])
+        )
+    beliefs = ContextDbn("").update(Energy(0.0, None, evidence, peaks)).beliefs
+    np.testing.assert_allclose(beliefs, torch.cat(expected), rtol=2e-3, atol=2e-3)
+
+
+def test_the_mrf_that_is_trained_is_the_one_that_runs():
+    fields = np.random.default_rng(0).uniform(0.1, 8, (6, 9, 14)).astype(np.float32)
+    trained = relax(Beliefs(*torch.tensor(fields[:, None])))[0]
+    np.testing.assert_allclose(mrf.relax(fields[0], *fields[3:], mrf.SWEEPS), trained, rtol=1e-4)
+
+
+def test_fine_tuning_learns_to_beat_the_pooled_peak(tmp_path):
+    columns = zip(*flight_samples(4, None), strict=True)
+    # The lower left corners of two frames, at each field's own resolution.
+    fields = [torch.tensor(np.stack(column[:2])) for column in columns]
+    data = [[field[..., -field.shape[-2] // 3 :, : field.shape[-1] // 4] for field in fields]]
+    model, checkpoints = depth_default.new_model(data, 0), Checkpoints(tmp_path, 0)
+    depth_default.pretrain(model, data, checkpoints, 3)
+    depth_default.fine_tune(model, data, checkpoints, 60)
+    errors = depth_default.evaluate(model, data)
+    assert errors["error_dbn_and_mrf"] < 0.8 * errors["error_peak"]
+
+
+def test_train_writes_weights_that_load_with_their_recipe(tmp_path):
+    figures = depth_default.train(tmp_path, photos=None, seed=3, effort=0.01)
+    training = load_weights(MODEL, tmp_path).training
+    assert (training["seed"], training["held_out"]) == (3, figures)
+    assert 0 < figures["error_peak"] < 0.5
+    ContextDbn(str(tmp_path))
+
+
+def test_weights_of_another_shape_are_refused(tmp_path):
+    arrays = load_weights(MODEL).arrays
+    save_weights(tmp_path, MODEL, {**arrays, "cell.weight": arrays["cell.weight"][:, :-1]}, {})
+    with pytest.raises(InputError, match="another network"):
+        ContextDbn(str(tmp_path))
