@@ -35,6 +35,11 @@ def centre_of(box: np.ndarray) -> np.ndarray:
     return box[:2] + box[2:] / 2
 
 
+def side_of(size: np.ndarray) -> float:
+    """One number for a size (w, h): the side of a square of the same area."""
+    return float(size[0] * size[1]) ** 0.5
+
+
 def box_around(centre: np.ndarray, size: np.ndarray) -> Box:
     (x, y), (width, height) = centre.tolist(), size.tolist()
     return x - width / 2, y - height / 2, width, height

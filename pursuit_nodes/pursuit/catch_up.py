@@ -1,28 +1,35 @@
 """The `default` preset: smooth pursuit at the RBMs' velocity, and catch-up saccades from the appearance memory."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from pursuit_nodes.pursuit.appearance import AppearanceMemory, View
-from pursuit_nodes.pursuit.boxes import bounds_of, box_around, centre_of
+from pursuit_nodes.pursuit.boxes import bounds_of, box_around, centre_of, side_of
 from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.packets import Fixation, MotionCode, pair
 from pursuit_nodes.pursuit.pyramid import target_retina
 from pursuit_nodes.pursuit.rbms import GazeRbm, PopulationReadout
 from pursuit_nodes.pursuit.search import sweeps
 
-# Distances are in target sizes, times in seconds, rates a share for each frame.
-TRUSTED_CONSTANCY = (0.45, 0.65)  # between these the RBMs' motion takes over from the prediction
-PRIOR_SPREAD, PRIOR_GROWTH, PRIOR_FLOOR = 0.8, 3.0, 0.15  # of the target's place around the aim; grows while unseen
-SEEN, FOUND_AGAIN = 0.2, 0.8  # confidences
-SMALL_SACCADE, SMALL_SACCADE_GAIN = 0.1, 0.3
-SIZE_RATE, VELOCITY_RATE = 0.26, 0.4
-VELOCITY_MEMORY = 0.65  # an unseen target's velocity fades over this time
-LEARNING_CONFIDENCE, LEARNING_CONSTANCY = 0.67, 0.11  # a look is kept once constancy over time adds up to this
+# Retinal constancy: the RBMs' motion counts from the first, and is relied on from the second.
+DOUBTFUL, STEADY = 0.45, 0.65
+# The memory's confidence: enough to steer by, to call the target seen, and so on.
+GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, FOUND_AGAIN, SURE = 0.1, 0.2, 0.5, 0.67, 0.8, 0.85
+# Seconds.
 COASTING, SEARCHING = 0.45, 5.0
-SMALLEST = 4.0  # pixels
+CHECK_EVERY = 0.085  # the longest that steady pursuit goes without the memory
+LEARN_EVERY = 0.12  # at full constancy
+SIZE_LAG, VELOCITY_MEMORY = 0.11, 0.65
+# Target sizes.
+FOVEA, SMALL_SACCADE = 0.05, 0.1
+SPREAD, SPREAD_A_SECOND = 0.8, 3.0  # of the target's place around the aim, which widens while it is unseen
+# Pixels.
+SMALLEST, LEAST_STEADY, DETAILED = 4.0, 20.0, 40.0
+# Shares.
+VELOCITY_RATE, GENTLENESS, FAR_PRIOR, SHAPE_PRIOR, HELD_SIZE = 0.2, 0.7, 0.15, 0.25, 0.08
 
 
 @dataclass(frozen=True)
@@ -43,102 +50,110 @@ class CatchUpPursuit:
         self._readout, self._memory = PopulationReadout(gaze), memory
 
     def extent_at(self, frame: np.ndarray, pixel: np.ndarray) -> np.ndarray:
+        """The box of what lies at `pixel`."""
         return np.array(box_around(*np.split(self._memory.extent_at(frame, pixel), 2)))
 
     def start(self, frame: np.ndarray, box: np.ndarray) -> None:
-        self._centre, self._size = centre_of(box), np.maximum(np.minimum(box[2:], bounds_of(frame)), SMALLEST)
-        self._unseen = self._constancy_since_learning = 0.0
-        self.restart(np.ones(2))
+        self._settle(centre_of(box), _fitted(box[2:], frame))
+        self._belief, self._confidence = 1.0, 1.0
+        self._unseen = self._steady_time = 0.0
         self._memory.memorise(frame, self._centre, self._size)
 
     def restart(self, zoom: np.ndarray) -> None:
         """The stream broke, and the image is now `zoom` (x, y) times as large."""
-        self._centre, self._size = self._centre * zoom, np.maximum(self._size * zoom, SMALLEST)
-        self._velocity = np.zeros(2)
-        self._sweeps: Iterator[tuple[np.ndarray, np.ndarray]] | None = None
+        self._settle(self._centre * zoom, np.maximum(self._size * zoom, SMALLEST))
 
     def update(self, motion: MotionCode, period: float) -> Gaze:
-        before, bounds = self._centre, bounds_of(motion.frame)
-        aim, trust = self._pursue(motion, period)
-        self._centre = aim = np.minimum(np.maximum(aim, 0), bounds)
-        sighting = self._sight(motion.frame, aim, self._size, PRIOR_SPREAD + PRIOR_GROWTH * self._unseen)
+        before, camera_velocity = self._centre, np.divide(motion.camera_shift, period)
+        trust = self._pursue(motion, period)
+        self._unchecked += period
+        self._steady_time += motion.constancy * period
         if self._unseen > COASTING:
-            return self._search(motion, sighting, period)
+            self._search(motion.frame)
+        elif not (self._on_target and trust == 1 and self._unchecked < CHECK_EVERY):
+            self._catch_up(motion.frame, trust)
 
-        if sighting.belief > SEEN:
-            self._saccade(sighting, trust, bounds)
-            if not self._unseen:
-                self._velocity += VELOCITY_RATE * (
-                    (self._centre - before - motion.camera_shift) / period - self._velocity
-                )
-            self._learn(sighting, motion.constancy * period)
-            self._unseen = 0.0
-        else:
-            self._miss(period)
-        caught_up = sighting.belief > SEEN
-        return self._gaze(
-            motion.stamp, sighting.confidence if caught_up else sighting.belief, (self._centre - before) / period
-        )
+        seen, slip = self._belief > SEEN, (self._centre - before) / period
+        if self._unseen:  # the step back onto a target is no part of its speed
+            self._velocity = self._velocity * math.exp(-period / VELOCITY_MEMORY)
+            slip = self._velocity + camera_velocity
+        elif seen:
+            self._velocity = self._velocity + VELOCITY_RATE * (slip - camera_velocity - self._velocity)
+        self._unseen = 0.0 if seen else self._unseen + period
+        if self._unseen > COASTING:
+            return Gaze(motion.stamp, "lost" if self._unseen > SEARCHING else "searching")
+        confidence = min(self._confidence if seen else self._belief, 1.0)
+        box = box_around(self._centre, self._size)
+        return Gaze(motion.stamp, "pursuing" if seen else "coasting", box, confidence, pair(slip))
 
     def fixation(self, frame: np.ndarray, stamp: float, target: int) -> Fixation:
-        retina = target_retina(frame, self._centre, self._size)
-        return Fixation(stamp, target, pair(self._centre), pair(self._size), pair(self._velocity), retina)
+        """The retina is held for as long as it fits, so that errors of the RBMs' velocity do not add up."""
+        if self._held is None or np.abs(self._size / self._held[1] - 1).max() > HELD_SIZE:
+            self._held = target_retina(frame, self._centre, self._size), self._size
+        retina, size = self._held
+        return Fixation(stamp, target, pair(self._centre), pair(size), pair(self._velocity), retina)
 
-    def _pursue(self, motion: MotionCode, period: float) -> tuple[np.ndarray, float]:
-        """Where the target should be, and how far that rests on the RBMs rather than on its past velocity."""
-        predicted = self._centre + motion.camera_shift + self._velocity * period
-        if motion.code is None or self._unseen:
-            return predicted, 0.0
-        low, high = TRUSTED_CONSTANCY
-        trust = min(max((motion.constancy - low) / (high - low), 0.0), 1.0)
-        measured = motion.centre + self._readout.shift(motion.code) * motion.step
-        return predicted + trust * (measured - predicted), trust
+    def _pursue(self, motion: MotionCode, period: float) -> float:
+        """Move with the target. Returns how far that rests on the RBMs (0 to 1), rather than on its past velocity."""
+        centre, trust = self._centre + motion.camera_shift + self._velocity * period, 0.0
+        if motion.code is not None and not self._unseen:
+            trust = min(max((motion.constancy - DOUBTFUL) / (STEADY - DOUBTFUL), 0.0), 1.0)
+            centre += trust * (motion.centre + self._readout.shift(motion.code) * motion.step - centre)
+        if trust < 1:
+            self._held = None
+        self._centre = np.minimum(np.maximum(centre, 0), bounds_of(motion.frame))
+        return trust
+
+    def _catch_up(self, frame: np.ndarray, trust: float) -> None:
+        """Ask the memory where the target is, make the saccade, and learn its present look."""
+        sighting = self._sight(frame, self._centre, self._size, SPREAD + SPREAD_A_SECOND * self._unseen)
+        self._belief, self._confidence, self._on_target = sighting.belief, sighting.confidence, False
+        if sighting.belief < GLIMPSED:
+            return
+        error, side = sighting.centre - self._centre, side_of(self._size)
+        distance = math.hypot(*error) / side
+        if distance > FOVEA or self._held is None:
+            # A small error is partly the network's own, so it goes gently while pursuit is sound.
+            gentleness = GENTLENESS * trust * math.exp(-((distance / SMALL_SACCADE) ** 2))
+            self._centre, self._held = self._centre + (1 - gentleness) * error, None
+        rate = sighting.confidence * -math.expm1(-self._unchecked / SIZE_LAG)
+        self._size = _fitted(self._size * (sighting.size / self._size) ** rate, frame)
+        self._on_target = distance < SMALL_SACCADE and sighting.confidence > SURE and side > LEAST_STEADY
+        self._unchecked = 0.0
+        # As in eq. 15, retinal constancy sets the pace, so what flickers or is being covered is not memorised.
+        # A target of few pixels is learnt more slowly: it changes little, and scenery is easily taken for it.
+        due = self._steady_time > LEARN_EVERY * max(1.0, DETAILED / side) ** 1.3
+        if due and sighting.confidence > WORTH_LEARNING:
+            self._memory.refresh(sighting.view.look(self._centre, self._size))
+            self._steady_time = 0.0
+
+    def _search(self, frame: np.ndarray) -> None:
+        """Watch the predicted place and sweep the image. A find counts only if a second, centred view bears it out."""
+        self._sweeps = self._sweeps or sweeps(self._centre, self._size, bounds_of(frame))
+        for centre, size in ((self._centre, self._size), next(self._sweeps)):
+            sighting = self._sight(frame, centre, size, math.inf)
+            if sighting.confidence > WORTH_A_LOOK:
+                sighting = self._sight(frame, sighting.centre, sighting.size, SPREAD)
+            if sighting.belief > FOUND_AGAIN:
+                self._settle(sighting.centre, _fitted(sighting.size, frame))
+                self._belief, self._confidence = sighting.belief, sighting.confidence
+                return
 
     def _sight(self, frame: np.ndarray, aim: np.ndarray, size: np.ndarray, spread: float) -> Sighting:
         view = self._memory.view(frame, aim, size)
-        distance = np.square(view.boxes[:, :2] - aim) @ np.full(2, 0.5 / (spread**2 * size[0] * size[1]))
-        misshape = np.square(np.log(view.boxes[:, 2:] / size)) @ np.ones(2)
-        beliefs = view.confidences * (PRIOR_FLOOR + (1 - PRIOR_FLOOR) * np.exp(-distance)) * np.exp(-misshape)
+        distance = np.square(view.boxes[:, :2] - aim) @ np.full(2, 0.5 / (spread * side_of(size)) ** 2)
+        misshape = np.square(np.log(view.boxes[:, 2:] / size)) @ np.full(2, SHAPE_PRIOR)
+        beliefs = view.confidences * (FAR_PRIOR + (1 - FAR_PRIOR) * np.exp(-distance)) * np.exp(-misshape)
         cell = int(beliefs.argmax())
         box = view.box_at(cell)
         return Sighting(view, box[:2], box[2:], float(view.confidences[cell]), float(beliefs[cell]))
 
-    def _saccade(self, sighting: Sighting, trust: float, bounds: np.ndarray) -> None:
-        """Remove the position error. A small one is as likely the network's, so it goes gently if pursuit is sound."""
-        error = sighting.centre - self._centre
-        smallness = np.exp(-(error @ error) / (SMALL_SACCADE**2 * self._size[0] * self._size[1]))
-        self._centre = self._centre + error * (1 - (1 - SMALL_SACCADE_GAIN) * trust * smallness)
-        size = self._size * (sighting.size / self._size) ** (SIZE_RATE * sighting.confidence)
-        self._size = np.maximum(np.minimum(size, bounds), SMALLEST)
+    def _settle(self, centre: np.ndarray, size: np.ndarray) -> None:
+        self._centre, self._size, self._velocity = centre, size, np.zeros(2)
+        self._on_target, self._unchecked = False, 0.0
+        self._held: tuple[np.ndarray, np.ndarray] | None = None  # the retina, and the size it was cut for
+        self._sweeps: Iterator[tuple[np.ndarray, np.ndarray]] | None = None
 
-    def _learn(self, sighting: Sighting, constancy: float) -> None:
-        """As in eq. 15, retinal constancy sets the pace: what flickers or is being covered is not memorised."""
-        self._constancy_since_learning += constancy
-        if self._constancy_since_learning > LEARNING_CONSTANCY and sighting.confidence > LEARNING_CONFIDENCE:
-            self._memory.refresh(sighting.view.look(self._centre, self._size))
-            self._constancy_since_learning = 0.0
 
-    def _miss(self, period: float) -> None:
-        self._unseen += period
-        self._velocity = self._velocity * np.exp(-period / VELOCITY_MEMORY)
-
-    def _search(self, motion: MotionCode, sighting: Sighting, period: float) -> Gaze:
-        """Watch the predicted place and sweep the image. A find counts only if a second, centred view bears it out."""
-        frame = motion.frame
-        self._sweeps = self._sweeps or sweeps(self._centre, self._size, bounds_of(frame))
-        if sighting.confidence < SEEN:
-            sighting = self._sight(frame, *next(self._sweeps), np.inf)
-        if sighting.confidence > SEEN:
-            sighting = self._sight(frame, sighting.centre, sighting.size, PRIOR_SPREAD)
-        if sighting.belief > FOUND_AGAIN:
-            self._centre, self._size, self._unseen = sighting.centre, sighting.size, 0.0
-            self.restart(np.ones(2))
-        else:
-            self._miss(period)
-        return self._gaze(motion.stamp, sighting.confidence, np.zeros(2))
-
-    def _gaze(self, stamp: float, confidence: float, slip: np.ndarray) -> Gaze:
-        if self._unseen > COASTING:
-            return Gaze(stamp, "lost" if self._unseen > SEARCHING else "searching")
-        box = box_around(self._centre, self._size)
-        return Gaze(stamp, "coasting" if self._unseen else "pursuing", box, min(confidence, 1.0), pair(slip))
+def _fitted(size: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    return np.maximum(np.minimum(size, bounds_of(frame)), SMALLEST)

@@ -12,6 +12,7 @@ from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.packets import Fixation, MotionCode, interval
 from pursuit_nodes.pursuit.paper_pursuit import PaperPursuit
 from pursuit_nodes.pursuit.rbms import load_rbms
+from pursuit_nodes.pursuit.salience import Salience
 from pursuit_nodes.pursuit.settings import TrackerSettings
 
 
@@ -26,7 +27,8 @@ class GazeGenerator:
             else CatchUpPursuit(gaze, AppearanceMemory(settings.weights))
         )
         self._chosen: np.ndarray | None = None  # a box or a pixel that waits for the next frame
-        self._target = 0
+        self._auto_select, self._salience = settings.auto_select, Salience()
+        self._target, self._lost = 0, False
         self._bounds: np.ndarray | None = None
         self._stamp = 0.0
         self.fixation: Fixation | None = None
@@ -49,6 +51,8 @@ class GazeGenerator:
         """Raises InputError, once, if a target chosen earlier turns out to lie outside this frame."""
         period, bounds = interval(self._stamp, motion.stamp), bounds_of(motion.frame)
         broken = self._bounds is not None and (motion.stamp < self._stamp or (bounds != self._bounds).any())
+        if broken:
+            self._salience = Salience()
         if broken and self.fixation is not None:
             self._pursuit.restart(bounds / self._bounds)
         if broken or motion.target != self._target:
@@ -56,6 +60,8 @@ class GazeGenerator:
         self._stamp, self._bounds = motion.stamp, bounds
 
         chosen, self._chosen = self._chosen, None
+        if chosen is None and self._auto_select and (self.fixation is None or self._lost):
+            chosen = self._salience.update(motion.frame, motion.stamp)
         if chosen is not None:
             check_in_view(chosen, bounds)
             gaze = self._start(motion, chosen)
@@ -63,6 +69,9 @@ class GazeGenerator:
             gaze = self._pursuit.update(motion, period)
         else:
             return Gaze(motion.stamp, "idle")
+        self._lost = gaze.state == "lost"
+        if gaze.box is not None:
+            self._salience = Salience()
         self.fixation = self._pursuit.fixation(motion.frame, motion.stamp, self._target)
         return gaze
 

@@ -1,18 +1,16 @@
 """Trains the appearance network of the `default` pursuit preset, on synthetic episodes made as it goes."""
 
-import io
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import torch
 
-from pursuit_nodes.pursuit.appearance import CELLS, FEATURES, LOOKS, MODEL, VIEW, merged_memory
+from pursuit_nodes.pursuit.appearance import MODEL
 from pursuit_nodes.training.appearance.backdrops import mosaic
 from pursuit_nodes.training.appearance.episodes import EpisodeMaker
+from pursuit_nodes.training.appearance.export import export
 from pursuit_nodes.training.appearance.figures import random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import render_sprites
@@ -22,7 +20,7 @@ from pursuit_nodes.weights import save_weights
 
 STEPS, BATCH, FIGURES, TILES_A_SIDE = 25_000, 160, 16_000, 24
 RATE, WARM_UP_STEPS = 3e-3, 100
-HELD_OUT_SHARE, HELD_OUT_BATCHES = 0.03, 8
+HELD_OUT_SHARE, HELD_OUT_BATCHES, HELD_OUT_BATCH = 0.01, 10, 32
 
 
 def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
@@ -44,33 +42,22 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = RATE * min((step + 1) / WARM_UP_STEPS, 1, 1.3 * (1 - step / steps))
             optimizer.step()
+    return finish(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
 
+
+@torch.no_grad()
+def finish(
+    network: AppearanceNetwork, pictures: list[np.ndarray], out: Path, recipe: dict[str, Any], scale: float = 1.0
+) -> dict[str, Any]:
+    """On the CPU: score the trained network on fresh episodes, quantise it on them, and write the weights."""
+    rng = np.random.default_rng([recipe["seed"], 1])
+    torch.manual_seed(rng.integers(2**63))
+    batch = max(4, round(HELD_OUT_BATCH * scale))
+    maker = _episode_maker(pictures, scale * HELD_OUT_SHARE, batch, rng, torch.device("cpu"))
     network.eval()
-    unseen = _episode_maker(pictures, scale * HELD_OUT_SHARE, batch, rng, where)
-    with torch.no_grad():
-        figures = {"overlap": float(np.mean([network.loss(unseen.make())[1].item() for _ in range(HELD_OUT_BATCHES)]))}
-    save_weights(out, MODEL, export(network.cpu()), {"seed": seed, "steps": steps, **recipe, **figures})
+    figures = {"overlap": float(np.mean([network.loss(maker.make())[1] for _ in range(HELD_OUT_BATCHES)]))}
+    save_weights(out, MODEL, export(network, maker.make()), {**recipe, **figures})
     return figures
-
-
-def export(network: AppearanceNetwork) -> dict[str, np.ndarray]:
-    """Two methods as the bytes of ONNX graphs, so that inference needs neither torch nor a second definition."""
-    looks = {"looks": torch.zeros(LOOKS, 2, CELLS**2, FEATURES), "look_boxes": torch.ones(LOOKS, 2, 4)}
-    memory = merged_memory(*(part.detach().numpy() for part in network.remember(**looks)))
-    view = {
-        "image": torch.zeros(VIEW, VIEW, 3, dtype=torch.uint8),
-        **{name: torch.tensor(part) for name, part in memory.items()},
-    }
-    graphs = {}
-    for method, inputs in (("remember", looks), ("search", view)):
-        file: Any = io.BytesIO()
-        with warnings.catch_warnings(), patch.object(network, "forward", getattr(network, method)):
-            warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs only the onnx package
-            torch.onnx.export(
-                network, tuple(inputs.values()), file, input_names=list(inputs), opset_version=13, dynamo=False
-            )
-        graphs[method] = np.frombuffer(file.getvalue(), np.uint8)
-    return graphs
 
 
 def _episode_maker(

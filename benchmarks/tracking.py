@@ -1,0 +1,112 @@
+"""Tracking beside NanoTrack v3, and what each part of the `default` preset earns.
+
+Scores the two halves of the real sequences, the same played backward, and rendered flights. One thread.
+"""
+
+import argparse
+import runpy
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from pursuit_nodes import Tracker
+from pursuit_nodes.pursuit import catch_up
+from pursuit_nodes.pursuit.motion_encoder import MotionEncoder
+from pursuit_nodes.pursuit.packets import MotionCode
+from pursuit_nodes.sim.flight import random_flight
+from pursuit_nodes.training.evaluation.tracking import StartTracker, frames_of, run_tracker, true_boxes
+
+PERIOD = 1 / 30
+# Sequences of one source video stay together.
+FIRST_HALF = ("gull", "basketball", "crossing", "carchase", "truck4", "boat", "s1001", "ball1", "vot_car1", "2014_car")
+FLIGHTS = [(seed, kind) for seed in (101, 102) for kind in ("forest", "street", "room")]
+FLIGHT_FRAMES = 120
+
+Footage = tuple[tuple[str, ...], list[np.ndarray], np.ndarray]  # the columns it counts in, frames, true boxes
+
+
+def ours(preset: str = "default") -> StartTracker:
+    def start(frame, box, stamp):
+        tracker = Tracker(preset)
+        tracker.start(frame, box, stamp)
+        return lambda frame, stamp: tracker.update(frame, stamp).box
+
+    return start
+
+
+def contenders(yardstick: Path) -> dict[str, tuple[StartTracker, AbstractContextManager]]:
+    """Each tracker, and the change to the product under which it runs."""
+    nanotrack = runpy.run_path(str(yardstick.resolve() / "nanotrack.py"))["start"]
+
+    def uncoded(_encoder, frame, stamp, fixation):
+        """No motion is measured, and the memory learns at its usual pace."""
+        return MotionCode(stamp, frame, fixation.target if fixation else 0, constancy=0.6)
+
+    return {
+        "nano3": (lambda frame, box, _: nanotrack(frame, box), nullcontext()),
+        "default": (ours(), nullcontext()),
+        "no RBM velocity": (ours(), patch.object(MotionEncoder, "encode", uncoded)),
+        "no saccades": (ours(), patch.object(catch_up.CatchUpPursuit, "_catch_up", lambda *_: None)),
+        "no prediction": (ours(), patch.object(catch_up, "VELOCITY_RATE", 0.0)),
+        "paper": (ours("paper"), nullcontext()),
+    }
+
+
+def real_footage(data: Path) -> Iterator[Footage]:
+    for folder in sorted(path.parent for path in data.glob("tracking/*/groundtruth.txt")):
+        frames, truth = [frame for frame, _ in frames_of(folder)], true_boxes(folder)
+        yield ("all", "half A" if any(word in folder.name for word in FIRST_HALF) else "half B"), frames, truth
+        yield ("backward",), frames[::-1], truth[::-1]
+        yield ("every 3rd frame",), frames[::3], truth[::3]
+
+
+def rendered_footage(data: Path) -> Iterator[Footage]:
+    for seed, kind in FLIGHTS:
+        flight = random_flight(seed, kind, data / "photos" / "evaluation_only", fps=1 / PERIOD, target=True)
+        views = [flight.view(index * PERIOD) for index in range(FLIGHT_FRAMES)]
+        first = next((index for index, view in enumerate(views[:-10]) if view.target_box), None)
+        if first is not None:
+            truth = np.array([view.target_box or (np.nan,) * 4 for view in views[first:]])
+            yield ("rendered",), [view.image for view in views[first:]], truth
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds tracking/ and photos/")
+    parser.add_argument("yardstick", type=Path, help="the folder that holds nanotrack.py")
+    parser.add_argument("--only", help="names of rows, with commas between")
+    arguments = parser.parse_args()
+    if not (arguments.data / "tracking").is_dir() or not (arguments.yardstick / "nanotrack.py").is_file():
+        parser.error("needs DATA/tracking/ and YARDSTICK/nanotrack.py")
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    rows = contenders(arguments.yardstick)
+    rows = {name: row for name, row in rows.items() if name in (arguments.only or ",".join(rows)).split(",")}
+
+    results: dict[str, dict[str, list[dict[str, float]]]] = {}
+    for source in (real_footage, rendered_footage):
+        for columns, frames, truth in tqdm(source(arguments.data), source.__name__):
+            for name, (start, change) in rows.items():
+                with change:
+                    run = run_tracker(start, ((frame, index * PERIOD) for index, frame in enumerate(frames)), truth)
+                for column in columns:
+                    results.setdefault(column, {}).setdefault(name, []).append(run.figures)
+
+    def mean(column: str, name: str, figure: str) -> float:
+        return float(np.mean([figures[figure] for figures in results[column][name]]))
+
+    columns = sorted(results, key=lambda column: (column != "all", not column.startswith("half"), column))
+    print("| AUC / precision |", " | ".join(columns), "| ms |\n" + "| --- " * (len(columns) + 2) + "|")
+    for name in rows:
+        cells = (f"{mean(column, name, 'auc'):.3f} / {mean(column, name, 'precision'):.3f}" for column in columns)
+        print(f"| {name} |", " | ".join(cells), f"| {mean('all', name, 'ms'):.2f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""The trained network as two ONNX graphs, so that inference needs neither torch nor a second definition."""
+
+import io
+import logging
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+
+from pursuit_nodes.pursuit.appearance import LOOKS, merged_memory
+from pursuit_nodes.training.appearance.episodes import NOW, Episodes
+from pursuit_nodes.training.appearance.network import AppearanceNetwork
+
+Inputs = dict[str, np.ndarray]
+
+# The convolutions between the first and the last run on 8-bit integers, which nearly halves the time.
+INTEGER_LAYERS = ("/backbone/backbone.1/", "/backbone/backbone.2/", "/fuse/", "/context/", "/refine/")
+
+
+class _Examples(CalibrationDataReader):
+    def __init__(self, examples: Iterable[Inputs]) -> None:
+        self._examples = iter(examples)
+
+    def get_next(self) -> Inputs | None:
+        return next(self._examples, None)
+
+
+@torch.no_grad()
+def export(network: AppearanceNetwork, episodes: Episodes) -> dict[str, np.ndarray]:
+    """The graphs' bytes. `episodes` show the range of each layer's values."""
+    examples = []
+    for images, boxes in zip(episodes.images, episodes.boxes, strict=True):
+        looks = network.describe(images[:NOW]).repeat(LOOKS, 1, 1, 1), boxes[:NOW].repeat(LOOKS, 1, 1)
+        memory = merged_memory(*(part.numpy() for part in network.remember(*looks)))
+        examples.append({"image": images[NOW].permute(1, 2, 0).byte().contiguous().numpy(), **memory})
+    graphs = {
+        "remember": _traced(network, "remember", {"looks": looks[0].numpy(), "look_boxes": looks[1].numpy()}),
+        "search": _quantised(_traced(network, "search", examples[0]), examples),
+    }
+    return {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+
+
+def _traced(network: AppearanceNetwork, method: str, inputs: Inputs) -> bytes:
+    file: Any = io.BytesIO()
+    tensors = tuple(map(torch.tensor, inputs.values()))
+    with warnings.catch_warnings(), patch.object(network, "forward", getattr(network, method)):
+        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs only the onnx package
+        torch.onnx.export(network, tensors, file, input_names=list(inputs), opset_version=13, dynamo=False)
+    return file.getvalue()
+
+
+def _quantised(graph: bytes, examples: list[Inputs]) -> bytes:
+    model = onnx.load_from_string(graph)
+    nodes = [
+        node.name
+        for node in model.graph.node
+        if node.name.startswith(INTEGER_LAYERS)
+        or node.name == "/Relu"
+        or "Resize" in " ".join([node.name, *node.input])
+    ]
+    with TemporaryDirectory() as folder, patch.object(logging, "warning"):  # it advises a step that is of no use here
+        path = Path(folder) / "search.onnx"
+        quantize_static(
+            model,
+            path,
+            _Examples(examples),
+            quant_format=QuantFormat.QOperator,
+            per_channel=True,
+            reduce_range=True,  # sums of products overflow otherwise, on processors without VNNI
+            activation_type=QuantType.QUInt8,
+            weight_type=QuantType.QInt8,
+            nodes_to_quantize=nodes,
+        )
+        return path.read_bytes()

@@ -1,0 +1,37 @@
+"""The RBMs' velocity on its own, without the appearance memory."""
+
+import numpy as np
+import pytest
+from pursuit_scenes import scene
+
+from pursuit_nodes.pursuit.pyramid import Pyramid, target_retina, target_steps
+from pursuit_nodes.pursuit.rbms import PopulationReadout, load_rbms
+
+BOX = np.array([200.0, 150, 42, 42])
+CENTRE, SIZE = BOX[:2] + BOX[2:] / 2, BOX[2:]
+
+
+def measured(shifts):
+    encoder, gaze = load_rbms()
+    pyramid, readout, retina = Pyramid(encoder, gaze), PopulationReadout(gaze), target_retina(scene(BOX), CENTRE, SIZE)
+    found = [pyramid.follow(scene(BOX + np.r_[shift, 0, 0]), retina, CENTRE, SIZE) for shift in shifts]
+    return np.array([centre + readout.shift(codes) * target_steps(SIZE)[1] - CENTRE for centre, codes, _ in found])
+
+
+@pytest.mark.parametrize(("reach", "tolerance"), [(0.5, 0.15), (18, 0.3)])
+def test_the_targets_shift_is_found_to_a_fraction_of_a_pixel(reach, tolerance):
+    shifts = np.random.default_rng(0).uniform(-reach, reach, (20, 2))
+    assert np.abs(measured(shifts) - shifts).mean() < tolerance
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (3, -2), (-25, 12), (80, 0), (-55, -55)])
+def test_the_cameras_shift_is_found_from_rest(shift):
+    pyramid = Pyramid(*load_rbms())
+    pyramid.camera_shift(scene(BOX, size=(640, 480)))
+    np.testing.assert_allclose(pyramid.camera_shift(scene(BOX, camera=shift, size=(640, 480))), shift, atol=2)
+
+
+def test_a_cut_or_a_blank_frame_is_no_motion():
+    pyramid = Pyramid(*load_rbms())
+    frames = scene(), scene()[::-1, ::-1].copy(), np.zeros((360, 480), np.uint8), scene()
+    assert not np.any([pyramid.camera_shift(frame) for frame in frames])

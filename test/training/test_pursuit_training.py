@@ -1,0 +1,53 @@
+import numpy as np
+import torch
+from pursuit_scenes import backdrop, follow, scene
+
+from pursuit_nodes import Tracker
+from pursuit_nodes.pursuit.rbms import load_rbms
+from pursuit_nodes.training import pursuit_default, pursuit_paper
+from pursuit_nodes.training.appearance.backdrops import mosaic
+from pursuit_nodes.training.appearance.episodes import NOW, EpisodeMaker
+from pursuit_nodes.training.appearance.figures import BALL, Figure, Part, random_figures
+from pursuit_nodes.training.appearance.network import AppearanceNetwork
+from pursuit_nodes.training.appearance.sprites import render_sprites
+
+
+def small_mosaic():
+    torch.manual_seed(0)
+    return mosaic([backdrop()], 2, np.random.default_rng(0), torch.device("cpu"))
+
+
+def test_the_paper_model_is_seeded_and_a_short_training_already_learns(tmp_path):
+    figures = pursuit_paper.train(tmp_path / "long", photos=None, effort=0.15)
+    assert figures["shift_accuracy"] > 5 / 25
+    for name in ("a", "b"):
+        pursuit_paper.train(tmp_path / name, photos=None, effort=0.002)
+    first, second = (load_rbms(str(tmp_path / name))[1].rbm.weights for name in ("a", "b"))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_the_default_model_trains_into_weights_that_the_tracker_uses(tmp_path):
+    pursuit_default.train(tmp_path, photos=None, effort=0.01)
+    box = (100, 120, 40, 40)
+    untrained, shipped = (follow(Tracker(weights=folder), [scene(box)] * 2, box)[1] for folder in (str(tmp_path), ""))
+    assert untrained.confidence < 0.2 < 0.8 < shipped.confidence
+
+
+def test_a_ray_cast_ball_is_a_disc_that_fills_its_box():
+    sprites = render_sprites([Figure(1.0, [Part((1, 1, 1), BALL)])], small_mosaic())
+    np.testing.assert_allclose(sprites.pixels[0, :, 3].float().mean((1, 2)), np.pi / 4, atol=0.01)
+    np.testing.assert_allclose(sprites.aspects, 1, atol=0.01)
+
+
+def test_the_network_can_fit_a_batch_of_episodes():
+    atlas = small_mosaic()
+    episodes = EpisodeMaker(atlas, render_sprites(random_figures(1, np.random.default_rng(0)), atlas), 3).make()
+    assert (episodes.boxes[:, NOW, :2].abs() < 1).all()
+    network = AppearanceNetwork()
+    optimizer = torch.optim.Adam(network.parameters(), 2e-3)
+    for _ in range(25):
+        optimizer.zero_grad()
+        loss, overlap = network.loss(episodes)
+        loss.backward()
+        optimizer.step()
+    assert overlap > 0.6
