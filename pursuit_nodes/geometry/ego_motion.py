@@ -85,6 +85,10 @@ class EgoMotion:
             return self._estimate(window, reading, step @ motion, reliable=len(window.poses) > 1)
         self._step_time = stamp - window.readings[-1].stamp
         self._step = window.advance(picture, features, reading, motion)
+        if window.stalled:
+            self._readings.stall()
+        if window.moving and not window.trust.scaled and self._metric:
+            self._metric, self._scaled_at = False, -math.inf
         return self._estimate(window, reading, step @ self._step, reliable=True)
 
     def _unit_changes(self, reading: Reading, rewound: bool) -> bool:
@@ -147,7 +151,7 @@ class EgoMotion:
         return True
 
     def _estimate(self, window: KeyframeWindow, reading: Reading, step: np.ndarray, reliable: bool) -> MotionEstimate:
-        taken = window.readings[-1] is reading
+        taken = window.readings[-1].index == reading.index
         pose = window.poses[-1].copy() if taken else window.poses[-1] @ step
         points, depths = window.triangulated() if taken else (np.empty((0, 2)), np.empty(0))
         return MotionEstimate(

@@ -185,6 +185,33 @@ def test_a_flat_wall_that_slides_by_is_no_turn(speed):
     assert speed is None or np.median(last.depths) == pytest.approx(wall.distance, rel=0.05)
 
 
+@pytest.mark.parametrize("since", [0, 20])
+@pytest.mark.parametrize("sensor", ["frozen", "trembling", "speed"])
+@pytest.mark.parametrize("world", ["wall", "forest"])
+def test_odometry_that_stalls_does_not_shrink_the_metres(world, sensor, since):
+    if world == "wall":
+        wall, count = Wall(), range(70)
+        depth = np.full((240, 320), wall.distance)
+        scene = Clip(wall.camera, [as_grey(wall.frame(i)) for i in count], [depth] * 70, [wall.pose(i) for i in count])
+    else:
+        scene = clip()[[*range(20), *range(18, 0, -1), *range(20), *range(18, 6, -1)]]
+    stalled = range(since + 1, 55)
+    poses = [scene.poses[since] if i in stalled else pose for i, pose in enumerate(scene.poses)]
+    speeds = [0, *(FPS * np.linalg.norm(np.diff(np.array(scene.poses)[:, :3, 3], axis=0), axis=1))]
+    readings = {
+        "frozen": {"pose": poses},
+        "trembling": {"pose": jittered(poses, 0, 0.001)},
+        "speed": {"speed": [0 if i in stalled else speed for i, speed in enumerate(speeds)]},
+    }
+    estimates = scene.run(**readings[sensor])
+    in_metres = [scene.depth_ratio(each) for each in estimates if each.metric and len(each.depths)]
+    assert in_metres == pytest.approx([1] * len(in_metres), abs=0.2)
+    assert not estimates[54].metric
+    assert len(estimates[54].depths) > 30
+    assert estimates[-1].metric
+    assert len(estimates[-1].depths) > 30
+
+
 @pytest.mark.parametrize("posed", [False, True])
 def test_a_turn_on_the_spot_has_no_translation(posed):
     scene = spin()

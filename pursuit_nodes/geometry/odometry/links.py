@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from pursuit_nodes.geometry.odometry.bundle import middle
-from pursuit_nodes.geometry.odometry.readings import Reading
+from pursuit_nodes.geometry.odometry.readings import STANDING, Reading
 
 FREE_TURN = 0.1  # slack of a link that nothing measured, radians
 FREE_SHIFT = 10.0  # the same in strides
@@ -15,7 +15,7 @@ SHIFT_SLACK = 0.04  # a share of the shift
 DOUBT_RANGE = (0.03, 100.0)
 DOUBT_RATE = 0.5  # share of the way to what a lesson shows
 BINDING_DOUBT, LOOSE_DOUBT, USELESS_DOUBT = 0.5, 2.0, 15.0
-SPIKE = 2.0  # times the other links' metres for each fitted length
+ODD_LENGTH = 1.5  # times more, or less, than the other links' metres for each fitted length
 SCALE_REACH = 30.0  # strides over which lengths are compared, at doubt 1 and above
 
 
@@ -32,7 +32,7 @@ class Links:
 
     def __init__(self, readings: list[Reading]) -> None:
         count = len(readings) - 1
-        self._places = [np.zeros(3) if each.pose is None else each.pose[:3, 3] for each in readings]
+        self._readings = readings
         self.motions = np.tile(np.eye(4), (count, 1, 1))
         self.has_turn, self.has_shift, self.distances = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count)
         for link, (earlier, later) in enumerate(pairwise(readings)):
@@ -40,10 +40,7 @@ class Links:
                 self.motions[link], self.has_turn[link], self.has_shift[link] = motion, True, True
             elif (turn := earlier.turn_to(later)) is not None:
                 self.motions[link, :3, :3], self.has_turn[link] = turn, True
-            if motion is not None:
-                self.distances[link] = math.hypot(*motion[:3, 3])
-            elif later.has_speed:
-                self.distances[link] = later.odometer - earlier.odometer
+            self.distances[link] = earlier.distance_to(later) or 0
 
     def chained(self, first: np.ndarray) -> np.ndarray:
         """The views' poses (n + 1, 4, 4) as measured, from this one on."""
@@ -61,18 +58,34 @@ class Links:
         for view in reversed(range(len(lengths))):
             if sound[view] and self.has_shift[view]:
                 other = view + 1 + int(fitted[view, view + 1 : end].argmax())
-                lengths[view] = math.dist(self._places[view], self._places[other]), fitted[view, other]
+                lengths[view] = self._readings[view].distance_to(self._readings[other]), fitted[view, other]
             else:
                 end = view + 1
                 if sound[view]:
                     lengths[view] = self.distances[view], fitted[view, view + 1]
         return lengths * np.minimum(lengths[:, 1:] / stride, 1)
 
+    def standing_since(self) -> int | None:
+        """The earliest view from which the readings show no move up to the last, if there is one."""
+        since = None
+        for view in reversed(range(len(self.motions))):
+            distance = self._readings[view].distance_to(self._readings[-1])
+            if distance is None or distance >= STANDING:
+                break
+            since = view
+        return since
+
     def _sound(self, fitted: np.ndarray, stride: float) -> np.ndarray:
-        """Which links have a measured distance that is no spike beside the others', given their fitted lengths."""
+        """Which links have a measured distance that is neither a spike nor a stall, beside their fitted lengths."""
         measured = self.has_shift | (self.distances > 0)
-        ratios = self.distances / np.maximum(fitted, stride)
-        return measured & (ratios <= SPIKE * middle(ratios[measured]))
+        telling = (self.distances >= STANDING) & (fitted > stride / 2)
+        if not telling.any():
+            return measured
+        usual = middle(self.distances[telling] / fitted[telling])
+        spiked = self.distances > usual * (ODD_LENGTH * fitted + stride)
+        # Elsewhere a short distance is noise, which the long chords absorb.
+        suspect = (self.distances < STANDING) | (np.arange(len(fitted)) == len(fitted) - 1)
+        return measured & ~spiked & ~(suspect & (self.distances * ODD_LENGTH < usual * fitted))
 
     def slack(self, stride: float) -> np.ndarray:
         """(n, 2) standard deviations of the measured turns and shifts, at doubt 1."""
@@ -86,6 +99,7 @@ class Trust:
 
     def __init__(self) -> None:
         self.doubt = np.ones(2)  # multiplies the slack of turns and of shifts
+        self.scaled = False  # whether the readings have given a scale yet
         self._lessons = 0
         self._metres = self._length = 0.0  # of the links that have left the window
 
@@ -127,6 +141,7 @@ class Trust:
         metres, length = metres + self._metres, length + self._length / (carried or 1)
         if min(metres, length) <= 1e-6:
             return None
+        self.scaled = True
         self._length *= metres / length / (carried or 1)
         return metres / length
 

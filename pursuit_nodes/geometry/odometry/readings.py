@@ -1,7 +1,7 @@
 """What the vehicle says of its own motion, and how far to believe it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from pursuit_nodes.geometry.poses import inverse, rigid
 TOP_SPEED = 60.0  # m/s
 JUMP = 0.25  # metres, beyond three times the step that the last speed would give
 MOST_STRETCH = 0.05  # of a matrix that is meant as a rotation
+STANDING = 0.01  # metres that say nothing of the scale
 TOP_ACCELERATION = 10.0  # m/s²
 
 
@@ -32,6 +33,16 @@ class Reading:
             return None
         return inverse(self.pose) @ later.pose
 
+    def unscaled(self) -> "Reading":
+        """Without what tells distances."""
+        return replace(self, pose=None, has_speed=False)
+
+    def distance_to(self, later: "Reading") -> float | None:
+        """Metres to the later camera, by the poses or else the speed."""
+        if self.pose is not None and later.pose is not None and self.jumps == later.jumps:
+            return math.dist(self.pose[:3, 3], later.pose[:3, 3])
+        return later.odometer - self.odometer if later.has_speed else None
+
     def turn_to(self, later: "Reading") -> np.ndarray | None:
         """The same for the rotation alone, 3x3, from the attitudes."""
         return None if self.attitude is None or later.attitude is None else self.attitude.T @ later.attitude
@@ -49,6 +60,11 @@ class Readings:
     def __init__(self) -> None:
         self.latest = Reading(-1, -math.inf, None, None, False, 0.0, 0)
         self._posed, self._pace, self._speed = self.latest, TOP_SPEED, 0.0
+        self._stalled: Reading | None = None
+
+    def stall(self) -> None:
+        """The poses or the speed stand still while the camera moves: leave them out until they move too."""
+        self._stalled = self.latest
 
     def add(self, stamp: float, pose: np.ndarray | None, speed: float | None, attitude: np.ndarray | None) -> Reading:
         last, has_speed = self.latest, False
@@ -60,6 +76,11 @@ class Readings:
         self.latest = Reading(last.index + 1, stamp, pose, attitude, has_speed, odometer, jumps)
         if pose is not None:
             self._posed = self.latest
+        if self._stalled is not None:
+            distance = self._stalled.distance_to(self.latest)
+            if jumps == self._stalled.jumps and (distance or 0) < 2 * STANDING:
+                return self.latest.unscaled()
+            self._stalled, self.latest = None, replace(self.latest, jumps=jumps + 1)
         return self.latest
 
     def _jumped(self, stamp: float, pose: np.ndarray | None) -> bool:

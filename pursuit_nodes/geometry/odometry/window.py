@@ -33,6 +33,7 @@ class KeyframeWindow:
         self.camera, self.picture, self.readings, self.poses = camera, picture, [reading], pose[None].copy()
         self.typical = typical  # mean nearness of the features; it carries the unit while none is triangulated
         self.moving = False  # whether the views are known to stand apart
+        self.stalled = False  # whether the readings stand still while the pictures show a move
         self.features = Features.cut(picture, np.empty((0, 2)))
         self._landmarks = Landmarks.unseen(0, 1, typical)
         self._links, self.trust = Links(self.readings), Trust()
@@ -69,6 +70,7 @@ class KeyframeWindow:
         """Take in the next frame, with its features from `search`. Returns the refined motion, 4x4."""
         last_in_keyframe = inverse(self.poses[-1 if self._is_keyframe else -2]) @ self.poses[-1]
         self._add_view(picture, features, reading, self.poses[-1] @ motion)
+        self.stalled = False
         stretch = self._accept(self._fit())
         link = inverse(self.poses[-2]) @ self.poses[-1]
         last_in_keyframe[:3, 3] *= stretch
@@ -79,7 +81,7 @@ class KeyframeWindow:
             self._is_keyframe, self._survivors = False, len(self.features.pixels)
         apart = np.linalg.norm(link[:3, 3]) > self._stride or link[2, 2] < np.cos(KEYFRAME_TURN)
         thinned = len(self.features.pixels) < max(KEYFRAME_SURVIVORS * self._survivors, 2 * FEWEST)
-        poses_resume = reading.pose is not None and not self._links.has_shift[-1]
+        poses_resume = self.readings[-1].pose is not None and not self._links.has_shift[-1]
         if apart or thinned or poses_resume or (not self.moving and len(self.poses) > 2):
             self._make_keyframe()
         return motion
@@ -105,8 +107,15 @@ class KeyframeWindow:
         posed, starting = self._links.has_shift.all(), len(self.poses) == 2
         self._age = 0 if starting else self._age + self._is_keyframe
         fit = problem.first(self.poses, self.moving) if starting else problem.refined(self.poses)
+        if not fit.still and problem.stalled(fit):
+            self.stalled = True
+            self.readings = [reading.unscaled() for reading in self.readings]
+            self._links = Links(self.readings)
+            return self._fit()
         if fit.still:
             return fit
+        if starting and self._links.standing_since() is not None:
+            return problem.turned_only(fit.poses)
         if posed and (starting or (self._is_keyframe and (self._age <= 2 or self._age % AUDIT_EVERY == 0))):
             fit = problem.audited(fit)
         unguided = self.trust.misleads or not self._links.has_shift.any()

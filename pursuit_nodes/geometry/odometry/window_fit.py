@@ -9,6 +9,7 @@ from pursuit_nodes.geometry.odometry.bundle import Fit, adjust, middle
 from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.odometry.links import Links, Trust, steps_of
 from pursuit_nodes.geometry.odometry.look_alikes import look_alikes
+from pursuit_nodes.geometry.odometry.readings import STANDING
 from pursuit_nodes.geometry.poses import rigid
 
 FEWEST = 8  # features that can fix a pose
@@ -20,7 +21,7 @@ START_SHARE = 0.4
 START_PARALLAX, AIDED_START_PARALLAX = 0.6, 0.15  # pixels; the second if poses or a speed say that the camera moves
 START_ERROR = 2.0  # squared standard deviations
 CLEAR_SHIFT = 0.1  # metres by the poses that count as a move even without parallax
-LEAST_SHIFT = 0.005  # and below which they say that the camera stands
+STALL_PARALLAX = 10.0  # pixels
 
 # How many times better one fit must be than another.
 START_GAIN = 2.0  # a translation than a rotation alone, to be believed
@@ -56,7 +57,7 @@ class WindowFit:
         shift = np.linalg.norm(self.links.motions[0, :3, 3])
         if posed and shared.sum() < 2 * FEWEST:
             return self.refined(given, settle=1)
-        still, aided = flat._turned(poses), self.links.distances[0] > 0
+        still, aided = flat.turned_only(poses), self.links.distances[0] > 0
         before, after = self.landmarks.rays[shared].transpose(1, 0, 2)
         rays = np.column_stack([before, np.ones(len(before))]) @ still.poses[0, :3, :3].T @ still.poses[1, :3, :3]
         parallax = middle(np.hypot(*(rays[:, :2] / rays[:, 2:] - after).T), 1 - START_SHARE) * self.focal
@@ -77,10 +78,18 @@ class WindowFit:
     def challenged(self, fit: Fit) -> Fit:
         """The best of this fit, its look-alikes, and a rotation alone."""
         # Only what is still in view has a say in stopping: the rest may have been a vehicle.
-        in_view, still = self.landmarks.followed, self._flattened()._turned(fit.poses)
+        in_view, still = self.landmarks.followed, self._flattened().turned_only(fit.poses)
         if in_view.sum() >= FEWEST and still.costs[in_view].sum() < STOP_GAIN * fit.costs[in_view].sum():
             return still
         return self._best_of([fit, *self._look_alikes(fit)])
+
+    def stalled(self, fit: Fit) -> bool:
+        """Whether most features show clear parallax, over views in which the readings stand still."""
+        since = self.links.standing_since()
+        if since is None:
+            return False
+        shift = np.linalg.norm(fit.poses[-1, :3, 3] - fit.poses[since, :3, 3])
+        return bool(shift * middle(fit.nearness[self.landmarks.followed], 0.3) * self.focal > STALL_PARALLAX)
 
     def checked(self, fit: Fit) -> Fit:
         """The fit, if it goes the same way as the given poses or both clearly move; else their path, or no move.
@@ -94,9 +103,9 @@ class WindowFit:
         if alike or fit.still or self.landmarks.followed.sum() < FEWEST:
             return fit
         flat = self._flattened()
-        still = flat._turned(fit.poses)
+        still = flat.turned_only(fit.poses)
         mostly_turn = _length(fit.poses[:, :3, 2]) > MOSTLY_TURN * self.typical * _length(ours)
-        if not mostly_turn and _length(given) > LEAST_SHIFT and START_GAIN * fit.cost < still.cost:
+        if not mostly_turn and _length(given) > STANDING and START_GAIN * fit.cost < still.cost:
             return fit
         held = flat._along(fit.poses, given)
         return held if AGREEMENT * held.cost < still.cost else still
@@ -116,7 +125,7 @@ class WindowFit:
         nearness = np.full_like(self.landmarks.nearness, self.typical)
         return replace(self, landmarks=replace(self.landmarks, nearness=nearness, expected=nearness))
 
-    def _turned(self, poses: np.ndarray) -> Fit:
+    def turned_only(self, poses: np.ndarray) -> Fit:
         """The best fit with all views in one place."""
         fit = self._along(poses, np.tile(poses[-2, :3, 3], (len(poses), 1)))
         return replace(fit, certainty=np.zeros_like(fit.certainty), still=True)
