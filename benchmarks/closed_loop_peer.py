@@ -13,8 +13,8 @@ from pursuit_nodes.sim.motions import SCENARIOS
 from pursuit_nodes.sim.rig import Rig
 from pursuit_nodes.training.closed_loop import Loop, NoisyEye
 
-SEARCH_SEED = 0
-SEARCH_SECONDS = 8.0
+SEARCH_SEEDS = (100, 101, 102)
+SEARCH_SECONDS = 6.0
 
 
 class Gains(NamedTuple):
@@ -28,9 +28,9 @@ class Gains(NamedTuple):
 
 # What `search` finds for each total delay.
 GAINS = {
-    0.05: Gains(12.5, 122.0, 0.738, 3.93e-06),
-    0.1: Gains(9.75, 86.6, 0.757, 0.00111),
-    0.2: Gains(7.02, 0.00413, 0.539, 6.4e-07),
+    0.05: Gains(13.1, 185.0, 0.639, 0.00121),
+    0.1: Gains(10.7, 57.7, 0.646, 0.00111),
+    0.2: Gains(6.13, 0.00325, 0.554, 6.42e-07),
 }
 
 
@@ -58,10 +58,10 @@ class Pid(Follower):
 
 
 def scenario_errors(gains: Gains, delay: float, camera: Camera) -> np.ndarray:
-    """RMS error in each scenario, with measurements as noisy as NanoTrack's in place of images."""
+    """RMS error in each scenario and seed, with measurements as noisy as NanoTrack's in place of images."""
     errors = []
-    for index, scenario in enumerate(SCENARIOS.values()):
-        motion = scenario(np.random.default_rng([SEARCH_SEED, index]))
+    for seed, (index, scenario) in itertools.product(SEARCH_SEEDS, enumerate(SCENARIOS.values())):
+        motion = scenario(np.random.default_rng([seed, index]))
         loop = Loop(NoisyEye(motion, camera, seed=index), camera, Pid(gains))
         errors.append(Rig(delay).run(motion, loop, SEARCH_SECONDS).rms())
     return np.array(errors)
@@ -79,5 +79,5 @@ def search(delay: float, camera: Camera) -> Gains:
     )
     start = min(np.log(list(grid)), key=cost)
     simplex = np.vstack([start, start + np.diag([0.2, 0.6, 0.3, -1.5])])
-    found = minimize(cost, start, method="Nelder-Mead", options={"initial_simplex": simplex, "maxfev": 70})
+    found = minimize(cost, start, method="Nelder-Mead", options={"initial_simplex": simplex, "maxfev": 50})
     return Gains(*(float(f"{gain:.3g}") for gain in np.exp(found.x)))

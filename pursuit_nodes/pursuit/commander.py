@@ -10,6 +10,8 @@ from pursuit_nodes.settings import setting
 
 STEP_PERIOD = 0.02  # seconds between the timer's calls of `Commander.step`
 BRAKING_TIME = 0.1  # seconds that a stop from full speed may take, whatever the acceleration limit
+STOP_MARGIN = 0.05  # seconds: one step of the timer, and the way from an image to its twist
+STATE_LIFE = 1.0  # seconds after which the tracker's last state no longer counts
 REST_AFTER = 1.0  # seconds of standing still without a target, after which no more is sent
 LOSS_PATIENCE = 1.0  # seconds for which a lost target may come back before the head searches or goes home
 ROAMING_SPEED = 0.4  # rad/s while searching or going home
@@ -36,7 +38,7 @@ class CommanderSettings(JointSettings, SpeedSettings):
     on_loss: str = setting("hold", "What the head does when the target is lost", choices=("hold", "search", "home"))
     home: tuple[float, float] = setting((0.0, 0.0), "Pan and tilt to go home to, rad", -100, 100)
     starts_at_home: bool = setting(False, "For a head without joint states: it is known to stand at `home` at first")
-    stop_time: float = setting(0.2, "Motion has stopped this long after the last twist or the target's loss, s", 0.2, 2)
+    stop_time: float = setting(0.2, "Motion has stopped this long after the last image or the target's loss, s", 0.2, 2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,8 +74,9 @@ class Commander:
         self._has_target = True  # so that twists alone are obeyed
         self._lost_at: float | None = None
         self._sweep = (0.0, FIRST_SWEEP)  # its centre, and its signed reach
-        self._driven_at = -math.inf  # the last twist that gave the head something to do
-        self._stepped_at = -math.inf
+        self._engaged_at = -math.inf  # the last twist while there was a target or a place to go
+        self._driven_at = -math.inf  # the last of those that asked for motion
+        self._stepped_at = self._state_at = -math.inf
         self._stopped = False
 
     @property
@@ -104,12 +107,16 @@ class Commander:
             sign * rate if abs(rate) > self.settings.deadband else 0.0
             for sign, rate in zip(self._signs, rates, strict=True)
         ]
+        if abs(now - self._state_at) > STATE_LIFE:
+            self._has_target, self._lost_at = True, None
         if math.isfinite(now) and (self._has_target or self._roams(now)):
-            self._driven_at, self._stopped = now, False
+            self._engaged_at = now
+            if any(self._asked) or self._roams(now):
+                self._driven_at, self._stopped = now, False
 
     def observe_state(self, now: float, state: str) -> None:
         """The tracker's state. A released target (idle) is not a lost one."""
-        self._has_target = state in ("pursuing", "coasting")
+        self._has_target, self._state_at = state in ("pursuing", "coasting"), now
         if state not in ("searching", "lost"):
             self._lost_at = None
         elif self._lost_at is None:
@@ -121,18 +128,19 @@ class Commander:
         if not self._ready or not math.isfinite(now):
             return None
         elapsed = now - self._stepped_at
-        if elapsed < 0 or now < self._driven_at:
-            self._stepped_at, self._driven_at = now, min(self._driven_at, now)
+        if elapsed < 0 or now < self._engaged_at:
+            self._stepped_at, self._engaged_at = now, min(self._engaged_at, now)
             return self.stop(now)
         was_resting = self._joints[0].resting
         speed = max(abs(joint.rate) for joint in self._joints)
-        resting = not speed and now - self._driven_at > self.settings.stop_time + REST_AFTER
+        resting = not speed and now - self._engaged_at > self.settings.stop_time + REST_AFTER
         for joint in self._joints:
             joint.resting = resting
-        ceiling = self._watchdog_speed(now)
-        if resting or (elapsed < self._interval and speed <= ceiling):
+        ceiling, wanted = self._watchdog_speed(now), self._wanted_rates(now)
+        stopping = speed > ceiling or (speed and not any(wanted))
+        if resting or (elapsed < self._interval and not stopping):
             return None
-        for joint, rate in zip(self._joints, self._wanted_rates(now), strict=True):
+        for joint, rate in zip(self._joints, wanted, strict=True):
             joint.move(now, min(elapsed, STEP_PERIOD) if was_resting else elapsed, rate, ceiling)
         self._stepped_at = now
         return self._command()
@@ -146,12 +154,13 @@ class Commander:
 
     @property
     def _ready(self) -> bool:
-        return self.settings.mode == "velocity" or all(joint.known for joint in self._joints)
+        placed = (joint.known and not (joint.resting and joint.suspect is not None) for joint in self._joints)
+        return self.settings.mode == "velocity" or all(placed)
 
     def _watchdog_speed(self, now: float) -> float:
         """The speed from which the head still stops in time if it is given nothing more to do."""
         settings = self.settings
-        left = self._driven_at + settings.stop_time - 1.5 * STEP_PERIOD - now
+        left = self._driven_at + settings.stop_time - STOP_MARGIN - now
         deceleration = max(settings.max_acceleration, settings.max_speed / BRAKING_TIME)
         return 0.0 if self._stopped else deceleration * max(left, 0.0)
 

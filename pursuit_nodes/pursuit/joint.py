@@ -12,6 +12,7 @@ LEASH = 0.25  # how far a position command may lead a head that stands still
 RETURN_SPEED = 0.3  # rad/s at which a set-point that lies out of bounds comes back
 STILL = 0.002  # a joint that moved less between reports stood still
 DROOP = 0.02  # a resting joint further than this from its set-point has been moved by someone else
+SPIKE = 0.1  # a report that is this much further than the joint can have moved needs a second one
 ARRIVED = 1e-6
 
 
@@ -53,9 +54,26 @@ class Joint(ABC):
         self.known = start is not None
         self.resting = True
         self.measured: float | None = None
+        self.suspect: float | None = None
+        self._reported_at = -math.inf
 
     def observe(self, now: float, angle: float) -> None:
+        """A joint state. One far beyond the limits is dropped; a sudden one is `suspect` until the next agrees."""
+        if not self.low - math.pi <= angle <= self.high + math.pi:
+            return
+        reach = SPIKE + self._limits.max_speed * abs(now - self._reported_at)
+        suspect, self.suspect, self._reported_at = self.suspect, None, now
+        leap = 0.0 if self.measured is None else abs(angle - self.measured)
+        confirmed = suspect is not None and abs(angle - suspect) < min(leap, reach)
+        if leap > (DROOP if self.resting else reach) and not confirmed:
+            self.suspect = angle
+            return
+        self._believe(now, angle)
         self.known, self.measured = True, angle
+
+    @abstractmethod
+    def _believe(self, now: float, angle: float) -> None:
+        """Take in a joint state that has passed the checks."""
 
     @property
     @abstractmethod
@@ -98,11 +116,10 @@ class PositionJoint(Joint):
     def position(self) -> float:
         return self.angle
 
-    def observe(self, now: float, angle: float) -> None:
+    def _believe(self, now: float, angle: float) -> None:
         self._moved = self.resting and (self._moved or abs(angle - self.angle) > DROOP)
         if self._moved or not self.known:
             self.angle = angle
-        super().observe(now, angle)
         remember(self._reports, now, angle, LONGEST_LAG / 4)
         then, before = self._reports[0]
         self._speed = min(abs(angle - before) / (now - then), self._limits.max_speed) if now > then else 0.0
@@ -137,9 +154,10 @@ class VelocityJoint(Joint):
         least, most = (self.angle + offset for offset in self._offsets)
         return clamp(clamp((least + most) / 2, self.low, self.high), least, most)
 
-    def observe(self, now: float, angle: float) -> None:
-        super().observe(now, angle)
-        recent = [self.angle] if self.resting else [self.angle, *(sent for _, sent in self._path)]
+    def _believe(self, now: float, angle: float) -> None:
+        recent = [self.angle]
+        if self._path and not self.resting:
+            recent += [self.angle + self.rate * max(now - self._path[-1][0], 0.0), *(sent for _, sent in self._path)]
         self._offsets = (angle - max(recent), angle - min(recent))
 
     def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:

@@ -107,7 +107,7 @@ def test_any_input_at_any_time_gives_finite_commands_within_the_limits(mode, eve
 def test_motion_stops_within_200_ms(mode, cause, chosen):
     bench = Bench(mode=mode, pan_travel="continuous", **chosen)
     assert bench.run(1.2, (2, 0.1))[-1].velocities[0] > 0.4
-    last = bench.run(0.2, **cause)[-1]
+    last = bench.run(0.16, **cause)[-1]  # the image came up to 0.04 s before the twist
     assert last.velocities == (0, 0)
     later = bench.run(3, **cause)
     assert all(command.velocities == (0, 0) for command in later)
@@ -157,7 +157,7 @@ def test_a_head_without_feedback_starts_at_home_and_keeps_its_limits(mode):
 
 
 @MODES
-@pytest.mark.parametrize("rate", [(2, -2), (-2, 2), (0, 0)])
+@pytest.mark.parametrize("rate", [(2, -2), (-2, 2), (0.001, 0)])
 def test_a_head_outside_its_limits_comes_in_gently(mode, rate):
     bench = Bench(start=(2.0, -1.3), mode=mode)
     commands = bench.run(1, rate)
@@ -165,6 +165,36 @@ def test_a_head_outside_its_limits_comes_in_gently(mode, rate):
     assert commands[0].positions == pytest.approx((2.0, -1.3), abs=0.01)
     bench.run(3, rate)
     assert (np.abs(bench.path[-1]) <= (1.501, 0.801)).all()
+
+
+@MODES
+@pytest.mark.parametrize("chosen", [{}, {"max_acceleration": 1}, {"max_command_rate": 2}])
+@pytest.mark.parametrize("silence", [0.0, 0.12])
+def test_a_zero_twist_does_not_put_off_the_stop(mode, chosen, silence):
+    bench = Bench(mode=mode, pan_travel="continuous", **chosen)
+    assert bench.run(1.2, (2, 0), "pursuing")[-1].velocities[0] > 0.4
+    assert (bench.run(silence) + bench.run(0.16 - silence, (0, 0)))[-1].velocities == (0, 0)
+
+
+@pytest.mark.parametrize("spike", [300.0, 2.5, 1.2, 0.05])
+@pytest.mark.parametrize("rate", [None, (0.1, 0)])
+def test_one_bad_joint_state_does_not_move_the_head(spike, rate):
+    bench = Bench()
+    bench.run(0.1, rate)
+    bench.run(0.02, (0.1, 0), report=lambda _: (spike, 0.0))
+    bench.run(0.2, (0.1, 0))
+    assert bench.sent[-1][1].velocities == (0.1, 0)
+    assert all(0 <= command.positions[0] < 0.04 for _, command in bench.sent)
+
+
+def test_a_head_that_reports_far_outside_its_limits_gets_no_position():
+    assert not Bench().run(1, (1, 1), report=lambda _: (30.0, 0.0))
+
+
+def test_twists_are_obeyed_again_once_the_state_has_lapsed():
+    bench = Bench()
+    assert not bench.run(0.1, (0.2, 0), "idle") + bench.run(0.9, (0.2, 0))
+    assert bench.run(0.3, (0.2, 0))[-1].velocities == (0.2, 0)
 
 
 def test_commands_stay_near_a_stalled_head():

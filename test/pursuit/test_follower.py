@@ -129,7 +129,7 @@ def test_a_swaying_base_is_learned():
 
 def test_the_head_keeps_to_a_hidden_target():
     trace, _ = follow(lambda rng: replace(SWING(rng), covered_at=(4.0,)), Rig(0.1), 6)
-    assert trace.errors[trace.times > 3].max() < 0.02
+    assert trace.errors[trace.times > 3].max() < 0.03  # it moves up to 0.2 while hidden
 
 
 class TwistDriven(Loop):

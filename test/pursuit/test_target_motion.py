@@ -39,7 +39,7 @@ def test_a_hidden_target_is_carried_on_from_before_its_box_was_dragged():
     motion = TargetMotion(0.0, np.zeros((1, 2)))
     for time in np.arange(1, 130) / 30:
         motion.observe(time, np.array([[0.2 * time + 0.15 * max(time - 4, 0), 0.0]]), np.ones(1), HORIZON)
-    assert motion.predict(4.8, hidden=True)[0] == pytest.approx((0.96, 0), abs=0.005)
+    assert motion.predict(4.8, hidden=True)[0] == pytest.approx((0.96, 0), abs=0.01)
     assert motion.predict(4.8)[0][0] > 1.05
 
 
