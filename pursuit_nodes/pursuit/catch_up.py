@@ -12,12 +12,15 @@ from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.packets import Fixation, MotionCode, pair
 from pursuit_nodes.pursuit.pyramid import target_retina
 from pursuit_nodes.pursuit.rbms import GazeRbm, PopulationReadout
-from pursuit_nodes.pursuit.search import sweeps
+from pursuit_nodes.pursuit.search import Portraits, sweeps
 
-# Retinal constancy: the RBMs' motion counts from the first, and is relied on from the second.
-DOUBTFUL, STEADY = 0.45, 0.65
+# The RBMs' motion is relied on up to the first scatter of its votes, and ignored from the second.
+CLEAR, VAGUE, LEAST_CONSTANCY = 0.95, 1.35, 0.3
 # The memory's confidence: enough to steer by, to call the target seen, and so on.
-GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, FOUND_AGAIN, SURE = 0.1, 0.2, 0.5, 0.67, 0.8, 0.85
+GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, SURE = 0.1, 0.2, 0.5, 0.67, 0.85
+# To find it again takes this belief and resemblance, near where it is expected and far from there.
+# Each second unseen counts as one target size of distance.
+DISTANCES, BELIEFS, RESEMBLANCES = (1.5, 4.0), (0.7, 0.9), (0.55, 0.75)
 # Seconds.
 COASTING, SEARCHING = 0.45, 5.0
 CHECK_EVERY = 0.085  # the longest that steady pursuit goes without the memory
@@ -58,6 +61,7 @@ class CatchUpPursuit:
         self._belief, self._confidence = 1.0, 1.0
         self._unseen = self._steady_time = 0.0
         self._memory.memorise(frame, self._centre, self._size)
+        self._portraits = Portraits(frame, self._centre, self._size)
 
     def restart(self, zoom: np.ndarray) -> None:
         """The stream broke, and the image is now `zoom` (x, y) times as large."""
@@ -97,8 +101,9 @@ class CatchUpPursuit:
         """Move with the target. Returns how far that rests on the RBMs (0 to 1), rather than on its past velocity."""
         centre, trust = self._centre + motion.camera_shift + self._velocity * period, 0.0
         if motion.code is not None and not self._unseen:
-            trust = min(max((motion.constancy - DOUBTFUL) / (STEADY - DOUBTFUL), 0.0), 1.0)
-            centre += trust * (motion.centre + self._readout.shift(motion.code) * motion.step - centre)
+            slip, scatter = self._readout.read(motion.code)
+            trust = min(max((VAGUE - scatter) / (VAGUE - CLEAR), 0.0), 1.0) * (motion.constancy > LEAST_CONSTANCY)
+            centre += trust * (motion.centre + slip * motion.step - centre)
         if trust < 1:
             self._held = None
         self._centre = np.minimum(np.maximum(centre, 0), bounds_of(motion.frame))
@@ -125,6 +130,7 @@ class CatchUpPursuit:
         due = self._steady_time > LEARN_EVERY * max(1.0, DETAILED / side) ** 1.3
         if due and sighting.confidence > WORTH_LEARNING:
             self._memory.refresh(sighting.view.look(self._centre, self._size))
+            self._portraits.add(frame, self._centre, self._size)
             self._steady_time = 0.0
 
     def _search(self, frame: np.ndarray) -> None:
@@ -134,10 +140,17 @@ class CatchUpPursuit:
             sighting = self._sight(frame, centre, size, math.inf)
             if sighting.confidence > WORTH_A_LOOK:
                 sighting = self._sight(frame, sighting.centre, sighting.size, SPREAD)
-            if sighting.belief > FOUND_AGAIN:
+            if self._is_the_same(frame, sighting):
                 self._settle(sighting.centre, _fitted(sighting.size, frame))
                 self._belief, self._confidence = sighting.belief, sighting.confidence
                 return
+
+    def _is_the_same(self, frame: np.ndarray, sighting: Sighting) -> bool:
+        distance = math.dist(sighting.centre, self._centre) / side_of(self._size) + self._unseen
+        if sighting.belief < np.interp(distance, DISTANCES, BELIEFS):
+            return False
+        resemblance = self._portraits.resemblance(frame, sighting.centre, sighting.size)
+        return bool(resemblance > np.interp(distance, DISTANCES, RESEMBLANCES))
 
     def _sight(self, frame: np.ndarray, aim: np.ndarray, size: np.ndarray, spread: float) -> Sighting:
         view = self._memory.view(frame, aim, size)

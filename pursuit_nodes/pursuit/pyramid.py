@@ -20,7 +20,8 @@ from pursuit_nodes.pursuit.retina import (
 SPACING = 2 * REACH + 1  # between guesses whose reaches just tile the plane
 MARGIN = SPACING + REACH
 AROUND = np.array(sorted(product((-SPACING, 0, SPACING), repeat=2), key=lambda guess: np.hypot(*guess)))
-GOOD_CONSTANCY = 0.45  # the scene's coarse level is needed only below this
+GOOD_CONSTANCY = 0.45  # wider guesses are tried only below this
+CLEARLY_BETTER = 0.15
 FAIR_CONSTANCY = 0.3  # unrelated views reach about this by chance
 FINEST_STEP = 0.6  # magnifying further shows no more detail
 SCENE_FIELDS = 36
@@ -74,11 +75,18 @@ class Pyramid:
     def follow(
         self, frame: np.ndarray, retina: np.ndarray, expected: np.ndarray, size: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """Find `retina` near `expected`: the centre by the coarse level, the fine level's codes there, the constancy."""
+        """Find `retina` near `expected`: its centre by the coarse level, the fine level's codes there, its constancy."""
         coarse_step, fine_step = target_steps(size)
         coarse, fine = retina.astype(np.float32)
-        surround = retinal_image(frame, expected, coarse_step, FIELD + 2 * MARGIN)
-        shift, constancy = self._align(coarse[FIELD:-FIELD, FIELD:-FIELD], surround, AROUND + MARGIN)
+        field, surround = (
+            coarse[FIELD:-FIELD, FIELD:-FIELD],
+            retinal_image(frame, expected, coarse_step, FIELD + 2 * MARGIN),
+        )
+        shift, constancy = self._align(field, surround, np.full((1, 2), MARGIN))
+        if constancy < GOOD_CONSTANCY:
+            far_shift, far_constancy = self._align(field, surround, AROUND + MARGIN)
+            if far_constancy > constancy + CLEARLY_BETTER:
+                shift, constancy = far_shift, far_constancy
         centre = expected + (shift - MARGIN) * coarse_step
         after = np.array([retinal_image(frame, centre + offset * fine_step, fine_step) for offset in TREMOR])
         return centre, motion_code(self._encoder, fine, after), constancy
@@ -89,7 +97,7 @@ class Pyramid:
         codes = motion_code(self._encoder, before, _cut(after, guesses, before.shape))
         constancy = likeness(before, _cut(after, guesses + self._gaze.shift(codes), before.shape))
         best = constancy.argmax()
-        return guesses[best] + self._readout.shift(codes[best, None]), float(constancy[best])
+        return guesses[best] + self._readout.read(codes[best, None])[0], float(constancy[best])
 
 
 def _whole_fields(image: np.ndarray) -> np.ndarray:

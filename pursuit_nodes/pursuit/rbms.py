@@ -71,10 +71,12 @@ class PopulationReadout:
         self._mean = codes.mean(0)
         self._imagined = self._directions(codes).T
 
-    def shift(self, codes: np.ndarray) -> np.ndarray:
-        """The mean shift, x and y, of codes (n, hidden)."""
+    def read(self, codes: np.ndarray) -> tuple[np.ndarray, float]:
+        """The mean shift (x, y) of codes (n, hidden), and the votes' scatter: 0.7 for a clear match, 2 for none."""
         votes = np.exp(TUNING * self._directions(codes) @ self._imagined)
-        return (votes / votes.sum(1, keepdims=True)).sum(0) @ self._shifts / len(codes)
+        shares = (votes / votes.sum(1, keepdims=True)).sum(0) / len(codes)
+        shift = shares @ self._shifts
+        return shift, float(shares @ np.square(self._shifts - shift).sum(1)) ** 0.5
 
     def _directions(self, codes: np.ndarray) -> np.ndarray:
         centred = codes - self._mean

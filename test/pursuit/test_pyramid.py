@@ -15,7 +15,7 @@ def measured(shifts):
     encoder, gaze = load_rbms()
     pyramid, readout, retina = Pyramid(encoder, gaze), PopulationReadout(gaze), target_retina(scene(BOX), CENTRE, SIZE)
     found = [pyramid.follow(scene(BOX + np.r_[shift, 0, 0]), retina, CENTRE, SIZE) for shift in shifts]
-    return np.array([centre + readout.shift(codes) * target_steps(SIZE)[1] - CENTRE for centre, codes, _ in found])
+    return np.array([centre + readout.read(codes)[0] * target_steps(SIZE)[1] - CENTRE for centre, codes, _ in found])
 
 
 @pytest.mark.parametrize(("reach", "tolerance"), [(0.5, 0.15), (18, 0.3)])
