@@ -19,6 +19,7 @@ from pursuit_nodes.training.depth_scores import FARTHEST, depth_errors, scored_p
 WARM_UP = 5
 FAR_OFF = 0.25
 PIXELS_A_FRAME = 5000
+HONESTY = ("surer half's error over the mean", "the same, ranked by frame", "confident", "of those, over 25 % off")
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,15 @@ def run(create: Callable[[Camera], Estimate], folder: Path, use_poses: bool, yar
     return Run(*np.mean(scores, 0), 1e3 * np.mean(seconds[WARM_UP:]), np.array(errors), np.array(confidences))
 
 
-def honesty(runs: list[Run]) -> tuple[float, float, float | str]:
-    """Over all their pixels: the surer half's error over the mean, the share confident, and the share of that far off."""
-    errors = np.concatenate([each.errors for each in runs]).ravel()
-    confidences = np.concatenate([each.confidences for each in runs]).ravel()
-    surer, confident = np.argsort(-confidences)[: errors.size // 2], confidences >= CONFIDENT
+def honesty(runs: list[Run]) -> tuple[float, float, float, float | str]:
+    """The figures of HONESTY, over all the runs' pixels."""
+    errors = np.concatenate([each.errors for each in runs])
+    confidences = np.concatenate([each.confidences for each in runs])
+    surer = errors.ravel()[np.argsort(-confidences, None)[: errors.size // 2]]
+    surer_by_frame = np.take_along_axis(errors, np.argsort(-confidences)[:, : PIXELS_A_FRAME // 2], 1)
+    confident = confidences >= CONFIDENT
     far_off = np.mean(errors[confident] > FAR_OFF) if confident.any() else "none"
-    return errors[surer].mean() / errors.mean(), confident.mean(), far_off
+    return surer.mean() / errors.mean(), surer_by_frame.mean() / errors.mean(), confident.mean(), far_off
 
 
 def main() -> None:
@@ -84,7 +87,7 @@ def main() -> None:
         abs_rel, delta1, ms = np.mean([(each.abs_rel, each.delta1, each.milliseconds) for each in runs[name]], 0)
         print_row(name, *(each.abs_rel for each in runs[name]), abs_rel, delta1, f"{ms:.1f}")
     if "default" in runs:
-        print_head("", "surer half's error over the mean", "confident", "of those, off by over 25 %")
+        print_head("", *HONESTY)
         for name, each in zip(names, runs["default"], strict=True):
             print_row(name, *honesty([each]))
         print_row("all", *honesty(runs["default"]))

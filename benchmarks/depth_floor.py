@@ -52,9 +52,8 @@ def main() -> None:
     ratios = np.array([floor_ratio(*each) for each in maps])
     low, middle, high = np.nanpercentile(ratios, [10, 50, 90])
     print(f"floor over height: median {middle:.2f}; {low:.2f} to {high:.2f} in eight of ten frames")
-    print(
-        f"{len(maps)} frames, {np.isnan(ratios).sum()} without depth, {sum(bool(m.reason) for m, _ in maps)} not measured"
-    )
+    held = sum(bool(result.reason) for result, _ in maps)
+    print(f"{len(maps)} frames, {np.isnan(ratios).sum()} without depth, {held} not measured")
     print(f"largest change between frames: {np.nanmax(np.abs(np.diff(ratios))):.2f} of the height")
     print(f"confident pixels: {np.mean([m.confidence >= CONFIDENT for m, _ in maps]):.0%}")
 

@@ -16,6 +16,8 @@ LENS_SLIP = 0.008
 SHUTTER_SLIP = 0.005
 # The same share as LENS_SLIP, for a turn that only the pictures tell of, in a scene whose relief is one.
 TURN_SLIP = 0.03
+# The turn, over the parallax, that may have been taken for a slide even where no turn was seen.
+HIDDEN_TURN = 0.5
 # Under this nearness a cell stands still in the picture.
 STILL = 0.1
 # The share of the textured cells that may stand still before the rest seem to move by themselves.
@@ -38,5 +40,5 @@ def unaided_doubt(baseline: Baseline, peak: np.ndarray, contrast: np.ndarray) ->
     if not nearness.size:
         return 0.0
     relief = nearness[3 * nearness.size // 4] - nearness[nearness.size // 4]
-    flatness = TURN_SLIP * baseline.turn / (baseline.parallax * (relief + 0.02))
+    flatness = TURN_SLIP * math.hypot(baseline.turn / baseline.parallax, HIDDEN_TURN) / (relief + 0.02)
     return math.hypot(flatness, max(np.mean(nearness < STILL) - MOST_STILL, 0))

@@ -3,6 +3,7 @@
 A map is float32 (3, h, w): inverse depth, its expected relative error, and the probability of sky.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -18,7 +19,7 @@ UNKNOWN = 1e3
 # What a remembered pixel's squared error gains for each typical depth travelled, and for each second.
 WEAR_BY_TRAVEL, WEAR_BY_SECOND = 0.005, 0.0002
 # Successive maps share most of their error, so the memory counts for no more than this many new maps.
-MEMORY = 2.0
+MEMORY = 3.0
 # How much of a difference between the two is blamed on the memory, and how much stays as doubt of the result.
 BLAME, DOUBT = 0.1, 4.0
 # Differences are relative to inverse depth plus this share of the typical one.
@@ -33,22 +34,17 @@ class Memory:
 
     def travel_to(self, view: Viewpoint) -> float:
         """In typical depths."""
-        return float(np.linalg.norm(self._step_from(view)[:3, 3])) * view.typical
+        return math.dist(self.viewpoint.pose[:3, 3], view.pose[:3, 3]) * view.typical
 
     def seen_from(self, view: Viewpoint, stamp: float, guess: np.ndarray) -> np.ndarray:
         """The map as it would look from `view`. `guess` (h, w) is the inverse depth at which to start looking."""
-        lines = flow_lines(view.camera, self._step_from(view), 1.0)
+        lines = flow_lines(view.camera, inverse(self.viewpoint.pose) @ view.pose, 1.0)
         wear = WEAR_BY_TRAVEL * self.travel_to(view) + WEAR_BY_SECOND * (stamp - self.stamp)
         # Where a pixel was depends on its depth, so look once by the guess and again by what was found there.
         found = _sample(self.fused[0], _places(lines, guess))
         places = _places(lines, _carried(lines, found))
         inverse_depth, error, sky = (_sample(layer, places) for layer in self.fused)
         return np.stack([_carried(lines, inverse_depth), _worn(error, places, wear), sky])
-
-    def _step_from(self, view: Viewpoint) -> np.ndarray:
-        if view.pose is None or self.viewpoint.pose is None:
-            return np.eye(4)
-        return inverse(self.viewpoint.pose) @ view.pose
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 
 from pursuit_nodes.depth.doubt import turning_doubt, unaided_doubt
@@ -11,8 +12,8 @@ from pursuit_nodes.depth.history import History, turn_in_pixels
 from pursuit_nodes.depth.packets import Energy, Viewpoint
 from pursuit_nodes.depth.patches import CELL, as_strips
 from pursuit_nodes.depth.retina import Retina, normalised_contrast
+from pursuit_nodes.depth.scene_scale import FIRST_GUESS, followed, leashed
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.sweep import AT_INFINITY, nearness_of
 from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
 from pursuit_nodes.depth.thesis.packets import BankEnergy
 from pursuit_nodes.errors import InputError
@@ -23,15 +24,12 @@ from pursuit_nodes.geometry.ego_motion import EgoMotion, MotionEstimate
 NO_PARALLAX = "no parallax: the camera has not moved enough"
 UNRELIABLE = "the frame is damaged, or the camera's motion is unknown"
 
-FIRST_GUESS = 1 / 5
-TYPICAL_PERCENTILE = 60
-ENOUGH_POINTS = 12
-# The tunings stay within this factor of the tracked features' inverse depth.
-LEASH = 2.5
 # How far a typed or rounded rotation may be from a true one.
 ROUNDING = 0.02
 # Seconds; repeated stamps count as this far apart.
 SHORTEST_INTERVAL = 1 / 120
+
+_IDENTITY = np.eye(3)
 
 
 class MotionEnergy:
@@ -84,20 +82,19 @@ class SweptEnergy:
             return Energy(stamp, self._viewpoint(motion, reason=UNRELIABLE))
         normalised, contrast = normalised_contrast(grey)
         strips = as_strips(normalised)
-        self._follow_features(motion.depths)
+        self._typical = leashed(self._typical, motion.depths)
         baselines = self._history.baselines(motion, self._typical)
         self._history.keep(motion, strips)
         if not baselines:
             return Energy(stamp, self._viewpoint(motion, reason=NO_PARALLAX))
 
         evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines, self._typical)
+        sample = peaks[0, ::2, ::2]
         doubt = turning_doubt(baselines[-1], self._turn_rate)
         if pose is None and attitude is None:
-            doubt = math.hypot(
-                doubt, unaided_doubt(baselines[-1], peaks[0, ::2, ::2], contrast[:: 2 * CELL, :: 2 * CELL])
-            )
+            doubt = math.hypot(doubt, unaided_doubt(baselines[-1], sample, contrast[:: 2 * CELL, :: 2 * CELL]))
         energy = Energy(stamp, self._viewpoint(motion, doubt), evidence, peaks, motion.step)
-        self._follow_peaks(peaks[0])
+        self._typical = followed(self._typical, sample)
         return energy
 
     def _locate(self, grey: np.ndarray, size: tuple[int, ...], stamp: float, *readings: Any) -> MotionEstimate:
@@ -117,29 +114,12 @@ class SweptEnergy:
         return motion
 
     def _viewpoint(self, motion: MotionEstimate, doubt: float = 0.0, reason: str = "") -> Viewpoint:
-        retina, pose = self._retina, self._pose if motion.reliable else None
+        retina, pose = self._retina, self._pose if motion.reliable else self._pose @ motion.step
         return Viewpoint(retina.output, retina.seen, pose, self._epoch, motion.metric, self._typical, doubt, reason)
-
-    def _follow_features(self, depths: np.ndarray) -> None:
-        depths = depths[np.isfinite(depths) & (depths > 0)]
-        if len(depths) >= ENOUGH_POINTS:
-            tracked = _typical_of(1 / depths)
-            self._typical = min(max(self._typical, tracked / LEASH), tracked * LEASH)
-
-    def _follow_peaks(self, peak: np.ndarray) -> None:
-        """Move the tunings halfway to where the scene is, so that a room and a valley look alike to the DBN."""
-        sample = peak[::3, ::3]
-        grounded = sample[sample > AT_INFINITY + 1]
-        if len(grounded) > sample.size / 10:
-            self._typical *= math.sqrt(nearness_of(np.array(_typical_of(grounded))))
-
-
-def _typical_of(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) * TYPICAL_PERCENTILE // 100])
 
 
 def _checked_turn(matrix: np.ndarray | None, name: str, size: int) -> np.ndarray | None:
-    """As float64 with an exact rotation. One that is not finite counts as missing, as odometers mean it."""
+    """As float64, with rounding taken out of the rotation. One that is not finite counts as missing."""
     if matrix is None:
         return None
     matrix = np.array(matrix, float)
@@ -147,12 +127,9 @@ def _checked_turn(matrix: np.ndarray | None, name: str, size: int) -> np.ndarray
         raise InputError(f"{name} must be a {size}x{size} matrix, not one of shape {matrix.shape}")
     if not np.isfinite(matrix).all():
         return None
-    left, scales, right = np.linalg.svd(matrix[:3, :3])
-    matrix[:3, :3] = left @ right
-    if (
-        np.abs(scales - 1).max() > ROUNDING
-        or np.linalg.det(matrix[:3, :3]) < 0
-        or (np.abs(matrix[3:, :3]) > 1e-6).any()
-    ):
+    turn = matrix[:3, :3]
+    excess = turn.T @ turn - _IDENTITY
+    if abs(excess).max() > ROUNDING or cv2.determinant(turn) < 0 or abs(matrix[3:, :3]).sum() > ROUNDING:
         raise InputError(f"{name} must be rigid: a rotation, with any translation in the last column")
+    turn -= turn @ excess / 2
     return matrix

@@ -14,14 +14,14 @@ class Viewpoint:
     """Where a frame was taken from, and what became of it.
 
     `camera` is the depth map's pinhole, and `seen` marks its pixels that the lens covers (None: all). `pose` is 4x4,
-    optical frame to world, or None if unknown; poses compare only within one `epoch`. `typical` is the scene's
-    typical inverse depth in the pose's unit, which is metres if `metric`. `doubt` is as in `doubt.py`. `reason`
-    says why the frame gave no measurement.
+    optical frame to world, and a prediction if the frame was damaged; poses compare only within one `epoch`.
+    `typical` is the scene's typical inverse depth in the pose's unit, which is metres if `metric`. `doubt` is as in
+    `doubt.py`. `reason` says why the frame gave no measurement.
     """
 
     camera: Camera
     seen: np.ndarray | None
-    pose: np.ndarray | None
+    pose: np.ndarray
     epoch: int
     metric: bool
     typical: float

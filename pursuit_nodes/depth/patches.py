@@ -26,8 +26,7 @@ def as_strips(picture: np.ndarray) -> np.ndarray:
     return cv2.merge([padded[below : below + len(picture)] for below in range(CELL)])
 
 
-@intrinsic
-def patch_difference(_typing: Any, now: Any, at: Any, then: Any, corner: Any, right: Any, down: Any) -> Any:
+def _patch_difference(_typing: Any, now: Any, at: Any, then: Any, corner: Any, right: Any, down: Any) -> Any:
     """The summed absolute difference of two patches of strips; `then`'s is interpolated. Nothing is bounds-checked.
 
     `at` and `corner` are the flat indices (y * w + x) of the top left pixels in `now` and `then`.
@@ -55,7 +54,8 @@ def patch_difference(_typing: Any, now: Any, at: Any, then: Any, corner: Any, ri
 
         upper = arguments[3]
         rows = (upper, builder.add(upper, builder.extract_value(second.shape, 1)))
-        along = [blend(*(builder.zext(load(second, row, x), wide) for x in (0, 1)), arguments[4]) for row in rows]
+        pairs = [[builder.zext(load(second, row, x), wide) for x in (0, 1)] for row in rows]
+        along = [blend(here, beside, arguments[4]) for here, beside in pairs]
         rounded = builder.add(blend(along[0], along[1], arguments[5]), wide([128] * _LANES))
         moved = builder.trunc(builder.lshr(rounded, wide([2 * FRACTION_BITS] * _LANES)), narrow)
         fixed = load(first, arguments[1])
@@ -66,3 +66,6 @@ def patch_difference(_typing: Any, now: Any, at: Any, then: Any, corner: Any, ri
         return builder.extract_element(total, ir.IntType(32)(0))
 
     return types.int32(now, types.intp, then, types.intp, types.int16, types.int16), emit
+
+
+patch_difference: Any = intrinsic(_patch_difference)

@@ -1,6 +1,7 @@
 """The third depth stage: the MRF, then fusion in time."""
 
 import numpy as np
+from numba import njit
 
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.fusion import UNKNOWN, Memory, merge
@@ -64,11 +65,9 @@ class FusingSmoother:
         tuning, error, sky, trust, right, below = beliefs
         if self._settings.smooth:
             tuning = relax(tuning, trust, right, below, SWEEPS)
-        nearness = np.maximum(nearness_of(tuning), 1 / FARTHEST)
         grounded = np.sort(error[::6, ::6][sky[::6, ::6] < SURELY_SKY])
         shared = CONTAGION * float(grounded[grounded.size // 2]) if grounded.size else 0.0
-        error = np.minimum(np.sqrt(error**2 + shared**2 + (view.doubt / np.clip(nearness, *DOUBTED)) ** 2), 1)
-        return np.stack([view.typical * nearness, error, sky])
+        return _as_map(nearness_of(tuning), error, sky, shared, view.doubt, view.typical)
 
     def _recall(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:
         """What is remembered of the present view: the latest map, and the arrival's where that is far surer."""
@@ -86,6 +85,21 @@ class FusingSmoother:
         for older in arrival:
             np.copyto(recalled, older, where=2 * older[1] < recalled[1])
         return recalled
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _as_map(
+    nearness: np.ndarray, error: np.ndarray, sky: np.ndarray, shared: float, doubt: float, typical: float
+) -> np.ndarray:
+    """A map as `fusion` takes it; each pixel's own error is joined by those that the whole frame shares."""
+    result = np.empty((3, *nearness.shape), np.float32)
+    for y in range(nearness.shape[0]):
+        for x in range(nearness.shape[1]):
+            misled = np.float32(doubt) / min(max(nearness[y, x], np.float32(DOUBTED[0])), np.float32(DOUBTED[1]))
+            result[0, y, x] = np.float32(typical) * max(nearness[y, x], np.float32(1 / FARTHEST))
+            result[1, y, x] = min(np.sqrt(error[y, x] ** 2 + np.float32(shared) ** 2 + misled**2), np.float32(1))
+            result[2, y, x] = sky[y, x]
+    return result
 
 
 def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> DepthMap:

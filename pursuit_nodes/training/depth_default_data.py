@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -108,7 +109,8 @@ def _write_flight(seed: int, path: Path, photos: Path | None) -> None:
     cv2.setNumThreads(1)
     columns = zip(*flight_samples(seed, photos), strict=True)
     unfinished = path.with_suffix(".partial.npz")
-    np.savez(unfinished, **{name: np.stack(column) for name, column in zip(FIELDS, columns, strict=False)})
+    arrays: dict[str, Any] = {name: np.stack(column) for name, column in zip(FIELDS, columns, strict=False)}
+    np.savez(unfinished, **arrays)
     unfinished.replace(path)
 
 

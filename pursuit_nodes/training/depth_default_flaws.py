@@ -26,8 +26,8 @@ def mirrored(shots: Sequence[Shot], axis: int) -> list[Shot]:
     """The flight in a mirror: upside down for axis 0, left for right for axis 1. The camera must be centred."""
     mirror = np.diag([-1.0, 1, 1, 1] if axis else [1.0, -1, 1, 1])
     return [
-        Shot(*(cv2.flip(a, axis) for a in (shot.grey, shot.inverse_depth, shot.flags)), mirror @ shot.pose @ mirror)
-        for shot in shots
+        Shot(cv2.flip(s.grey, axis), cv2.flip(s.inverse_depth, axis), cv2.flip(s.flags, axis), mirror @ s.pose @ mirror)
+        for s in shots
     ]
 
 
@@ -44,9 +44,9 @@ def bent(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -> lis
         nearness = cv2.blur(shot.inverse_depth, (9, 9))
         u, v, w = (a * x + b * y + c + d * nearness for a, b, c, d in lines)
         flow = np.clip(np.stack([u, v]) / np.maximum(w, 0.2) - np.stack([x, y]), -10, 10)
-        maps = (np.stack([x + swell * right, y + swell * down]) + sign * delay * flow).astype(np.float32)
-        pairs = (shot.grey, cv2.INTER_CUBIC), (shot.inverse_depth, cv2.INTER_NEAREST), (shot.flags, cv2.INTER_NEAREST)
-        result.append(Shot(*(cv2.remap(a, *maps, how, borderMode=cv2.BORDER_REPLICATE) for a, how in pairs), shot.pose))
+        places = np.stack([x + swell * right, y + swell * down]) + sign * delay * flow
+        truth, flags = (_sampled(a, places, cv2.INTER_NEAREST) for a in (shot.inverse_depth, shot.flags))
+        result.append(Shot(_sampled(shot.grey, places, cv2.INTER_CUBIC), truth, flags, shot.pose))
     return result
 
 
@@ -69,7 +69,7 @@ def plastered(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -
     window, faint = (int(rng.integers(7, 30)),) * 2, log_uniform(rng, 2, 14)
     y, x = np.indices((camera.height, camera.width), np.float32)
     blotches = cv2.resize(rng.standard_normal((12, 12), np.float32), (384, 384), interpolation=cv2.INTER_CUBIC)
-    blotches *= 7 * rng.random() ** 2
+    blotches = blotches * (7 * rng.random() ** 2)
     zoom, nearness = log_uniform(rng, 0.2, 0.9), float(np.median(shots[0].inverse_depth)) * rng.uniform(0, 0.7)
     noise, result = log_uniform(rng, 0.1, 1.5), []
     for shot in shots:
@@ -79,8 +79,8 @@ def plastered(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -
         kept = cv2.blur(variance**2 / (variance**2 + faint**4), window)
         lines = flow_lines(camera, inverse(shots[len(shots) // 2].pose) @ shot.pose, nearness)
         u, v, w = (a * x + b * y + c + d for a, b, c, d in lines)
-        places = (zoom * axis / np.maximum(w, 0.2) for axis in (u, v))
-        sheen = cv2.remap(blotches, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        places = zoom * np.stack([u, v]) / np.maximum(w, 0.2)
+        sheen = _sampled(blotches, places, cv2.INTER_LINEAR, cv2.BORDER_REFLECT)
         plain = mean + kept * (grey - mean) + sheen + noise * rng.standard_normal(grey.shape, np.float32)
         result.append(replace(shot, grey=_as_levels(plain)))
     return result
@@ -139,3 +139,8 @@ def odometry(shots: Sequence[Shot], rng: np.random.Generator) -> list[np.ndarray
 
 def _as_levels(values: np.ndarray) -> np.ndarray:
     return np.clip(values + 0.5, 0, 255).astype(np.uint8)
+
+
+def _sampled(image: np.ndarray, places: np.ndarray, how: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    x, y = places.astype(np.float32)
+    return cv2.remap(image, x, y, how, borderMode=border)

@@ -7,6 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+import yaml
 
 from pursuit_nodes import Camera, DepthEstimator, InputError
 from pursuit_nodes.depth.dbn import DepthDbn
@@ -14,7 +15,7 @@ from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.motion_energy import MotionEnergy
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
-from pursuit_nodes.geometry.poses import rigid, turned
+from pursuit_nodes.geometry.poses import from_quaternion, rigid, turned
 from pursuit_nodes.sim.flight import random_flight
 from pursuit_nodes.training.depth_scores import depth_errors
 
@@ -89,6 +90,29 @@ def test_a_camera_that_has_only_turned_knows_nothing_and_says_why(posed):
         assert np.isnan(result.depth).all()
         assert not result.confidence.any()
         assert "parallax" in result.reason
+
+
+def test_a_slide_past_a_flat_wall_is_doubted_without_poses_since_a_turn_looks_the_same():
+    wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (240, 360), np.uint8), (0, 0), 1.5)
+    camera = Camera.from_field_of_view(320, 240, 50)
+    posed, unposed = DepthEstimator(camera), DepthEstimator(camera)
+    for index in range(8):
+        frame = wall[:, 3 * index : 3 * index + 320]
+        sure = posed.update(frame, index / FPS, rigid(np.eye(3), (3 * index * 4.0 / camera.fx, 0, 0)))
+        unsure = unposed.update(frame, index / FPS)
+    assert np.median(sure.depth) == pytest.approx(4.0, rel=0.03)
+    assert np.median(sure.confidence) > CONFIDENT > unsure.confidence.max()
+
+
+def test_a_thing_that_moves_by_itself_is_not_confident():
+    flight = random_flight(2, "forest", motion="forward", speed=SPEED, altitude=2, clean=True, target=True)
+    views = [flight.view(index / FPS) for index in range(6)]
+    confident, moving = (
+        fly(DepthEstimator(flight.camera), views)[-1].confidence >= CONFIDENT,
+        views[-1].moving[::2, ::2],
+    )
+    assert moving.sum() > 30
+    assert confident[moving].mean() < 0.1 < confident.mean()
 
 
 def test_confidence_tells_good_depth_from_bad_and_falls_at_the_heading_point(under_way):
@@ -228,5 +252,18 @@ def test_bad_input_is_named():
         DepthEstimator(camera).update(frame, float("nan"))
     with pytest.raises(InputError, match="4x4"):
         DepthEstimator(camera).update(frame, 0.0, np.eye(3))
+    with pytest.raises(InputError, match="rigid"):
+        DepthEstimator(camera).update(frame, 0.0, rigid(np.eye(3), (1, 2, 3)).T)
     with pytest.raises(InputError, match="different presets"):
         DepthDbn(DepthSettings()).update(MotionEnergy(camera, DepthSettings(preset="paper")).update(frame, 0.0))
+
+
+def test_a_real_drive(shared_data):
+    folder = shared_data / "depth" / "kitti_0001_road"
+    lens = yaml.safe_load((folder / "camera.yaml").read_text())
+    del lens["fps"]
+    estimator, video = DepthEstimator(Camera(**lens)), cv2.VideoCapture(str(folder / "video.mp4"))
+    for stamp, *row in np.loadtxt(folder / "poses.txt")[:16]:
+        result = estimator.update(video.read()[1], stamp, from_quaternion(row[3:], row[:3]))
+    truth = cv2.imread(str(folder / "depth" / "000015.png"), cv2.IMREAD_UNCHANGED) / 256
+    assert depth_errors(result.depth, truth).delta1 > 0.88

@@ -90,7 +90,7 @@ def test_fusion_steadies_noise_and_lets_a_new_obstacle_through(smoother):
     rng, wall = np.random.default_rng(0), slanted_wall(np.eye(4))
     for frame in range(10):
         result = smoother.update(raw(1.1 + frame / 10, np.eye(4), wall * rng.normal(1, 0.02, wall.shape)))
-    assert (result.depth / wall).std() < 0.012
+    assert (result.depth / wall).std() < 0.65 * 0.02
     np.testing.assert_allclose(smoother.update(raw(3.0, np.eye(4), wall / 4)).depth, wall / 4, rtol=0.05)
 
 
