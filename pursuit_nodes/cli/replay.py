@@ -24,7 +24,7 @@ def main(arguments: Namespace) -> int:
     if len(arguments.inputs) > 1 or arguments.scheduler:
         return replay_many(arguments, options)
     with compile_notice(tqdm.write):
-        summary = replay(arguments.inputs[0], arguments.out, options, arguments.overwrite, progress=True)
+        summary = replay(arguments.inputs[0], arguments.out, options, arguments.overwrite, alone=True)
     print("Read " + ", ".join(f"{topic} from {source}" for topic, source in summary["topics"].items()))
     for remark in summary["remarks"]:
         print(f"note: {remark}", file=sys.stderr)

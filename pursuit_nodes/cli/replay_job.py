@@ -15,6 +15,7 @@ from tqdm import tqdm
 from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.cli.replay_files import NAMES, SUMMARY, ReplayFiles, Tally
 from pursuit_nodes.cli.replay_pipeline import ReplayPipeline
+from pursuit_nodes.cli.workers import in_background
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.recordings.opening import open_recording
@@ -45,8 +46,11 @@ class ReplayOptions:
         return {"input": str(source), "input_mark": mark, "options": json.loads(json.dumps(plain, default=str))}
 
 
-def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, progress: bool = False) -> dict[str, Any]:
-    """Process `source` into `out`, and give its summary. Ctrl-C ends it early, with every file whole."""
+def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alone: bool = False) -> dict[str, Any]:
+    """Process `source` into `out`, and give its summary. Ctrl-C ends it early, with every file whole.
+
+    A job that runs `alone` shows its progress, and writes each frame on a second core while the next is processed.
+    """
     began = time.perf_counter()
     with open_recording(source, options.topics, options.fps, options.poses) as recording:
         if recording.live:
@@ -65,9 +69,10 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, prog
             with ExitStack() as open_files:
                 files = ReplayFiles(out, options.values, options.preview, open_files)
                 frames = chain([first], results)
-                bar = tqdm(frames, total=recording.frame_count, unit="frame", leave=False, disable=not progress or None)
+                bar = tqdm(frames, total=recording.frame_count, unit="frame", leave=False, disable=not alone or None)
+                write = open_files.enter_context(in_background(files.write)) if alone else files.write
                 for result in open_files.enter_context(bar):
-                    files.write(result)
+                    write(result)
                     tally.add(result)
                     if interrupted.is_set():
                         break

@@ -1,17 +1,35 @@
-"""Running jobs side by side. Both ways yield each job's index with its result, or with the error that ended it."""
+"""Running work side by side."""
 
 import multiprocessing
 import signal
 import threading
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any
 
 from pursuit_nodes.errors import InputError
 
+# Each job's index, with its result or with the error that ended it.
 Finished = Generator[tuple[int, Any], None, None]
 CONNECT_SECONDS = 10
+
+
+@contextmanager
+def in_background(action: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
+    """`action` on a thread, one call behind its caller. Its error comes out of the next call, or at the end."""
+    pending: list[Future] = []
+
+    def submit(item: Any) -> None:
+        if pending:
+            pending.pop().result()
+        pending.append(thread.submit(action, item))
+
+    with ThreadPoolExecutor(1) as thread:
+        yield submit
+        for future in pending:
+            future.result()
 
 
 def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
