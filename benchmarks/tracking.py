@@ -1,6 +1,7 @@
 """Tracking beside NanoTrack v3, and what each part of the `default` preset earns.
 
-Scores the two halves of the real sequences, the same played backward, and rendered flights. One thread.
+Scores the two halves of the real sequences, the same played backward, and rendered flights.
+For the times, run it with OPENBLAS_NUM_THREADS=1.
 """
 
 import argparse
@@ -12,7 +13,6 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from pursuit_nodes import Tracker
@@ -85,7 +85,6 @@ def main() -> None:
     if not (arguments.data / "tracking").is_dir() or not (arguments.yardstick / "nanotrack.py").is_file():
         parser.error("needs DATA/tracking/ and YARDSTICK/nanotrack.py")
     cv2.setNumThreads(1)
-    threadpool_limits(1)
     rows = contenders(arguments.yardstick)
     rows = {name: row for name, row in rows.items() if name in (arguments.only or ",".join(rows)).split(",")}
 

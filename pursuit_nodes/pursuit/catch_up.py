@@ -9,30 +9,34 @@ import numpy as np
 from pursuit_nodes.pursuit.appearance import AppearanceMemory, View
 from pursuit_nodes.pursuit.boxes import bounds_of, box_around, centre_of, side_of
 from pursuit_nodes.pursuit.gaze import Gaze
-from pursuit_nodes.pursuit.packets import Fixation, MotionCode, pair
+from pursuit_nodes.pursuit.packets import NOMINAL_PERIOD, Fixation, MotionCode, pair
 from pursuit_nodes.pursuit.pyramid import target_retina
 from pursuit_nodes.pursuit.rbms import GazeRbm, PopulationReadout
 from pursuit_nodes.pursuit.search import Portraits, sweeps
 
-# The RBMs' motion is relied on up to the first scatter of its votes, and ignored from the second.
-CLEAR, VAGUE, LEAST_CONSTANCY = 0.95, 1.35, 0.3
+# The RBMs' motion is trusted fully up to the first scatter of its votes, and not at all from the second.
+CLEAR, VAGUE = 0.95, 1.35
+LEAST_CONSTANCY = 0.3
+VELOCITY_RATE = 0.2  # a frame
+VELOCITY_MEMORY = 0.65  # seconds over which an unseen target's velocity fades
+
+# While pursuit is this trusted and the target this many pixels, the memory is asked only every so many seconds.
+STEADY_TRUST, LEAST_STEADY, CHECK_EVERY = 0.5, 20.0, 0.085
+HELD_SIZE = 0.08  # the change of size that a held retina bears
+
 # The memory's confidence: enough to steer by, to call the target seen, and so on.
 GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, SURE = 0.1, 0.2, 0.5, 0.67, 0.85
+# Distances are in target sizes. The target is expected within a spread that widens while it is unseen.
+SPREAD, SPREAD_A_SECOND, FAR_PRIOR, SHAPE_PRIOR = 0.8, 3.0, 0.15, 0.25
+FOVEA, SMALL_SACCADE, GENTLENESS = 0.05, 0.1, 0.7
+SIZE_LAG = 0.11  # seconds
+SMALLEST, DETAILED = 4.0, 40.0  # pixels
+LEARN_EVERY = 0.12  # seconds at full constancy
+
+COASTING, SEARCHING = 0.45, 5.0  # seconds unseen at which each state ends
 # To find it again takes this belief and resemblance, near where it is expected and far from there.
 # Each second unseen counts as one target size of distance.
 DISTANCES, BELIEFS, RESEMBLANCES = (1.5, 4.0), (0.7, 0.9), (0.55, 0.75)
-# Seconds.
-COASTING, SEARCHING = 0.45, 5.0
-CHECK_EVERY = 0.085  # the longest that steady pursuit goes without the memory
-LEARN_EVERY = 0.12  # at full constancy
-SIZE_LAG, VELOCITY_MEMORY = 0.11, 0.65
-# Target sizes.
-FOVEA, SMALL_SACCADE = 0.05, 0.1
-SPREAD, SPREAD_A_SECOND = 0.8, 3.0  # of the target's place around the aim, which widens while it is unseen
-# Pixels.
-SMALLEST, LEAST_STEADY, DETAILED = 4.0, 20.0, 40.0
-# Shares.
-VELOCITY_RATE, GENTLENESS, FAR_PRIOR, SHAPE_PRIOR, HELD_SIZE = 0.2, 0.7, 0.15, 0.25, 0.08
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class CatchUpPursuit:
         self._steady_time += motion.constancy * period
         if self._unseen > COASTING:
             self._search(motion.frame)
-        elif not (self._on_target and trust == 1 and self._unchecked < CHECK_EVERY):
+        elif not (self._on_target and trust > STEADY_TRUST and self._unchecked < CHECK_EVERY):
             self._catch_up(motion.frame, trust)
 
         seen, slip = self._belief > SEEN, (self._centre - before) / period
@@ -82,7 +86,8 @@ class CatchUpPursuit:
             self._velocity = self._velocity * math.exp(-period / VELOCITY_MEMORY)
             slip = self._velocity + camera_velocity
         elif seen:
-            self._velocity = self._velocity + VELOCITY_RATE * (slip - camera_velocity - self._velocity)
+            rate = VELOCITY_RATE * min(period / NOMINAL_PERIOD, 1.0)  # stamps in a burst must not fling the gaze
+            self._velocity = self._velocity + rate * (slip - camera_velocity - self._velocity)
         self._unseen = 0.0 if seen else self._unseen + period
         if self._unseen > COASTING:
             return Gaze(motion.stamp, "lost" if self._unseen > SEARCHING else "searching")

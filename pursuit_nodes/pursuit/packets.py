@@ -11,7 +11,7 @@ from pursuit_nodes.errors import InputError
 Pair = tuple[float, float]
 
 NOMINAL_PERIOD = 1 / 30
-SHORTEST_PERIOD = 1e-3
+SHORTEST_PERIOD, LONGEST_PERIOD = 1e-3, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class MotionCode:
     stamp: float
     frame: np.ndarray
     target: int = 0  # the fixation's
-    code: np.ndarray | None = None  # (100,) pooled hidden probabilities: h1 of eq. 9
+    code: np.ndarray | None = None  # pooled hidden probabilities, h1 of eq. 9: (100,), or (2, 100) in `default`
     centre: Pair = (0.0, 0.0)  # where the retina lay for `code`, which describes the slip that is left
     step: Pair = (1.0, 1.0)  # frame pixels to a retinal pixel
     constancy: float = 0.0  # how alike the target looks at `centre` and at the fixation, 0 to 1
@@ -50,8 +50,8 @@ def checked_stamp(stamp: float) -> float:
 
 
 def interval(earlier: float, later: float) -> float:
-    """Seconds between two stamps; a usual frame period where they repeat or run backward."""
-    return later - earlier if later - earlier >= SHORTEST_PERIOD else NOMINAL_PERIOD
+    """Seconds between two stamps; a usual period where they repeat or run backward, and a second at most."""
+    return min(later - earlier, LONGEST_PERIOD) if later - earlier >= SHORTEST_PERIOD else NOMINAL_PERIOD
 
 
 def pair(vector: np.ndarray) -> Pair:

@@ -75,7 +75,7 @@ class Pyramid:
     def follow(
         self, frame: np.ndarray, retina: np.ndarray, expected: np.ndarray, size: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """Find `retina` near `expected`: its centre by the coarse level, the fine level's codes there, its constancy."""
+        """Find `retina` near `expected`: its centre by the coarse level, the fine codes there, and its constancy."""
         coarse_step, fine_step = target_steps(size)
         coarse, fine = retina.astype(np.float32)
         field, surround = (

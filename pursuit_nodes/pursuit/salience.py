@@ -11,7 +11,7 @@ from pursuit_nodes.pursuit.retina import overview
 # Lengths are pixels of the overview.
 PIXELS = 320 * 240
 PAUSE = 0.09  # seconds between the frames compared
-CORNERS, LEAST_CORNERS = 200, 12
+CORNERS, LEAST_CORNERS, LEAST_COVER = 200, 12, 0.15
 NOISE = 8.0  # grey levels
 MISALIGNMENT = 0.4
 FLAT_SHARE = 0.8  # of the corners on one homography, above which the scene has no parallax to speak of
@@ -49,7 +49,8 @@ def _mover(now: np.ndarray, *earlier: np.ndarray) -> np.ndarray | None:
     for before in earlier:
         here, there = _followed(now, before, corners)
         homography, flat = np.eye(3), True
-        if len(here) >= LEAST_CORNERS:
+        # Corners that huddle together belong to a mover on a bare background, not to the scene.
+        if len(here) >= LEAST_CORNERS and cv2.contourArea(cv2.convexHull(here)) > LEAST_COVER * now.size:
             fitted, fits = cv2.findHomography(here, there, cv2.RANSAC, 1.0)
             if fitted is None:
                 return None
@@ -59,6 +60,8 @@ def _mover(now: np.ndarray, *earlier: np.ndarray) -> np.ndarray | None:
     mask = cv2.morphologyEx((change > 0).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     _, labels, stats, middles = cv2.connectedComponentsWithStats(mask)
     strengths = np.bincount(labels.ravel(), change.ravel()) * (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)
+    edge = np.concatenate([labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
+    strengths[edge] = 0  # not yet wholly in view, or scenery that is just entering it
     fundamental = None if flat else cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, 0.7)[0]
     for blob in 1 + np.argsort(-strengths[1:])[:BLOBS]:
         if strengths[blob] and (flat or _breaks_rigidity(now, before, labels == blob, fundamental)):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pursuit_scenes import scene
 
+from pursuit_nodes.pursuit.catch_up import CLEAR
 from pursuit_nodes.pursuit.pyramid import Pyramid, target_retina, target_steps
 from pursuit_nodes.pursuit.rbms import PopulationReadout, load_rbms
 
@@ -11,17 +12,19 @@ BOX = np.array([200.0, 150, 42, 42])
 CENTRE, SIZE = BOX[:2] + BOX[2:] / 2, BOX[2:]
 
 
-def measured(shifts):
+@pytest.mark.parametrize(("reach", "least_clear", "tolerance"), [(0.5, 1.0, 0.15), (18, 0.5, 0.3)])
+def test_a_clear_reading_is_right_to_a_fraction_of_a_pixel(reach, least_clear, tolerance):
     encoder, gaze = load_rbms()
     pyramid, readout, retina = Pyramid(encoder, gaze), PopulationReadout(gaze), target_retina(scene(BOX), CENTRE, SIZE)
-    found = [pyramid.follow(scene(BOX + np.r_[shift, 0, 0]), retina, CENTRE, SIZE) for shift in shifts]
-    return np.array([centre + readout.read(codes)[0] * target_steps(SIZE)[1] - CENTRE for centre, codes, _ in found])
-
-
-@pytest.mark.parametrize(("reach", "tolerance"), [(0.5, 0.15), (18, 0.3)])
-def test_the_targets_shift_is_found_to_a_fraction_of_a_pixel(reach, tolerance):
-    shifts = np.random.default_rng(0).uniform(-reach, reach, (20, 2))
-    assert np.abs(measured(shifts) - shifts).mean() < tolerance
+    errors = []
+    for shift in np.random.default_rng(0).uniform(-reach, reach, (30, 2)):
+        centre, codes, _ = pyramid.follow(scene(BOX + np.r_[shift, 0, 0]), retina, CENTRE, SIZE)
+        slip, scatter = readout.read(codes)
+        if scatter < CLEAR:
+            errors.append(centre + slip * target_steps(SIZE)[1] - CENTRE - shift)
+    assert len(errors) >= 30 * least_clear
+    assert np.abs(errors).mean() < tolerance
+    assert np.abs(errors).max() < 1
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (3, -2), (-25, 12), (80, 0), (-55, -55)])

@@ -41,6 +41,15 @@ def test_it_picks_what_moves_by_itself_and_not_what_moves_with_the_scene(pan):
     assert overlap(gaze, truth[-1]) > 0.7
 
 
+def test_it_picks_a_mover_on_a_bare_background():
+    tracker, texture = Tracker(auto_select=True), np.random.default_rng(0).integers(0, 255, (10, 10), np.uint8)
+    for index in range(20):
+        frame = np.full((240, 320), 128, np.uint8)
+        frame[100:160, 50 + 3 * index : 110 + 3 * index] = texture.repeat(6, 0).repeat(6, 1)
+        gaze = tracker.update(frame, index * PERIOD)
+    assert overlap(gaze, (107, 100, 60, 60)) > 0.5
+
+
 def test_parallax_is_not_taken_for_a_mover():
     tracker, flight = Tracker(auto_select=True), random_flight(3, "forest", motion="sideways")
     assert {tracker.update(flight.view(stamp).image, stamp).state for stamp in np.arange(12) / 10} == {"idle"}

@@ -10,6 +10,7 @@ from pursuit_nodes.training.appearance.episodes import NOW, EpisodeMaker
 from pursuit_nodes.training.appearance.figures import BALL, Figure, Part, random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import render_sprites
+from pursuit_nodes.training.checkpoints import Checkpoints
 
 
 def small_mosaic():
@@ -17,13 +18,21 @@ def small_mosaic():
     return mosaic([backdrop()], 2, np.random.default_rng(0), torch.device("cpu"))
 
 
-def test_the_paper_model_is_seeded_and_a_short_training_already_learns(tmp_path):
-    figures = pursuit_paper.train(tmp_path / "long", photos=None, effort=0.15)
-    assert figures["shift_accuracy"] > 5 / 25
-    for name in ("a", "b"):
-        pursuit_paper.train(tmp_path / name, photos=None, effort=0.002)
-    first, second = (load_rbms(str(tmp_path / name))[1].rbm.weights for name in ("a", "b"))
-    np.testing.assert_array_equal(first, second)
+def test_the_paper_model_is_seeded(tmp_path):
+    for name, seed in (("a", 0), ("b", 0), ("c", 1)):
+        pursuit_paper.train(tmp_path / name, photos=None, seed=seed, effort=0.002)
+    first, again, other = (load_rbms(str(tmp_path / name))[1].rbm.weights for name in "abc")
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_the_gated_rbm_learns_to_predict_the_second_patch_from_the_first(tmp_path):
+    patches, rng = pursuit_paper.MovingPatches([backdrop()[::4, ::4]]), np.random.default_rng(0)
+    rbm = pursuit_paper.train_encoder(patches, Checkpoints(tmp_path, 0), 600)
+    before, after = (patch.reshape(200, -1) for patch in patches.draw(rng, 14, pursuit_paper.random_shifts(rng, 200)))
+    hidden = rbm.hidden(after, before)
+    right, wrong = (np.square(rbm.visible(hidden, given) - after).mean() for given in (before, before[::-1]))
+    assert right < 0.9 * min(wrong, after.var())
 
 
 def test_the_default_model_trains_into_weights_that_the_tracker_uses(tmp_path):

@@ -89,7 +89,7 @@ class AppearanceNetwork(nn.Module):
         return answer[..., :3], torch.cat([centres, sizes], -1)
 
     def search(self, image: Tensor, keys: Tensor, values: Tensor, emphasis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """As the tracker calls it, for one uint8 view (VIEW, VIEW, 3): its features, the probabilities and the boxes."""
+        """As the tracker calls it, for one uint8 view (VIEW, VIEW, 3): its features, probabilities and boxes."""
         features = self.describe(image.permute(2, 0, 1)[None].float())
         logits, boxes = self.locate(features, keys, values, emphasis)
         return features[0], logits[0].sigmoid(), boxes[0]
