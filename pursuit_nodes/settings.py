@@ -11,6 +11,7 @@ from pursuit_nodes.errors import InputError
 
 T = TypeVar("T")
 
+DEVICES = ("cpu", "cuda")
 PRESETS = ("default", "paper")
 
 

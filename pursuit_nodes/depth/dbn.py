@@ -11,6 +11,7 @@ from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.thesis.network import ThesisDbn
 from pursuit_nodes.depth.thesis.packets import BankEnergy, DbnDepth
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.sessions import check_provider
 from pursuit_nodes.weights import load_weights
 
 
@@ -18,7 +19,9 @@ class DepthDbn:
     """The stage, in either preset."""
 
     def __init__(self, settings: DepthSettings) -> None:
-        self._preset = ThesisDbn(settings.weights) if settings.preset == "paper" else ContextDbn(settings.weights)
+        self._preset = (
+            ThesisDbn(settings.weights) if settings.preset == "paper" else ContextDbn(settings.weights, settings.device)
+        )
 
     def update(self, energy: Energy | BankEnergy) -> RawDepth | DbnDepth:
         if isinstance(self._preset, ContextDbn) and isinstance(energy, Energy):
@@ -31,11 +34,12 @@ class DepthDbn:
 class ContextDbn:
     """The `default` preset: the network of `network.py`."""
 
-    def __init__(self, weights_folder: str) -> None:
+    def __init__(self, weights_folder: str, device: str = "cpu") -> None:
+        check_provider(device)
         arrays = load_weights(MODEL, weights_folder).arrays
         if {name: array.shape for name, array in arrays.items()} != array_shapes():
             raise InputError(f"{MODEL} in {weights_folder} is for another network than this release's; train it again")
-        self._session_for = lru_cache(1)(partial(build_session, arrays))
+        self._session_for = lru_cache(1)(partial(build_session, arrays, device))
 
     def update(self, energy: Energy) -> RawDepth:
         if energy.evidence is None or energy.peaks is None:

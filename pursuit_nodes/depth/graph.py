@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from pursuit_nodes.depth.evidence import CHANNELS
 from pursuit_nodes.depth.network import LAYERS, wiring
+from pursuit_nodes.sessions import open_session
 
 OPSET, IR_VERSION = 13, 7
 
@@ -60,7 +61,7 @@ class _Graph:
         return self.constants[-1].name
 
 
-def build_session(arrays: Mapping[str, np.ndarray], size: tuple[int, int]) -> onnxruntime.InferenceSession:
+def build_session(arrays: Mapping[str, np.ndarray], device: str, size: tuple[int, int]) -> onnxruntime.InferenceSession:
     """A one-thread session from `evidence`, uint8 (1, CHANNELS, *size), to the outputs' drives."""
     # Standardising the evidence is folded into the first layer.
     weights = arrays["cell.weight"] / arrays["spread"]
@@ -74,6 +75,4 @@ def build_session(arrays: Mapping[str, np.ndarray], size: tuple[int, int]) -> on
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
     )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return open_session(model.SerializeToString(), device)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pursuit_nodes.settings import PRESETS, Settings, setting
+from pursuit_nodes.settings import DEVICES, PRESETS, Settings, setting
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,9 @@ class DepthSettings(Settings):
         "default", "The default is the best we can make; paper is the thesis as written", choices=PRESETS
     )
     weights: str = setting("", "Folder of weights from `pursuit train`; empty for the shipped ones")
+    device: str = setting(
+        "cpu", "Where the `default` preset's network runs; cuda needs onnxruntime-gpu", choices=DEVICES
+    )
     width: int = setting(
         160,
         "Width of the depth map of a 4:3 camera, in pixels; a wider camera gets as many pixels. Time grows with them",

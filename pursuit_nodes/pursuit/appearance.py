@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from pursuit_nodes.frames import as_bgr
 from pursuit_nodes.pursuit.boxes import agreement, bounds_of, side_of
 from pursuit_nodes.pursuit.retina import glimpse
+from pursuit_nodes.sessions import open_session
 from pursuit_nodes.weights import load_weights
 
 MODEL = "pursuit_default"
@@ -64,14 +64,9 @@ def merged_memory(keys: np.ndarray, values: np.ndarray, emphasis: np.ndarray) ->
 
 
 class AppearanceMemory:
-    def __init__(self, folder: str = "") -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+    def __init__(self, folder: str = "", device: str = "cpu") -> None:
         graphs = load_weights(MODEL, folder).arrays
-        self._remember, self._search = (
-            onnxruntime.InferenceSession(graphs[name].tobytes(), options, providers=["CPUExecutionProvider"])
-            for name in ("remember", "search")
-        )
+        self._remember, self._search = (open_session(graphs[name].tobytes(), device) for name in ("remember", "search"))
         blank = np.zeros((CELLS**2, FEATURES)), np.ones(4)
         self._begin([blank] * LOOKS, blank)
 

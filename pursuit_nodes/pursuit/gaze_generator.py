@@ -24,7 +24,7 @@ class GazeGenerator:
         self._pursuit = (
             PaperPursuit(gaze)
             if settings.preset == "paper"
-            else CatchUpPursuit(gaze, AppearanceMemory(settings.weights))
+            else CatchUpPursuit(gaze, AppearanceMemory(settings.weights, settings.device))
         )
         self._chosen: np.ndarray | None = None  # a box or a pixel that waits for the next frame
         self._auto_select, self._salience = settings.auto_select, Salience()
