@@ -22,6 +22,8 @@
     invert_pan: false
     # The driver's positive tilt turns the view up
     invert_tilt: false
+    # The rad that the view turns for one of the driver's, in pan and tilt; see `pursuit babble` (0.1 to 10)
+    head_gain: [1.0, 1.0]
     # What the head is sent (position, velocity)
     mode: "position"
     # Lowest and highest pan, rad (-100 to 100)
@@ -41,7 +43,7 @@
     home: [0.0, 0.0]
     # For a head without joint states: it is known to stand at `home` at first
     starts_at_home: false
-    # Motion has stopped this long after the last twist or the target's loss, s (0.2 to 2)
+    # Motion has stopped this long after the last image or the target's loss, s (0.2 to 2)
     stop_time: 0.2
     # gaze/twist is a TwistStamped; false makes it a Twist
     stamped_twist: true

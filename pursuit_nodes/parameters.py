@@ -55,11 +55,13 @@ NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "depth_dbn": (DepthSettings,),
     "mrf_smoother": (DepthSettings, DepthOutputSettings),
     "simulator": (SimulatorSettings,),
+    "babbler": (CameraSettings,),
 }
 # These shape topics or must agree along a pipeline, so they cannot change while a node runs.
 FIXED_AT_START = {
     "preset",
     "weights",
+    "device",
     "width",
     "smooth",
     "fuse",

@@ -64,6 +64,13 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
     train.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
 
+    babble = command("babble", "move the head in small saccades, to learn it and the gaze layer without labels", ros)
+    _add_output(babble, default="babbled")
+    babble.add_argument("--head", type=_path, metavar="FILE", help="the head's parameter file, with its limits")
+    babble.add_argument("--seconds", type=_positive, default=120.0, help="how long the head moves (default: 120)")
+    babble.add_argument("--weights", type=_path, metavar="DIR", help="take the motion encoder from this folder")
+    babble.add_argument("--seed", type=_natural, default=0)
+
     evaluate = command("evaluate", "score tracking or depth against ground truth")
     evaluate.add_argument("pipeline", choices=("tracking", "depth"))
     evaluate.add_argument("inputs", nargs="+", type=_path, metavar="INPUT", help="sequences, folders of them, or bags")

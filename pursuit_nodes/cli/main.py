@@ -10,7 +10,7 @@ from importlib import import_module
 from pursuit_nodes.cli.arguments import build_parser
 from pursuit_nodes.errors import InputError
 
-ROS_COMMANDS = ("run", "play")
+ROS_COMMANDS = ("run", "play", "babble")
 INTERRUPTED = 130
 # What to install for a module that only some commands need.
 EXTRAS = {"rclpy": "ros", "torch": "train", "embreex": "sim", "matplotlib": "train", "distributed": "cluster"}

@@ -61,7 +61,7 @@ class Commander:
 
     def __init__(self, settings: CommanderSettings | None = None) -> None:
         self.settings = settings = settings or CommanderSettings()
-        self._signs = settings.signs
+        self._scales = settings.scales
         self._interval = 1 / settings.max_command_rate if settings.max_command_rate else 0.0
         hold = self._interval + 2.5 * STEP_PERIOD
         pan_limits = settings.pan_limits if settings.pan_travel == "limited" else (-math.inf, math.inf)
@@ -83,12 +83,12 @@ class Commander:
     def measured(self) -> tuple[float, float] | None:
         """The last joint state in REP 103 signs, unwrapped: for `Follower.observe_head`."""
         pan, tilt = (joint.measured for joint in self._joints)
-        return None if pan is None or tilt is None else (pan * self._signs[0], tilt * self._signs[1])
+        return None if pan is None or tilt is None else (pan * self._scales[0], tilt * self._scales[1])
 
     @property
     def commanded(self) -> tuple[float, float]:
         """Where the commands so far lead, in REP 103 signs, unwrapped: for `Follower.observe_command`."""
-        return self._joints[0].angle * self._signs[0], self._joints[1].angle * self._signs[1]
+        return self._joints[0].angle * self._scales[0], self._joints[1].angle * self._scales[1]
 
     def observe_head(self, now: float, pan: float, tilt: float) -> None:
         """A joint state, in the driver's signs."""
@@ -104,8 +104,8 @@ class Commander:
         """A gaze twist, rad/s in REP 103 signs. One that is not finite asks for a stop."""
         rates = (pan_rate, tilt_rate) if math.isfinite(pan_rate + tilt_rate) else (0.0, 0.0)
         self._asked = [
-            sign * rate if abs(rate) > self.settings.deadband else 0.0
-            for sign, rate in zip(self._signs, rates, strict=True)
+            rate / scale if abs(rate) > self.settings.deadband else 0.0
+            for scale, rate in zip(self._scales, rates, strict=True)
         ]
         if abs(now - self._state_at) > STATE_LIFE:
             self._has_target, self._lost_at = True, None

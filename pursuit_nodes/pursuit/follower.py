@@ -24,12 +24,13 @@ FASTEST_CATCH_UP = 0.04  # but in no fewer seconds than this
 LONGEST_GAP = 1.5  # seconds unseen after which a target's motion is forgotten
 ANOTHER_TARGET = 0.5  # a change of direction between frames that no motion explains
 SLIP_STEP = 1e-3  # seconds
+LONGEST_GUESS = 0.5  # seconds
 
 
 @dataclass(frozen=True)
 class FollowerSettings(SpeedSettings):
     predict: bool = setting(True, "Predict the target across the delay; if false, only slip and offset steer")
-    delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s", 0, 0.5)
+    delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s", 0, LONGEST_GUESS)
 
 
 class GazeRate(NamedTuple):

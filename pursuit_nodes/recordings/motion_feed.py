@@ -93,7 +93,7 @@ class MotionFeed:
 
     def _joint_states(self, message: Message, stamp: float) -> None:
         if angles := head_angles(message, self._joints.names):
-            self.navigation.observe_head(stamp, *np.multiply(angles, self._joints.signs))
+            self.navigation.observe_head(stamp, *np.multiply(angles, self._joints.scales))
 
     def _px4(self, message: Message, arrival: float) -> None:
         stamp = (message.timestamp_sample or message.timestamp) / 1e6

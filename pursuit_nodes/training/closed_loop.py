@@ -39,14 +39,18 @@ class Loop:
             self.follower.observe_head(now, *self.commander.measured)
 
     def on_timer(self, head: SimulatedHead, now: float) -> None:
-        command = self.commander.step(now)
-        if command is None:
-            return
-        self.follower.observe_command(now, *self.commander.commanded)
-        if self.commander.settings.mode == "position":
-            head.command_position(now, *command.positions)
-        else:
-            head.command_velocity(now, *command.velocities)
+        if drive(self.commander, head, now):
+            self.follower.observe_command(now, *self.commander.commanded)
+
+
+def drive(commander: Commander, head: SimulatedHead, now: float) -> bool:
+    """Send the head the commander's next command. Returns whether there was one."""
+    command = commander.step(now)
+    if command and commander.settings.mode == "position":
+        head.command_position(now, *command.positions)
+    elif command:
+        head.command_velocity(now, *command.velocities)
+    return command is not None
 
 
 class NoisyEye:

@@ -29,15 +29,19 @@ def save_weights(folder: Path, model: str, arrays: Mapping[str, np.ndarray], tra
     """Write `folder/<model>.safetensors` atomically: a kill leaves the old file or the new one."""
     header = {"format_version": FORMAT_VERSION, "model": model, "training": dict(training)}
     contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
-    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{model}.safetensors"
+    write_atomically(path, safetensors.numpy.save(contiguous, {"pursuit_nodes": json.dumps(header, sort_keys=True)}))
+    return path
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
-        file.write(safetensors.numpy.save(contiguous, {"pursuit_nodes": json.dumps(header, sort_keys=True)}))
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
-    return path
 
 
 def load_weights(model: str, folder: str | Path = "") -> Weights:

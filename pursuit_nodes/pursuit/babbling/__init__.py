@@ -1,0 +1,1 @@
+"""Learning on the robot, without labels: random saccades, judged by retinal constancy."""
