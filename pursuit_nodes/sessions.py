@@ -1,6 +1,7 @@
 """Where the networks run: ONNX Runtime, on the device that the settings name."""
 
 import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidGraph, InvalidProtobuf
 
 from pursuit_nodes.errors import InputError
 
@@ -17,7 +18,10 @@ def open_session(graph: bytes, device: str) -> onnxruntime.InferenceSession:
     check_provider(device)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph, options, [PROVIDERS[device]])
+    try:
+        session = onnxruntime.InferenceSession(graph, options, [PROVIDERS[device]])
+    except (Fail, InvalidArgument, InvalidGraph, InvalidProtobuf) as error:
+        raise InputError(f"ONNX Runtime cannot load the network in the weights: {error}".splitlines()[0]) from error
     if PROVIDERS[device] not in session.get_providers():
         raise InputError(f"device is {device}, but ONNX Runtime could not start it; check the driver, CUDA and cuDNN")
     session.disable_fallback()

@@ -63,6 +63,12 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--seed", type=_natural, default=0)
     train.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
     train.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
+    adapting = train.add_argument_group("adapting depth to your camera and terrain")
+    text = "a bag, or a sequence as `evaluate` reads it, with true depth or poses"
+    adapting.add_argument("--from", dest="recording", type=_path, metavar="INPUT", help=text)
+    _add_topic(adapting)
+    _add_calibration(adapting)
+    _add_parameters(adapting)
 
     babble = command("babble", "move the head in small saccades, to learn it and the gaze layer without labels", ros)
     _add_output(babble, default="babbled")
@@ -120,20 +126,28 @@ def _add_output(parser: argparse.ArgumentParser, default: str | None = None) -> 
     parser.add_argument("--overwrite", action="store_true", help="replace the outputs of an earlier run")
 
 
-def _add_topic(parser: argparse.ArgumentParser) -> None:
+def _add_topic(parser: argparse._ActionsContainer) -> None:
     text = "which of a bag's topics to use, such as image=/left/image_raw; odom= for none"
     parser.add_argument("--topic", type=_pair, action="append", default=[], metavar="INPUT=TOPIC", help=text)
 
 
+def _add_calibration(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--calibration", type=_path, metavar="FILE", help="a camera_calibration YAML file")
+
+
 def _add_recording_options(parser: argparse.ArgumentParser) -> None:
     _add_topic(parser)
-    parser.add_argument("--calibration", type=_path, metavar="FILE", help="a camera_calibration YAML file")
+    _add_calibration(parser)
     parser.add_argument("--poses", type=_path, metavar="FILE", help="the camera's poses, in the TUM format")
     parser.add_argument("--fps", type=_positive, help="the frame rate of a video or image folder")
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", choices=PRESETS, help="paper runs each paper as written")
+    _add_parameters(parser)
+
+
+def _add_parameters(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--weights", type=_path, metavar="DIR", help="a folder made by `pursuit train`")
     parser.add_argument("--params", type=_path, metavar="FILE", help="a parameter file, as the nodes take")
     text = "any of the nodes' parameters, such as speed=2.5"

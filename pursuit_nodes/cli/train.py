@@ -3,24 +3,68 @@
 import json
 from argparse import Namespace
 from importlib import import_module
+from typing import Any
 
+from pursuit_nodes.cli.chosen_settings import chosen_settings
+from pursuit_nodes.cli.table import table
+from pursuit_nodes.depth.network import MODEL
+from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.training.devices import check_device
+
+ONLY_FOR_ADAPTING = ("weights", "calibration", "params", "set", "topic")
+MEASURES = {"abs_rel": "AbsRel against the true depth", "mismatch": "mismatch with earlier and later frames"}
 
 
 def main(arguments: Namespace) -> None:
     check_device(arguments.device)
+    options = {name: getattr(arguments, name) for name in ("seed", "device", "effort")}
+    if arguments.recording is None:
+        _train(arguments, options)
+    elif not _adapt(arguments, options):
+        print("The adapted model is no better, so no weights were written.")
+        return
+    print(f"Written to {arguments.out}. Use it with --weights {arguments.out}, or the parameter `weights`.")
+
+
+def _train(arguments: Namespace, options: dict[str, Any]) -> None:
+    for name in ONLY_FOR_ADAPTING:
+        if getattr(arguments, name):
+            raise InputError(f"--{name} goes with --from; without it, training starts from nothing")
     if arguments.photos and not arguments.photos.is_dir():
         raise InputError(f"{arguments.photos} is no folder of photographs")
     presets = [arguments.preset] if arguments.preset else ["paper", "default"]
-    models = [f"{arguments.pipeline}_{preset}" for preset in presets]
-    # A run that was killed has finished some models: those are kept, and the rest resume from their checkpoints.
+    for model in _to_make([f"{arguments.pipeline}_{preset}" for preset in presets], arguments):
+        print(f"Training {model}", flush=True)
+        train = import_module(f"pursuit_nodes.training.{model}").train
+        print(json.dumps(train(arguments.out, photos=arguments.photos, **options), indent=2))
+
+
+def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
+    """Says whether weights were written."""
+    from pursuit_nodes.training.adaptation.depth import adapt
+    from pursuit_nodes.training.evaluation.true_depth import labelled_frames
+
+    values = chosen_settings(arguments)
+    settings = settings_from(DepthSettings, values["depth_dbn"] | values["motion_energy"])
+    if arguments.pipeline != "depth" or settings.preset != "default":
+        raise InputError("--from adapts only depth's default preset; pursuit learns on a robot with `pursuit babble`")
+    if arguments.photos:
+        raise InputError("--photos is for training from nothing, and does not go with --from")
+    _to_make([MODEL], arguments)
+    frames = labelled_frames(arguments.recording, values["motion_energy"], dict(arguments.topic), need_truth=False)
+    outcome = adapt(frames, settings, arguments.out, **options)
+    errors = {"before": outcome.before, "after": outcome.after, f"in {arguments.out}": outcome.replaced}
+    print(f"Learnt from {outcome.learnt_frames} frames, and judged on {outcome.held_back_frames} held back:")
+    rows = [[name, f"{error:.4f}"] for name, error in errors.items() if error is not None]
+    print(table(["model", MEASURES[outcome.measure]], rows))
+    return outcome.better
+
+
+def _to_make(models: list[str], arguments: Namespace) -> list[str]:
+    """A run that was killed has finished some models: those are kept, and the rest resume from their checkpoints."""
     missing = [model for model in models if not (arguments.out / f"{model}.safetensors").exists()]
     if not missing and not arguments.overwrite:
         raise InputError(f"{arguments.out} has these weights; add --overwrite to replace them, or choose another --out")
-    for model in models if arguments.overwrite else missing:
-        print(f"Training {model}", flush=True)
-        options = {name: getattr(arguments, name) for name in ("photos", "seed", "device", "effort")}
-        figures = import_module(f"pursuit_nodes.training.{model}").train(arguments.out, **options)
-        print(json.dumps(figures, indent=2))
-    print(f"Written to {arguments.out}. Use it with --weights {arguments.out}, or the parameter `weights`.")
+    return models if arguments.overwrite else missing

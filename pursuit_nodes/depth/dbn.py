@@ -36,9 +36,7 @@ class ContextDbn:
 
     def __init__(self, weights_folder: str, device: str = "cpu") -> None:
         check_provider(device)
-        arrays = load_weights(MODEL, weights_folder).arrays
-        if {name: array.shape for name, array in arrays.items()} != array_shapes():
-            raise InputError(f"{MODEL} in {weights_folder} is for another network than this release's; train it again")
+        arrays = load_weights(MODEL, weights_folder, array_shapes()).arrays
         self._session_for = lru_cache(1)(partial(build_session, arrays, device))
 
     def update(self, energy: Energy) -> RawDepth:

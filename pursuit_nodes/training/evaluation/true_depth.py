@@ -42,7 +42,7 @@ def labelled_frames(
     path: Path, values: Mapping[str, Any], topics: Mapping[str, str], need_truth: bool = True
 ) -> Iterator[LabelledFrame]:
     """`values` are the motion_energy node's parameters. `topics` is as for a bag, and may name the `depth` too."""
-    if (path / "depth").is_dir():
+    if (path / "depth").is_dir() or (path / "poses.txt").is_file():
         yield from _from_folder(path, values)
         return
     topics = dict(topics)

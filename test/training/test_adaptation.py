@@ -1,0 +1,156 @@
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scenes import Wall
+
+from pursuit_nodes.cli.main import main
+from pursuit_nodes.depth.dbn import DepthDbn
+from pursuit_nodes.depth.network import MODEL
+from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.depth.sweep import nearness_of
+from pursuit_nodes.recordings.cdr import image_message
+from pursuit_nodes.training.adaptation import tuning
+from pursuit_nodes.training.adaptation.lessons import energies_of, lessons_of
+from pursuit_nodes.training.adaptation.stretches import LENGTH, choose_stretches
+from pursuit_nodes.training.evaluation.true_depth import labelled_frames
+from pursuit_nodes.weights import load_weights, save_weights
+
+WALL = Wall(160, 120, slip=1)
+FILE = f"{MODEL}.safetensors"
+# `pursuit`, with a checkpoint after every step.
+EAGER = """
+import functools, sys
+from pursuit_nodes.cli.main import main
+from pursuit_nodes.training.adaptation import depth
+depth.Checkpoints = functools.partial(depth.Checkpoints, seconds_between_saves=0)
+sys.exit(main())
+"""
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    """The wall is 4 m away, and the depth topic says 5."""
+
+    def depth(index):
+        metres = np.full((120, 160), 5, np.float32)
+        metres[:, :30] = 0
+        return image_message(WALL.header(index), metres)
+
+    topics = {"image": WALL.image, "camera_info": WALL.info, "odom": WALL.odometry, "rgbd/depth": depth}
+    return WALL.write_bag(tmp_path_factory.mktemp("bags") / "wall", 72, **topics)
+
+
+def words(bag, out, *more):
+    return ["train", "depth", "--from", str(bag), "--out", str(out), "--set", "width=80", *map(str, more)]
+
+
+def stretches_of(bag, **topics):
+    return choose_stretches(labelled_frames(bag, {}, topics, need_truth=False), 80, 9, 0)
+
+
+def test_it_learns_from_a_depth_topic_and_a_killed_run_ends_the_same(bag, tmp_path):
+    assert main(words(bag, tmp_path / "unbroken", "--effort", 0.04)) == 0
+    unbroken = load_weights(MODEL, tmp_path / "unbroken")
+    report = unbroken.training["adapted"]
+    assert report["before"] == pytest.approx(0.2, abs=0.03)
+    assert report["after"] < 0.08
+
+    out = tmp_path / "killed"
+    command = [sys.executable, "-c", EAGER, *words(bag, out, "--effort", 0.04)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (out / "checkpoints" / "adaptation" / "adapt.safetensors").exists():
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert not (out / FILE).exists()
+    done = load_weights("adapt", out / "checkpoints" / "adaptation").training["done"]
+    resumed = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert f" {done}/40 " in resumed.stderr
+    assert " 0/40 " not in resumed.stderr
+    for name, array in load_weights(MODEL, out).arrays.items():
+        assert array == pytest.approx(unbroken.arrays[name], abs=1e-3)
+
+
+def test_poses_alone_mend_a_biased_model(bag, tmp_path):
+    arrays = load_weights(MODEL).arrays
+    arrays["out.bias"] = arrays["out.bias"] + 3 * (np.arange(len(arrays["out.bias"])) // 4 == 1).astype(np.float32)
+    save_weights(tmp_path / "biased", MODEL, arrays, {})
+    more = "--weights", tmp_path / "biased", "--topic", "depth=", "--effort", 0.06
+    assert main(words(bag, tmp_path / "mended", *more)) == 0
+    energy = energies_of(stretches_of(bag)[-1], 80)[-1]
+
+    def error(folder):
+        tuning = DepthDbn(DepthSettings(weights=str(tmp_path / folder))).update(energy).beliefs[0]
+        return abs(np.median(nearness_of(tuning)) * energy.viewpoint.typical * WALL.distance - 1)
+
+    assert error("biased") > 0.15
+    assert error("mended") < 0.05
+
+
+def test_the_mismatch_is_least_at_the_true_depth_and_cannot_be_escaped(bag):
+    stretch = stretches_of(bag, depth="")[0]
+    energies = energies_of(stretch, 80)
+    lesson = list(lessons_of(stretch, energies, DepthDbn(DepthSettings())))[8]
+    true = torch.full((60, 80), 1 / WALL.distance / energies[lesson.number].viewpoint.typical)
+    mismatch = {factor: lesson.teacher.mismatch(true * factor).mean() for factor in (0, 0.8, 0.95, 1, 1.05, 1.25, 1e3)}
+    assert mismatch[1] < mismatch[0.95] < mismatch[0.8] < mismatch[0]
+    assert mismatch[1] < mismatch[1.05] < mismatch[1.25] < mismatch[1e3]
+
+
+def test_a_worse_model_is_not_written(bag, tmp_path, monkeypatch, capfd):
+    with monkeypatch.context() as patch:
+        patch.setattr(tuning, "PEAK_RATE", 0.5)
+        assert main(words(bag, tmp_path / "wrecked", "--topic", "depth=", "--effort", 0.005)) == 0
+    assert "no better" in capfd.readouterr().out
+    assert not (tmp_path / "wrecked" / FILE).exists()
+
+    assert main(words(bag, tmp_path, "--effort", 0.03)) == 0
+    good = (tmp_path / FILE).read_bytes()
+    assert main(words(bag, tmp_path, "--effort", 0.002, "--overwrite")) == 0
+    assert "no better" in capfd.readouterr().out
+    assert (tmp_path / FILE).read_bytes() == good
+
+
+def test_a_long_recording_is_sampled_all_along_in_bounded_memory(bag):
+    frames = list(labelled_frames(bag, {}, {}))[:LENGTH]
+
+    def choose(repeats):
+        def long():
+            for number in range(repeats * LENGTH):
+                frame = frames[number % LENGTH]
+                yield replace(frame, posed=frame.posed._replace(shot=replace(frame.posed.shot, stamp=float(number))))
+
+        tracemalloc.start()
+        stretches = choose_stretches(long(), 80, 4, 0)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return [[moment.stamp for moment in stretch.moments] for stretch in stretches], peak
+
+    (_, short_peak), (stamps, long_peak) = choose(6), choose(30)
+    assert long_peak < 1.2 * short_peak
+    assert (np.diff(stamps) == 1).all()
+    assert stamps == sorted(stamps)
+    assert stamps[-1][0] > 10 * LENGTH
+
+
+def test_what_cannot_be_adapted_gets_one_line(bag, tmp_path, capfd):
+    (tmp_path / "done").mkdir()
+    (tmp_path / "done" / FILE).touch()
+    for command, cause in (
+        (words(bag, tmp_path, "--topic", "depth=", "--topic", "odom="), "with true depth or poses"),
+        (words(Wall(160, 120, slip=0).write_bag(tmp_path / "still", 72), tmp_path), "the camera moves"),
+        (words(tmp_path / "nowhere", tmp_path), "does not exist"),
+        (words(bag, tmp_path, "--preset", "paper"), "default preset"),
+        (words(bag, tmp_path, "--device", "abacus"), "cannot use the device"),
+        (words(bag, tmp_path / "done"), "--overwrite"),
+        (["train", "depth", "--weights", str(tmp_path)], "goes with --from"),
+    ):
+        assert main(command) == 1
+        assert cause in capfd.readouterr().err.splitlines()[-1]
