@@ -48,7 +48,7 @@ def contenders(yardstick: dict[str, Any], unpretrained: Path | None = None) -> d
         **({"no-pretraining": ours(weights=str(unpretrained))} if unpretrained else {}),
         "no-mrf": ours(smooth=False),
         "no-fusion": ours(fuse=False),
-        "width-80": ours(width=80),
+        "width-120": ours(width=120),
         "width-320": ours(width=320),
     }
 

@@ -11,7 +11,8 @@ from pursuit_nodes.geometry.camera import Camera
 
 # The depth map has two pixels a side for each cell.
 PIXELS_PER_CELL = 2
-FLATTEST, TALLEST = 1 / 8, 2.0
+# Heights over widths beyond which the pixels are stretched: the DBN has never seen fewer than about 36 rows.
+FLATTEST, TALLEST = 1 / 4, 2.0
 SURROUND = (9, 9)
 # Grey levels of contrast below which a picture is mostly noise, and is amplified no further.
 NOISE_FLOOR = 3.0

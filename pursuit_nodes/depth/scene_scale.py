@@ -8,30 +8,33 @@ from pursuit_nodes.depth.sweep import AT_INFINITY, nearness_of
 
 FIRST_GUESS = 1 / 5
 LIMITS = (1e-4, 1e2)
-# It is this quantile of what is seen, unless that would leave the nearest tenth over HEADROOM times as near.
-TYPICAL, NEAREST, HEADROOM = 0.6, 0.9, 2.2
+# It is this quantile of what is seen.
+TYPICAL = 0.6
+# Features shun plain ground nearby, so the nearest few must be no more than HEADROOM times as near as it.
+NEAREST, HEADROOM = 0.95, 2.3
 ENOUGH_POINTS = 12
-# It stays within these multiples of the tracked features', which shun the plain ground nearby.
-LEASH = (0.4, 8.0)
+# It stays within these multiples of the features', since false peaks could lead it anywhere.
+LEASH = (0.8, 2.5)
 
 
 def leashed(typical: float, depths: np.ndarray) -> float:
     """Brought near the depths (n,) of the tracked features, if there are enough."""
-    depths = depths[np.isfinite(depths) & (depths > 0)]
-    if len(depths) < ENOUGH_POINTS:
+    inverse_depths = 1 / depths[np.isfinite(depths) & (depths > 0)]
+    if len(inverse_depths) < ENOUGH_POINTS:
         return typical
-    tracked = _typical_of(1 / depths)
-    return min(max(typical, LEASH[0] * tracked), LEASH[1] * tracked)
+    tracked = _quantile(inverse_depths, TYPICAL)
+    farthest = LEASH[0] * max(tracked, _quantile(inverse_depths, NEAREST) / HEADROOM)
+    return max(min(typical, LEASH[1] * tracked), farthest)
 
 
 def followed(typical: float, peak: np.ndarray) -> float:
     """Moved halfway to where the last sweep's `peak` tunings put the scene."""
     grounded = peak[peak > AT_INFINITY + 1]
     if len(grounded) > peak.size / 10:
-        typical *= math.sqrt(_typical_of(nearness_of(grounded)))
+        typical *= math.sqrt(_quantile(nearness_of(grounded), TYPICAL))
     return min(max(typical, LIMITS[0]), LIMITS[1])
 
 
-def _typical_of(values: np.ndarray) -> float:
-    ordered = np.sort(values)
-    return float(max(ordered[int(TYPICAL * len(values))], ordered[int(NEAREST * len(values))] / HEADROOM))
+def _quantile(values: np.ndarray, share: float) -> float:
+    """Without interpolation, which is most of the time of NumPy's own on so few values."""
+    return float(np.sort(values)[int(share * len(values))])

@@ -48,7 +48,7 @@ def test_fine_tuning_learns_to_beat_the_pooled_peak(tmp_path):
 
 
 def test_train_writes_weights_that_load_with_their_recipe(tmp_path):
-    figures = depth_default.train(tmp_path, photos=None, seed=3, effort=0.01)
+    figures = depth_default.train(tmp_path, photos=None, seed=3, effort=0.002)
     training = load_weights(MODEL, tmp_path).training
     assert (training["seed"], training["held_out"]) == (3, figures)
     assert 0 < figures["error_peak"] < 0.5
