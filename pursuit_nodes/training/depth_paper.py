@@ -2,17 +2,19 @@
 
 import itertools
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.thesis.mrf import confidence_of, most_probable
 from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.depth_paper_clips import GRID, Clips, render_clips
+from pursuit_nodes.training.depth_paper_clips import Clips, render_clips
 from pursuit_nodes.training.depth_paper_network import (
     BATCH,
     DROPOUT,
@@ -39,29 +41,55 @@ STIFFNESS_CHOICES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
 ERROR_RIDGE = 1e-3
 
 
+@dataclass(frozen=True)
+class Study:
+    """One run's rendered forests. `inputs` (n, 648) and `log_depths` (n,) are a sample of the training ones."""
+
+    amounts: dict[str, int]
+    checkpoints: Checkpoints
+    training: Clips
+    validation: Clips
+    test: Clips
+    inputs: torch.Tensor
+    log_depths: torch.Tensor
+    rng: np.random.Generator
+
+
 def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
     """Write the model to `out` and return its figures on forests that it never saw."""
+    return train_on(render_study(out / "checkpoints" / MODEL, photos, seed, effort), out, device)
+
+
+def render_study(folder: Path, photos: Path | None, seed: int, effort: float) -> Study:
+    """`folder` is for checkpoints."""
     amounts = {name: math.ceil(effort * amount) for name, amount in AMOUNTS.items()}
-    recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT}
-    checkpoints = Checkpoints(out / "checkpoints" / MODEL, seed, {**recipe, "photos": photos})
+    recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT, "photos": photos}
+    checkpoints = Checkpoints(folder, seed, recipe)
     training, validation, test = (
         render_clips(name, amounts[name], photos, checkpoints)
         for name in ("training_flights", "validation_flights", "test_flights")
     )
-
     rng = np.random.default_rng(seed)
-    inputs, log_depths = training.sample(amounts["sample_windows"], rng)
-    network = Network(inputs, log_depths).to(device)
-    pretrain(network, inputs.to(device), checkpoints, amounts["pretraining_steps"])
-    fine_tune(network, training, checkpoints, amounts["fine_tuning_steps"])
+    sample = training.sample(amounts["sample_windows"], rng)
+    return Study(amounts, checkpoints, training, validation, test, *sample, rng)
+
+
+def train_on(study: Study, out: Path, device: str) -> dict[str, float]:
+    amounts, checkpoints, validation = study.amounts, study.checkpoints, study.validation
+    network = Network(study.inputs, study.log_depths).to(device)
+    pretrain(network, study.inputs.to(device), checkpoints, amounts["pretraining_steps"])
+    fine_tune(network, study.training, checkpoints, amounts["fine_tuning_steps"])
 
     # From here on the weights are rounded as they ship, so the figures are those of the file.
     arrays = {name: _as_shipped(array) for name, array in as_arrays(network.state_dict()).items()}
-    arrays |= _fit_error_unit(arrays, validation, amounts["sample_windows"] // 3, rng)
-    arrays["mrf.alphas"] = np.array(cross_validate(_predict(arrays, validation)[0], _truth(validation)))
-    figures = score(arrays, linear_fit(inputs.numpy(), log_depths.numpy()), test)
-    record = {"seed": seed, "recipe": recipe, "photos": photos is not None, "held_out": figures}
-    save_weights(out, MODEL, arrays, record)
+    arrays |= _fit_error_unit(arrays, validation, amounts["sample_windows"] // 3, study.rng)
+    arrays["mrf.alphas"] = np.array(cross_validate(_predict(arrays, validation)[0], validation.truth()))
+    figures = score(arrays, linear_fit(study.inputs.numpy(), study.log_depths.numpy()), study.test)
+    recipe = dict(checkpoints.recipe)
+    photos = recipe.pop("photos") is not None  # the folder's path stays out of the file
+    save_weights(
+        out, MODEL, arrays, {"seed": checkpoints.seed, "recipe": recipe, "photos": photos, "held_out": figures}
+    )
     return figures
 
 
@@ -88,7 +116,7 @@ def cross_validate(predictions: np.ndarray, truth: np.ndarray) -> tuple[float, f
 
 def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], clips: Clips) -> dict[str, float]:
     """R² over all cells, of log depth and of depth itself; and how well confidence sorts the errors."""
-    truth, (predictions, errors) = _truth(clips), _predict(arrays, clips)
+    truth, (predictions, errors) = clips.truth(), _predict(arrays, clips)
     regressed = np.array([windows(c2) @ linear[0] + linear[1] for c2 in clips.maps()]).reshape(truth.shape)
     smoothed = _smoothed(predictions, *arrays["mrf.alphas"])
     estimates = {"linear": np.clip(regressed, *LOG_DEPTH_RANGE), "dbn": predictions, "dbn_mrf": smoothed}
@@ -119,10 +147,6 @@ def _predict(arrays: dict[str, np.ndarray], clips: Clips) -> tuple[np.ndarray, n
     """Log depths and their expected errors, each (clips, h, w)."""
     maps = np.array([depth_and_error(arrays, c2) for c2 in clips.maps()])
     return maps[:, 0], maps[:, 1]
-
-
-def _truth(clips: Clips) -> np.ndarray:
-    return clips.log_depth.numpy().reshape(-1, *GRID)
 
 
 def _smoothed(predictions: np.ndarray, alpha1: float, alpha2: float) -> np.ndarray:

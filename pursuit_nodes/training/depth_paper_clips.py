@@ -39,6 +39,10 @@ class Clips:
         """C2 as the first stage gives it, (clips, speeds, directions, h, w)."""
         return self.c2.numpy().transpose(0, 2, 1).reshape(-1, len(SPEEDS), len(DIRECTIONS), *GRID)
 
+    def truth(self) -> np.ndarray:
+        """Log depth as maps, (clips, h, w)."""
+        return self.log_depth.numpy().reshape(-1, *GRID)
+
 
 def forward_flight(rng: np.random.Generator, photos: Path | None) -> Flight:
     return random_flight(

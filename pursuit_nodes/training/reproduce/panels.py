@@ -1,0 +1,24 @@
+"""A grid of pictures, for both papers' figures."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pursuit_nodes.frames import as_bgr
+
+PANEL_WIDTH = 2.0  # inches
+MARGIN = 0.25
+
+
+def picture_grid(rows: int, columns: int, aspect: float = 0.75) -> tuple[Figure, np.ndarray]:
+    """A figure and its bare axes (rows, columns), each `aspect` times as high as wide."""
+    figure = Figure((columns * PANEL_WIDTH + MARGIN, rows * (aspect * PANEL_WIDTH + MARGIN)), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
+
+
+def as_rgb(frame: np.ndarray) -> np.ndarray:
+    return as_bgr(frame)[..., ::-1]
+
+
+def literal(name: str) -> str:
+    """A file's name as a caption: Matplotlib would read dollar signs as mathematics."""
+    return name.replace("$", r"\$")

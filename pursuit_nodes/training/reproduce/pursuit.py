@@ -1,0 +1,104 @@
+"""The experiments of Yogeswaran and Payeur (2017), from pictures and video to a report."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+from tqdm import tqdm
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.sim.flight import KINDS, random_flight
+from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.pictures import training_pictures
+from pursuit_nodes.training.pursuit_paper import (
+    ENCODER_BATCHES,
+    HELD_OUT_EVERY,
+    FieldPairs,
+    MovingPatches,
+    train_encoder,
+)
+from pursuit_nodes.training.reproduce import pursuit_plots as plots
+from pursuit_nodes.training.reproduce.footage import Film, read_film, render_film
+from pursuit_nodes.training.reproduce.pursuit_chases import (
+    RENDERED_FRAMES,
+    RENDERED_SIZES,
+    Chase,
+    follow,
+    rendered_chase,
+)
+from pursuit_nodes.training.reproduce.pursuit_curves import SIMULATED, VIDEO, by_condition, run_trial, saccades_at_tests
+from pursuit_nodes.training.reproduce.pursuit_data import VIDEO_WIDTH, VideoPatches, read_photos
+from pursuit_nodes.training.reproduce.pursuit_findings import claims, tables
+from pursuit_nodes.training.reproduce.report import Report, Setup
+
+FIGURES = ("accuracy", "selectivity", "filters_simulated", "filters_video", "strips")
+QUICK_EFFORT = 0.2
+TRIALS = 5
+RENDERED_FILMS = 60
+RENDERED_FILM_FRAMES = 12
+
+
+def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase] = ()) -> Report:
+    """Each trial trains both encoders and all its gaze RBMs afresh. The first trial's models are the ones shown."""
+    rng = np.random.default_rng(setup.seed)
+    seen, unseen = _pictures(setup.photos, held_out, rng)
+    patches = MovingPatches(seen), MovingPatches(unseen)
+    films = [read_film(path, VIDEO_WIDTH, 2) for path in setup.videos] or _rendered_films(setup.effort, rng)
+    sources: dict[str, FieldPairs] = {SIMULATED: patches[0], VIDEO: VideoPatches(films)}
+    data = [seen, unseen, *(film.frames for film in films)]
+    recipe = {"effort": setup.effort, "data": [sum(crc32(image.tobytes()) for image in part) for part in data]}
+
+    tests, batches = saccades_at_tests(setup.effort), math.ceil(setup.effort * ENCODER_BATCHES)
+    encoders, trials = [], []
+    for trial in range(TRIALS):
+        folder, seed = setup.folder / f"trial_{trial + 1}", TRIALS * setup.seed + trial
+        encoders.append(
+            {
+                name: train_encoder(
+                    source, Checkpoints(folder / name.replace(" ", "_"), seed, recipe), batches, setup.device
+                )
+                for name, source in sources.items()
+            }
+        )
+        trials.append(run_trial(encoders[-1], patches, tests, Checkpoints(folder, seed, recipe)))
+    curves = by_condition(trials)
+
+    length = math.ceil(RENDERED_FRAMES * min(1, setup.effort / QUICK_EFFORT))
+    to_follow = chases or [rendered_chase(*size, length) for size in RENDERED_SIZES]
+    strips = [follow(chase, setup.folder / "trial_1") for chase in tqdm(to_follow, "chases")]
+    figures = (
+        plots.accuracy(tests, curves),
+        plots.selectivity(tests, curves),
+        *(plots.filter_pairs(encoder, name) for name, encoder in encoders[0].items()),
+        plots.frame_strips(strips),
+    )
+    stand_ins = {
+        "Procedural pictures stand in for natural ones; give --photos.": setup.photos,
+        "Rendered flights stand in for natural video; give --videos.": setup.videos,
+        "A rendered ball stands in for real targets; give --sequences or --follow.": chases,
+    }
+    notes = [note for note, given in stand_ins.items() if not given]
+    return Report(
+        tables(tests, curves, strips), claims(curves, strips), dict(zip(FIGURES, figures, strict=True)), notes
+    )
+
+
+def _pictures(
+    photos: Path | None, held_out: Path | None, rng: np.random.Generator
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Those to learn from, and those to test on."""
+    pictures = training_pictures(None, rng) if photos is None else read_photos(photos, rng)
+    if held_out is not None:
+        return pictures, read_photos(held_out, rng)
+    if len(pictures) < 2:
+        raise InputError(f"{photos} has one photo, which leaves none to test on; add more, or give --held-out")
+    return [each for index, each in enumerate(pictures) if index % HELD_OUT_EVERY], pictures[::HELD_OUT_EVERY]
+
+
+def _rendered_films(effort: float, rng: np.random.Generator) -> list[Film]:
+    """Short flights of every kind and motion."""
+    kinds = np.resize(list(KINDS), math.ceil(effort * RENDERED_FILMS)).tolist()
+    flights = (random_flight(int(rng.integers(2**62)), kind, None, VIDEO_WIDTH, 120, fps=30) for kind in kinds)
+    return [render_film("rendered", flight, RENDERED_FILM_FRAMES) for flight in tqdm(flights, "films", len(kinds))]

@@ -1,0 +1,101 @@
+"""The pursuit paper's Figure 4: the trained model follows a chosen target through a video."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.outputs.pictures import shrunk
+from pursuit_nodes.pursuit.boxes import bounds_of, centre_of, check_in_view
+from pursuit_nodes.pursuit.rbms import REACH
+from pursuit_nodes.pursuit.tracker import Tracker
+from pursuit_nodes.sim.flight import demo_flight
+from pursuit_nodes.training.evaluation.sequences import find_sequences, footage_in
+from pursuit_nodes.training.evaluation.tracking import is_tracking_sequence, true_boxes
+from pursuit_nodes.training.reproduce.footage import shots_of
+from pursuit_nodes.training.reproduce.report import Row
+
+LONGEST_CHASE = 240  # frames, as in the paper's longest
+RENDERED_FRAMES = 150
+RENDERED_SIZES = ((240, 180), (480, 360))  # the ball outruns the gaze in the larger
+THUMBNAIL_WIDTH = 320
+STRIP_LENGTH = 5
+SPEED_SPAN = 5  # frames over which a target's speed is taken, since labels jitter
+
+
+@dataclass(frozen=True)
+class Chase:
+    """`start` is the pixel x, y to follow; `truth` holds a box (x, y, w, h) for each frame, if there are labels."""
+
+    name: str
+    frames: Callable[[], Iterable[np.ndarray]]
+    start: np.ndarray
+    truth: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Strip:
+    """`path` is the gaze (frames, 2) in the video's pixels, of which it has `bounds` (w, h). `shown` are small."""
+
+    chase: Chase
+    path: np.ndarray
+    bounds: np.ndarray
+    shown: dict[int, np.ndarray]
+
+
+def labelled_chases(paths: Sequence[Path]) -> list[Chase]:
+    chases = []
+    for folder in find_sequences(paths, is_tracking_sequence, "sequence with a groundtruth.txt"):
+        truth = true_boxes(folder)
+        chases.append(chase_in(footage_in(folder), centre_of(truth[0]).tolist(), folder.resolve().name, truth))
+    return chases
+
+
+def chase_in(video: Path, pixel: Sequence[float], name: str, truth: np.ndarray | None = None) -> Chase:
+    """Reads the first frame now, so that bad input is refused before any training."""
+    (first,), start = shots_of(video, 1), np.array(pixel)
+    try:
+        check_in_view(start, bounds_of(first.frame))
+    except InputError as error:
+        raise InputError(f"{video}: {error}") from error
+    most = LONGEST_CHASE if truth is None else min(LONGEST_CHASE, len(truth))
+    return Chase(name, lambda: (shot.frame for shot in shots_of(video, most)), start, truth)
+
+
+def rendered_chase(width: int, height: int, frames: int) -> Chase:
+    flight = demo_flight(width, height)
+    views = (flight.view(number / flight.fps) for number in range(frames))
+    images, boxes = zip(*((view.image, view.target_box or (np.nan,) * 4) for view in views), strict=True)
+    return Chase(f"rendered ball, {width}x{height}", lambda: images, centre_of(np.array(boxes[0])), np.array(boxes))
+
+
+def follow(chase: Chase, weights: Path) -> Strip:
+    tracker, path, thumbnails = Tracker("paper", weights=str(weights)), [], []
+    for number, frame in enumerate(chase.frames()):
+        # The paper's model counts in frames, so any rising stamp will do.
+        gaze = tracker.update(frame, number) if number else tracker.start_at(frame, chase.start.tolist())
+        path.append(centre_of(np.array(gaze.box)))
+        thumbnails.append(shrunk(frame, THUMBNAIL_WIDTH))
+    shown = np.linspace(0, len(path) - 1, STRIP_LENGTH).round().astype(int).tolist()
+    return Strip(chase, np.array(path), bounds_of(frame), {number: thumbnails[number] for number in shown})
+
+
+def chase_scores(path: np.ndarray, truth: np.ndarray) -> Row:
+    """Shares of the frames that show the target. A gaze is on target while it lies within the true box."""
+    truth = truth[: len(path)]
+    visible = np.isfinite(truth).all(1)
+    centres, sizes = truth[visible, :2] + truth[visible, 2:] / 2, truth[visible, 2:]
+    span = min(SPEED_SPAN, len(centres) - 1)
+    speeds = np.abs(centres[span:] - centres[: len(centres) - span]).max(1) / max(span, 1)
+
+    def on_target(gaze: np.ndarray) -> float:
+        return float((np.abs(gaze - centres) <= sizes / 2).all(1).mean())
+
+    return {
+        "frames": len(path),
+        "within reach": float((speeds <= REACH).mean()),
+        "on target": on_target(path[visible]),
+        "if the gaze stood still": on_target(path[0]),
+    }
