@@ -1,6 +1,6 @@
 """Tracking beside NanoTrack v3, and what each part of the `default` preset earns.
 
-Scores the two halves of the real sequences, the same played backward, and rendered flights.
+Scores the two halves of the real sequences, the same backward, faster and shaken, and rendered flights.
 For the times, run it with OPENBLAS_NUM_THREADS=1.
 """
 
@@ -26,7 +26,9 @@ PERIOD = 1 / 30
 # Sequences of one source video stay together.
 FIRST_HALF = ("gull", "basketball", "crossing", "carchase", "truck4", "boat", "s1001", "ball1", "vot_car1", "2014_car")
 FLIGHTS = [(seed, kind) for seed in (101, 102) for kind in ("forest", "street", "room")]
-FLIGHT_FRAMES = 120
+FLIGHT_FRAMES, SHORT = 120, 60
+JOLT, GLIDE = 80.0, (0.7, 0.3)  # pixels a frame
+GLIDING = "gliding"
 
 Footage = tuple[tuple[str, ...], list[np.ndarray], np.ndarray]  # the columns it counts in, frames, true boxes
 
@@ -58,12 +60,25 @@ def contenders(yardstick: Path) -> dict[str, tuple[StartTracker, AbstractContext
     }
 
 
+def moved(frames: list[np.ndarray], truth: np.ndarray, shifts: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The first frames and their boxes, each moved by its shift in pixels."""
+    size = frames[0].shape[1::-1]
+    frames = [
+        cv2.warpAffine(frame, np.c_[np.eye(2), shift], size, borderMode=cv2.BORDER_REPLICATE)
+        for frame, shift in zip(frames, shifts, strict=False)
+    ]
+    return frames, truth[: len(shifts)] + np.pad(shifts, ((0, 0), (0, 2)))
+
+
 def real_footage(data: Path) -> Iterator[Footage]:
     for folder in sorted(path.parent for path in data.glob("tracking/*/groundtruth.txt")):
         frames, truth = [frame for frame, _ in frames_of(folder)], true_boxes(folder)
         yield ("all", "half A" if any(word in folder.name for word in FIRST_HALF) else "half B"), frames, truth
         yield ("backward",), frames[::-1], truth[::-1]
         yield ("every 3rd frame",), frames[::3], truth[::3]
+        jolts = np.random.default_rng(0).uniform(-JOLT / 2, JOLT / 2, (SHORT, 2))
+        yield ("shaken",), *moved(frames, truth, jolts)
+        yield (GLIDING,), *moved(frames[:1] * SHORT, truth[[0] * SHORT], np.outer(range(SHORT), GLIDE))
 
 
 def rendered_footage(data: Path) -> Iterator[Footage]:
@@ -94,17 +109,22 @@ def main() -> None:
             for name, (start, change) in rows.items():
                 with change:
                     run = run_tracker(start, ((frame, index * PERIOD) for index, frame in enumerate(frames)), truth)
+                jitter = float(np.diff(run.centre_errors).std())
                 for column in columns:
-                    results.setdefault(column, {}).setdefault(name, []).append(run.figures)
+                    results.setdefault(column, {}).setdefault(name, []).append({**run.figures, "jitter": jitter})
 
     def mean(column: str, name: str, figure: str) -> float:
         return float(np.mean([figures[figure] for figures in results[column][name]]))
 
-    columns = sorted(results, key=lambda column: (column != "all", not column.startswith("half"), column))
-    print("| AUC / precision |", " | ".join(columns), "| ms |\n" + "| --- " * (len(columns) + 2) + "|")
+    columns = sorted(
+        results.keys() - {GLIDING}, key=lambda column: (column != "all", not column.startswith("half"), column)
+    )
+    print("| AUC / precision |", " | ".join(columns), "| jitter, px | ms |\n" + "| --- " * (len(columns) + 3) + "|")
     for name in rows:
         cells = (f"{mean(column, name, 'auc'):.3f} / {mean(column, name, 'precision'):.3f}" for column in columns)
-        print(f"| {name} |", " | ".join(cells), f"| {mean('all', name, 'ms'):.2f} |")
+        print(
+            f"| {name} |", " | ".join(cells), f"| {mean(GLIDING, name, 'jitter'):.2f} | {mean('all', name, 'ms'):.2f} |"
+        )
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ FOVEA, SMALL_SACCADE, GENTLENESS = 0.05, 0.1, 0.7
 SIZE_LAG = 0.11  # seconds
 SMALLEST, DETAILED = 4.0, 40.0  # pixels
 LEARN_EVERY = 0.12  # seconds at full constancy
+SLOWEST_LEARNING = 0.5  # share of that pace; a target that keeps changing has to be learnt too
 
 COASTING, SEARCHING = 0.45, 5.0  # seconds unseen at which each state ends
 # To find it again takes this belief and resemblance, near where it is expected and far from there.
@@ -75,7 +76,7 @@ class CatchUpPursuit:
         before, camera_velocity = self._centre, np.divide(motion.camera_shift, period)
         trust = self._pursue(motion, period)
         self._unchecked += period
-        self._steady_time += motion.constancy * period
+        self._steady_time += max(motion.constancy, SLOWEST_LEARNING) * period
         if self._unseen > COASTING:
             self._search(motion.frame)
         elif not (self._on_target and trust > STEADY_TRUST and self._unchecked < CHECK_EVERY):
@@ -130,7 +131,7 @@ class CatchUpPursuit:
         self._size = _fitted(self._size * (sighting.size / self._size) ** rate, frame)
         self._on_target = distance < SMALL_SACCADE and sighting.confidence > SURE and side > LEAST_STEADY
         self._unchecked = 0.0
-        # As in eq. 15, retinal constancy sets the pace, so what flickers or is being covered is not memorised.
+        # As in eq. 15, retinal constancy sets the pace of learning.
         # A target of few pixels is learnt more slowly: it changes little, and scenery is easily taken for it.
         due = self._steady_time > LEARN_EVERY * max(1.0, DETAILED / side) ** 1.3
         if due and sighting.confidence > WORTH_LEARNING:
