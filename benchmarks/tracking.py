@@ -61,13 +61,16 @@ def contenders(yardstick: Path) -> dict[str, tuple[StartTracker, AbstractContext
 
 
 def moved(frames: list[np.ndarray], truth: np.ndarray, shifts: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """The first frames and their boxes, each moved by its shift in pixels."""
+    """The first frames and their boxes, each moved by its shift in pixels. A target moved out is absent."""
     size = frames[0].shape[1::-1]
     frames = [
         cv2.warpAffine(frame, np.c_[np.eye(2), shift], size, borderMode=cv2.BORDER_REPLICATE)
         for frame, shift in zip(frames, shifts, strict=False)
     ]
-    return frames, truth[: len(shifts)] + np.pad(shifts, ((0, 0), (0, 2)))
+    boxes = truth[: len(shifts)] + np.pad(shifts, ((0, 0), (0, 2)))
+    centres = boxes[:, :2] + boxes[:, 2:] / 2
+    boxes[((centres < 0) | (centres >= size)).any(1)] = np.nan
+    return frames, boxes
 
 
 def real_footage(data: Path) -> Iterator[Footage]:
@@ -77,6 +80,7 @@ def real_footage(data: Path) -> Iterator[Footage]:
         yield ("backward",), frames[::-1], truth[::-1]
         yield ("every 3rd frame",), frames[::3], truth[::3]
         jolts = np.random.default_rng(0).uniform(-JOLT / 2, JOLT / 2, (SHORT, 2))
+        jolts[0] = 0
         yield ("shaken",), *moved(frames, truth, jolts)
         yield (GLIDING,), *moved(frames[:1] * SHORT, truth[[0] * SHORT], np.outer(range(SHORT), GLIDE))
 
