@@ -19,7 +19,7 @@ from pursuit_nodes.recordings.cdr import JOINT_STATE, Header, Message, serialise
 from pursuit_nodes.recordings.motion_feed import head_angles
 
 # Seconds.
-DISCOVERY = 2.0
+DISCOVERY = 4.0  # Fast DDS repeats a missed announcement after 3
 SUPERVISE_EVERY = 0.05
 START_PATIENCE, PATIENCE = 10.0, 3.0
 STEERING_TOPICS = ("gaze/twist", "pan_tilt/commanded")

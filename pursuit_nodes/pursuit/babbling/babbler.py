@@ -35,6 +35,7 @@ DISOBEDIENT = 0.2  # the share by which joints may move more or less than they a
 SIDEWAYS = 0.6  # the most that one joint may turn the view about the other's axis, over its own
 STEEPEST = 1.0  # rad of tilt, beyond which a pan mostly rolls the picture
 TRIALS_A_SECOND = 6000
+SETTLING = 0.4  # the last share of the run, in which the learning rate falls to zero
 
 
 class Babbler:
@@ -137,7 +138,8 @@ class Babbler:
             fit.observe(stamp, shift * (1, -1) * self._retina.pixel, period)
         if self._spread.any():
             self.practice.remember(view)
-            self.practice.practise(1 + round(TRIALS_A_SECOND * min(period, 0.1)))
+            pace = min(max(1 - self.elapsed / self.seconds, 0.0) / SETTLING, 1.0)
+            self.practice.practise(1 + round(TRIALS_A_SECOND * min(period, 0.1)), pace)
         return True
 
     def _choose_aim(self) -> None:
