@@ -1,4 +1,8 @@
-"""What `pursuit train depth --from` gains on an unseen scene and camera, against the truth of other flights."""
+"""What `pursuit train depth --from` gains, against the truth of frames that it never read.
+
+`field` is a scene and camera that the shipped model never saw. It knows `forest` and `room`, where the question is
+whether the held-back verdict keeps a model that is no better.
+"""
 
 import argparse
 import json
@@ -6,24 +10,31 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from adaptation_scene import write_sequence
+from adaptation_scene import FIELD_OF_VIEW, FPS, field_views, write_sequence
 
 from pursuit_nodes.cli.main import main as pursuit
 from pursuit_nodes.cli.table import table
 from pursuit_nodes.depth.network import MODEL
-from pursuit_nodes.weights import load_weights
+from pursuit_nodes.sim.flight import random_flight
 
-FLIGHT_SEED, FLIGHT_FRAMES = 1, 384
-TEST_SEEDS, TEST_FRAMES = (11, 12, 13), 48
+FIELD_SEED, FIELD_FRAMES, FIELD_TEST_SEEDS = 1, 384, (11, 12, 13)
+FAMILIAR_SEED, FAMILIAR_FRAMES, TEST_FRAMES = 21, 192, 48
+FAMILIAR_SPEEDS = {"forest": 5.0, "room": 1.2}
 MEASURES = ("abs_rel", "delta1", "rmse", "flicker")
 
 
-def render(work: Path) -> None:
-    """The flight to adapt to, with its true depth and without, and the flights to score on."""
-    tests = {work / "tests" / str(seed): (seed, TEST_FRAMES) for seed in TEST_SEEDS}
-    for folder, (seed, frames) in {work / "true_depth": (FLIGHT_SEED, FLIGHT_FRAMES), **tests}.items():
-        if not (folder / "poses.txt").exists():
-            write_sequence(folder, seed, frames)
+def render(scene: str, work: Path) -> None:
+    """The flight to adapt to, with its true depth and without, and the frames to score on."""
+    if scene == "field":
+        write_sequence(work / "true_depth", field_views(FIELD_SEED, FIELD_FRAMES))
+        for seed in FIELD_TEST_SEEDS:
+            write_sequence(work / "tests" / str(seed), field_views(seed, TEST_FRAMES))
+    else:
+        times = [index / FPS for index in range(FAMILIAR_FRAMES + TEST_FRAMES)]
+        chosen = {"speed": FAMILIAR_SPEEDS[scene], "fps": FPS, "field_of_view": FIELD_OF_VIEW, "altitude": 1.6}
+        flight = random_flight(FAMILIAR_SEED, scene, motion="forward", duration=times[-1], **chosen)
+        write_sequence(work / "true_depth", map(flight.view, times[:FAMILIAR_FRAMES]))
+        write_sequence(work / "tests" / "onward", map(flight.view, times[FAMILIAR_FRAMES:]))
     (work / "poses_alone").mkdir(exist_ok=True)
     for name in ("images", "camera.yaml", "poses.txt"):
         if not (link := work / "poses_alone" / name).exists():
@@ -41,22 +52,29 @@ def scores(work: Path, *weights: object) -> list[str]:
     return [f"{means[name]:.3f}" for name in MEASURES]
 
 
+def adapted(work: Path, teacher: str, effort: str) -> list[str]:
+    """The adapted model is scored even if it was not kept."""
+    with TemporaryDirectory() as name:
+        out, began = Path(name), time.process_time()
+        run("train", "depth", "--from", work / teacher, "--out", out, "--effort", effort)
+        seconds, kept = time.process_time() - began, (out / f"{MODEL}.safetensors").exists()
+        return [*scores(work, "--weights", out / "checkpoints" / "adaptation"), str(kept), f"{seconds:.0f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the rendered flights, which are kept")
+    parser.add_argument("--scenes", nargs="+", choices=("field", *FAMILIAR_SPEEDS), default=["field"])
     parser.add_argument("--effort", default="1")
     args = parser.parse_args()
-    render(args.work)
-    rows = [["shipped", *scores(args.work), "", ""]]
-    for teacher in ("poses_alone", "true_depth"):
-        with TemporaryDirectory() as out:
-            began = time.process_time()
-            run("train", "depth", "--from", args.work / teacher, "--out", out, "--effort", args.effort)
-            seconds = time.process_time() - began
-            report = load_weights(MODEL, out).training["adapted"]
-            held_back = f"{report['measure']} {report['before']:.4f} to {report['after']:.4f}"
-            rows.append([teacher, *scores(args.work, "--weights", out), held_back, f"{seconds:.0f}"])
-    print(table(["model", *MEASURES, "held back", "CPU seconds"], rows))
+    rows = []
+    for scene in args.scenes:
+        work = args.work / scene
+        render(scene, work)
+        rows.append([scene, "shipped", *scores(work), "", ""])
+        for teacher in ("poses_alone", "true_depth") if scene == "field" else ("poses_alone",):
+            rows.append([scene, teacher, *adapted(work, teacher, args.effort)])
+    print(table(["scene", "model", *MEASURES, "kept", "CPU seconds"], rows))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A scene and a camera that the shipped DBN never saw: crop rows from above, through analogue video at dusk."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,14 @@ from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import to_quaternion
 from pursuit_nodes.sim import shapes, textures, trees
 from pursuit_nodes.sim.builder import Builder, Part, Route
-from pursuit_nodes.sim.flight import Flight
+from pursuit_nodes.sim.flight import Flight, View
 from pursuit_nodes.sim.lens import Lens
 from pursuit_nodes.sim.paths import level_ground, random_path
 from pursuit_nodes.sim.scene import Weather
 from pursuit_nodes.training.evaluation.true_depth import PNG_UNITS_PER_METRE
 
-CAMERA, FPS = Camera.from_field_of_view(320, 240, 75), 30
+FIELD_OF_VIEW = 75
+CAMERA, FPS = Camera.from_field_of_view(320, 240, FIELD_OF_VIEW), 30
 SPEED, ALTITUDE, PITCH = 3.5, 3.5, 0.9
 ROW_SPACING, PLANT_SPACING, REACH = 2.0, 0.8, 22.0
 # The share of full brightness, and the noise of each pixel and of each line in grey levels.
@@ -44,22 +46,30 @@ def field_flight(seed: int, seconds: float) -> Flight:
     return Flight(CAMERA, FPS, seconds, "forward", path, builder.finish(weather), Lens(gain=DUSK), None, seed)
 
 
-def write_sequence(folder: Path, seed: int, frames: int) -> None:
-    """As `pursuit evaluate depth` reads it. The odd lines are taken half a frame later than the even ones."""
+def field_views(seed: int, frames: int) -> Iterator[View]:
+    """The odd lines are taken half a frame later than the even ones, which the pose and the depth belong to."""
     flight, rng = field_flight(seed, frames / FPS), np.random.default_rng(seed)
     half = replace(CAMERA, height=CAMERA.height // 2, fy=CAMERA.fy / 2)
     fields = [replace(flight, camera=replace(half, cy=(CAMERA.cy - odd) / 2)) for odd in (0, 1)]
-    for name in ("images", "depth"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    (folder / "camera.yaml").write_text("".join(f"{k}: {v}\n" for k, v in list(vars(CAMERA).items())[:6]))
-    poses = []
     for index in range(frames):
         even, odd = (field.view((index + late / 2) / FPS) for late, field in enumerate(fields))
         woven = np.stack([even.image, odd.image], 1).reshape(CAMERA.height, CAMERA.width, 3).mean(2)
         snow = cv2.blur(rng.normal(0, SNOW * 2**0.5, woven.shape), (2, 1))
-        picture = np.clip(woven + snow + rng.normal(0, BANDING, (CAMERA.height, 1)), 0, 255).astype(np.uint8)
-        truth = np.where(even.depth < 200, even.depth * PNG_UNITS_PER_METRE, 0).astype(np.uint16)
-        cv2.imwrite(str(folder / "images" / f"{index:06d}.png"), picture)
+        picture = woven + snow + rng.normal(0, BANDING, (CAMERA.height, 1))
+        yield replace(even, image=np.clip(picture, 0, 255).astype(np.uint8))
+
+
+def write_sequence(folder: Path, views: Iterable[View]) -> None:
+    """As `pursuit evaluate depth` reads it. One that is already there is kept."""
+    if (folder / "poses.txt").exists():
+        return
+    for name in ("images", "depth"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    (folder / "camera.yaml").write_text("".join(f"{k}: {v}\n" for k, v in list(vars(CAMERA).items())[:6]))
+    poses = []
+    for index, view in enumerate(views):
+        truth = np.where(view.depth < 200, view.depth * PNG_UNITS_PER_METRE, 0).astype(np.uint16)
+        cv2.imwrite(str(folder / "images" / f"{index:06d}.png"), view.image)
         cv2.imwrite(str(folder / "depth" / f"{index:06d}.png"), truth)
-        poses.append([index / FPS, *even.pose[:3, 3], *to_quaternion(even.pose)])
+        poses.append([index / FPS, *view.pose[:3, 3], *to_quaternion(view.pose)])
     np.savetxt(folder / "poses.txt", poses)

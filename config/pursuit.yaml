@@ -5,6 +5,8 @@
     preset: "default"
     # Folder of weights from `pursuit train`; empty for the shipped ones
     weights: ""
+    # Where the `default` preset's network runs; cuda needs onnxruntime-gpu (cpu, cuda)
+    device: "cpu"
     # With no target, follow the most salient thing that moves by itself
     auto_select: false
     # A camera_calibration YAML file to use in place of camera_info

@@ -14,7 +14,6 @@ from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.training.devices import check_device
 
 ONLY_FOR_ADAPTING = ("weights", "calibration", "params", "set", "topic")
-MEASURES = {"abs_rel": "AbsRel against the true depth", "mismatch": "mismatch with earlier and later frames"}
 
 
 def main(arguments: Namespace) -> None:
@@ -23,7 +22,7 @@ def main(arguments: Namespace) -> None:
     if arguments.recording is None:
         _train(arguments, options)
     elif not _adapt(arguments, options):
-        print("The adapted model is no better, so no weights were written.")
+        print("The adapted model is not clearly better, so no weights were written.")
         return
     print(f"Written to {arguments.out}. Use it with --weights {arguments.out}, or the parameter `weights`.")
 
@@ -55,10 +54,9 @@ def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
     _to_make([MODEL], arguments)
     frames = labelled_frames(arguments.recording, values["motion_energy"], dict(arguments.topic), need_truth=False)
     outcome = adapt(frames, settings, arguments.out, **options)
-    errors = {"before": outcome.before, "after": outcome.after, f"in {arguments.out}": outcome.replaced}
     print(f"Learnt from {outcome.learnt_frames} frames, and judged on {outcome.held_back_frames} held back:")
-    rows = [[name, f"{error:.4f}"] for name, error in errors.items() if error is not None]
-    print(table(["model", MEASURES[outcome.measure]], rows))
+    rows = [[name, *(f"{error:.4f}" for error in errors.values())] for name, errors in outcome.errors.items()]
+    print(table(["model", *outcome.errors["after"]], rows))
     return outcome.better
 
 

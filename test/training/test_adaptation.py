@@ -19,6 +19,7 @@ from pursuit_nodes.recordings.cdr import image_message
 from pursuit_nodes.training.adaptation import tuning
 from pursuit_nodes.training.adaptation.lessons import energies_of, lessons_of
 from pursuit_nodes.training.adaptation.stretches import LENGTH, choose_stretches
+from pursuit_nodes.training.adaptation.verdict import disagreement, is_better
 from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 from pursuit_nodes.weights import load_weights, save_weights
 
@@ -58,9 +59,9 @@ def stretches_of(bag, **topics):
 def test_it_learns_from_a_depth_topic_and_a_killed_run_ends_the_same(bag, tmp_path):
     assert main(words(bag, tmp_path / "unbroken", "--effort", 0.04)) == 0
     unbroken = load_weights(MODEL, tmp_path / "unbroken")
-    report = unbroken.training["adapted"]
-    assert report["before"] == pytest.approx(0.2, abs=0.03)
-    assert report["after"] < 0.08
+    errors = unbroken.training["adapted"]["errors"]
+    assert errors["before"]["abs_rel"] == pytest.approx(0.2, abs=0.03)
+    assert errors["after"]["abs_rel"] < 0.08
 
     out = tmp_path / "killed"
     command = [sys.executable, "-c", EAGER, *words(bag, out, "--effort", 0.04)]
@@ -104,17 +105,28 @@ def test_the_mismatch_is_least_at_the_true_depth_and_cannot_be_escaped(bag):
     assert mismatch[1] < mismatch[1.05] < mismatch[1.25] < mismatch[1e3]
 
 
+def test_a_small_gain_in_mismatch_needs_maps_that_agree_better(bag):
+    views = [energy.viewpoint for energy in energies_of(stretches_of(bag)[0], 80)]
+    steady = [np.full((60, 80), 0.25, np.float32)] * len(views)
+    assert disagreement(10, views, steady) == pytest.approx(0, abs=1e-3)
+    assert disagreement(10, views, [*steady[:11], *(2 * each for each in steady[11:])]) == pytest.approx(0.48, abs=0.02)
+    before = {"mismatch": 1, "disagreement": 1}
+    cases = {(0.97, 0.9): True, (0.97, 0.99): False, (0.5, 1): True, (1.5, 0): False}
+    assert {case: is_better(dict(zip(before, case, strict=True)), before) for case in cases} == cases
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_worse_model_is_not_written(bag, tmp_path, monkeypatch, capfd):
     with monkeypatch.context() as patch:
         patch.setattr(tuning, "PEAK_RATE", 0.5)
         assert main(words(bag, tmp_path / "wrecked", "--topic", "depth=", "--effort", 0.005)) == 0
-    assert "no better" in capfd.readouterr().out
+    assert "not clearly better" in capfd.readouterr().out
     assert not (tmp_path / "wrecked" / FILE).exists()
 
     assert main(words(bag, tmp_path, "--effort", 0.03)) == 0
     good = (tmp_path / FILE).read_bytes()
     assert main(words(bag, tmp_path, "--effort", 0.002, "--overwrite")) == 0
-    assert "no better" in capfd.readouterr().out
+    assert "not clearly better" in capfd.readouterr().out
     assert (tmp_path / FILE).read_bytes() == good
 
 

@@ -64,25 +64,24 @@ def lessons_of(stretch: Stretch, energies: Sequence[Energy], dbn: DepthDbn) -> I
         raw = dbn.update(energy)
         if not isinstance(raw, RawDepth) or raw.beliefs is None:
             continue
-        guess = np.maximum(nearness_of(raw.beliefs[0]), 0)
         teacher = (
-            call_witnesses(number, views, textures, torch.from_numpy(guess), stretch.seen)
+            call_witnesses(number, views, textures, raw.beliefs[0], stretch.seen)
             if label is None
-            else _truth(label, energy, guess)
+            else _truth(label, energy, raw.beliefs[0])
         )
         if teacher is not None:
             before = Beliefs(*torch.from_numpy(raw.beliefs[:3]).half(), None, None, None)
             yield Lesson(number, torch.as_tensor(energy.evidence), torch.as_tensor(energy.peaks), before, teacher)
 
 
-def _truth(label: np.ndarray, energy: Energy, guess: np.ndarray) -> Truth | None:
+def _truth(label: np.ndarray, energy: Energy, tuning: np.ndarray) -> Truth | None:
     """Without a scale the unit is the ego-motion's own, and the truth is brought to it."""
     nearness = label.astype(np.float32) / energy.viewpoint.typical
     solid = nearness > 0
     if not solid.any():
         return None
     if not energy.viewpoint.metric:
-        nearness *= max(float(np.median(guess[solid] / nearness[solid])), 1e-3)
+        nearness *= max(float(np.median(nearness_of(tuning[solid]) / nearness[solid])), 1e-3)
     surround = cv2.morphologyEx(np.nan_to_num(nearness, nan=NEAREST), cv2.MORPH_OPEN, THIN_SURROUND)
     flags = (THIN * (nearness > THIN_STEP * surround)).astype(np.uint8)
     return Truth(torch.from_numpy(np.minimum(nearness, NEAREST)).half(), torch.from_numpy(flags))

@@ -13,9 +13,9 @@ from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.depth_default_model import TorchDbn, loss, relax
 
 BATCH, PEAK_RATE, WARM_UP = 2, 5e-4, 0.05
-# The pull of the starting model's depth (for each tuning apart), expected error and sky.
-DEPTH_ANCHOR, ERROR_ANCHOR, SKY_ANCHOR = 0.005, 0.02, 0.1
-SMOOTHNESS = 0.02
+# The pull of the starting model's depth (for each tuning apart, over its expected error), expected error and sky.
+DEPTH_ANCHOR, ERROR_ANCHOR, SKY_ANCHOR = 3e-4, 0.02, 0.1
+SMOOTHNESS = 0.01
 
 
 def fine_tune(model: TorchDbn, lessons: Sequence[Lesson], checkpoints: Checkpoints, steps: int) -> None:
@@ -54,7 +54,7 @@ def _against_witnesses(beliefs: Beliefs, before: Beliefs, witnesses: Witnesses) 
 
 def _drift(beliefs: Beliefs, before: Beliefs) -> torch.Tensor:
     return (
-        DEPTH_ANCHOR * (beliefs.tuning - before.tuning).abs()
+        DEPTH_ANCHOR * (beliefs.tuning - before.tuning).abs() / before.error.clamp(0.02, 0.2)
         + ERROR_ANCHOR * torch.log((beliefs.error + 0.002) / (before.error + 0.002)).abs()
         + SKY_ANCHOR * (beliefs.sky - before.sky).abs()
     )

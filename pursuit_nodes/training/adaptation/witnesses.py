@@ -1,5 +1,6 @@
 """Depth judged without truth: the right depth makes earlier and later pictures line up with the present one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,12 +11,14 @@ from torch.nn import functional
 
 from pursuit_nodes.depth.packets import Viewpoint
 from pursuit_nodes.depth.retina import NOISE_FLOOR, SURROUND
-from pursuit_nodes.depth.sweep import flow_lines
+from pursuit_nodes.depth.sweep import flow_lines, nearness_of
 from pursuit_nodes.geometry.poses import inverse
 
 # In typical depths: how far from the present frame the witnesses should have been taken, on either side.
-TRAVELS = np.array([0.03, 0.06, 0.12, 0.22])
+TRAVELS = (0.03, 0.06, 0.12, 0.22)
 BLUR = 0.7  # pixels
+# Near a step of this many tunings, pictures line up best if the nearer thing is drawn too thick; no witness counts.
+OUTLINE_STEP, OUTLINE = 2.5, np.ones((5, 5), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -53,24 +56,35 @@ def call_witnesses(
     now: int,
     views: Sequence[Viewpoint],
     textures: Sequence[torch.Tensor],
-    nearness: torch.Tensor,
+    tuning: np.ndarray,
     seen: np.ndarray | None,
 ) -> Witnesses | None:
-    """For frame `now` of a stretch, whose depth is about `nearness` (h, w). None if a side has no parallax."""
-    view, chosen = views[now], []
-    usable = [index for index, other in enumerate(views) if other.epoch == view.epoch and not other.reason]
-    for side in ([index for index in usable if index < now], [index for index in usable if index > now]):
-        travels = np.array([np.linalg.norm(views[index].pose[:3, 3] - view.pose[:3, 3]) for index in side])
-        if not side or travels.max() * view.typical < TRAVELS[0] / 2:
-            return None
-        chosen.append([side[np.abs(travels * view.typical - wanted).argmin()] for wanted in TRAVELS])
+    """For frame `now` of a stretch, whose depth is about `tuning` (h, w). None if a side has no parallax."""
+    view, sides = views[now], (range(now), range(now + 1, len(views)))
+    found = [[nearest_travel(views, now, side, wanted) for wanted in TRAVELS] for side in sides]
+    if min(side[-1][1] for side in found) < TRAVELS[0] / 2:
+        return None
+    chosen = [[index for index, _ in side] for side in found]
     steps = [[inverse(views[index].pose) @ view.pose for index in side] for side in chosen]
     lines = torch.tensor(np.array([[flow_lines(view.camera, step, view.typical) for step in side] for side in steps]))
+    nearness = torch.from_numpy(np.maximum(nearness_of(tuning), 0))
     sees = (_places(lines.flatten(0, 1), nearness).abs() < 0.97).all(-1).unflatten(0, (2, -1))
+    sees &= torch.from_numpy(cv2.morphologyEx(tuning, cv2.MORPH_GRADIENT, OUTLINE) < OUTLINE_STEP)
     if seen is not None:
         sees &= torch.tensor(seen)
     pictures = torch.stack([torch.stack([textures[index] for index in side]) for side in chosen])
     return Witnesses(textures[now], pictures, lines, sees) if sees.any() else None
+
+
+def nearest_travel(views: Sequence[Viewpoint], now: int, among: range, wanted: float) -> tuple[int, float]:
+    """The frame that was taken nearest to `wanted` typical depths from frame `now`, and how far; `now` if none."""
+    view = views[now]
+    travels = {
+        index: math.dist(views[index].pose[:3, 3], view.pose[:3, 3]) * view.typical
+        for index in among
+        if views[index].epoch == view.epoch and not views[index].reason
+    }
+    return min(travels.items(), key=lambda pair: abs(pair[1] - wanted), default=(now, 0.0))
 
 
 def _places(lines: torch.Tensor, nearness: torch.Tensor) -> torch.Tensor:
