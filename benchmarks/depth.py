@@ -1,22 +1,23 @@
-"""Depth on real sequences with ground truth: error, honesty of the confidence, time, and the ablation."""
+"""Depth on real sequences with ground truth: error, honesty of the confidence, time, and the ablation.
+
+For the times, run it with OPENBLAS_NUM_THREADS=1.
+"""
 
 import argparse
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-import yaml
 from depth_yardstick import Estimate, contenders, load_yardstick, print_head, print_row
 
-from pursuit_nodes.depth.depth_map import CONFIDENT
+from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.training.depth_scores import FARTHEST, depth_errors, scored_pairs
+from pursuit_nodes.training.depth_scores import FARTHEST, scored_pairs
+from pursuit_nodes.training.evaluation.depth import run_estimator
+from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
-WARM_UP = 5
 FAR_OFF = 0.25
 PIXELS_A_FRAME = 5000
 HONESTY = ("surer half's error over the mean", "the same, ranked by frame", "confident", "of those, over 25 % off")
@@ -33,25 +34,22 @@ class Run:
     confidences: np.ndarray
 
 
-def run(create: Callable[[Camera], Estimate], folder: Path, use_poses: bool, yardstick: dict[str, Any]) -> Run:
-    lens = yaml.safe_load((folder / "camera.yaml").read_text())
-    fps, video = lens.pop("fps"), cv2.VideoCapture(str(folder / "video.mp4"))
-    posed = use_poses and (folder / "poses.txt").exists()
-    stamps, poses = yardstick["read_poses"](folder / "poses.txt") if posed else (None, None)
-    estimate, seconds, scores, errors, confidences = create(Camera(**lens)), [], [], [], []
-    while (frame := video.read()[1]) is not None:
-        index, began = len(seconds), time.thread_time()
-        result = estimate(frame, *((float(stamps[index]), poses[index]) if posed else (index / fps, None)))
-        seconds.append(time.thread_time() - began)
-        if index >= WARM_UP and (path := folder / "depth" / f"{index:06d}.png").exists():
-            truth = cv2.imread(str(path), cv2.IMREAD_UNCHANGED) / 256
-            scores.append(depth_errors(result.depth, truth, rescale=not posed)[:2])
-            depths, truths = scored_pairs(result.depth, truth, rescale=not posed)
-            confidence = cv2.resize(result.confidence, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            sample = np.linspace(0, len(truths) - 1, PIXELS_A_FRAME).astype(int)
-            errors.append(np.fmin(np.abs(depths / truths - 1), 1)[sample])
-            confidences.append(confidence[(truth > 0) & (truth <= FARTHEST)][sample])
-    return Run(*np.mean(scores, 0), 1e3 * np.mean(seconds[WARM_UP:]), np.array(errors), np.array(confidences))
+def run(create: Callable[[Camera], Estimate], folder: Path, use_poses: bool) -> Run:
+    errors, confidences = [], []
+
+    def start(camera: Camera) -> Callable[..., DepthMap]:
+        estimate = create(camera)
+        return lambda frame, stamp, pose, **_: estimate(frame, stamp, pose)
+
+    def sample(result: DepthMap, truth: np.ndarray) -> None:
+        depths, truths = scored_pairs(result.depth, truth, rescale=not result.metric)
+        confidence = cv2.resize(result.confidence, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        chosen = np.linspace(0, len(truths) - 1, PIXELS_A_FRAME).astype(int)
+        errors.append(np.fmin(np.abs(depths / truths - 1), 1)[chosen])
+        confidences.append(confidence[(truth > 0) & (truth <= FARTHEST)][chosen])
+
+    figures = run_estimator(start, labelled_frames(folder, {}, {}), use_poses, sample).figures
+    return Run(figures["abs_rel"], figures["delta1"], figures["ms"], np.array(errors), np.array(confidences))
 
 
 def honesty(runs: list[Run]) -> tuple[float, float, float, float | str]:
@@ -74,16 +72,15 @@ def main() -> None:
     parser.add_argument("--all-sequences", action="store_true", help="also those that have no poses")
     parser.add_argument("--unpretrained", type=Path, help="weights trained without the RBMs, for the ablation")
     args = parser.parse_args()
-    yardstick = load_yardstick(args.yardstick)
-    makers = contenders(yardstick, args.unpretrained)
+    makers = contenders(load_yardstick(args.yardstick), args.unpretrained)
     needed = "camera.yaml" if args.no_poses or args.all_sequences else "poses.txt"
     folders = sorted(path.parent for path in args.data.glob(f"*/{needed}"))
     names = [folder.name for folder in folders]
 
-    print_head("", *names, "AbsRel", "δ1", "CPU ms")
+    print_head("", *names, "AbsRel", "δ1", "ms")
     runs = {}
     for name in makers if args.only == "all" else args.only.split(","):
-        runs[name] = [run(makers[name], folder, not args.no_poses, yardstick) for folder in folders]
+        runs[name] = [run(makers[name], folder, not args.no_poses) for folder in folders]
         abs_rel, delta1, ms = np.mean([(each.abs_rel, each.delta1, each.milliseconds) for each in runs[name]], 0)
         print_row(name, *(each.abs_rel for each in runs[name]), abs_rel, delta1, f"{ms:.1f}")
     if "default" in runs:

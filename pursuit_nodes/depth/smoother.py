@@ -1,5 +1,6 @@
 """The third depth stage: the MRF, then fusion in time."""
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -23,6 +24,8 @@ FARTHEST = 30.0
 DOUBTED = (0.3, 1.0)
 # Every pixel bears this share of the median error: where most of the view fits badly, so does the camera's motion.
 CONTAGION = 0.5
+# No pixel is surer than its neighbourhood, since a lone sure one is often a false match. Errors count up to HOPELESS.
+NEIGHBOURHOOD, HOPELESS = (11, 11), 0.3
 # In typical depths: a camera that has moved less than this is hovering, or turning on the spot.
 ON_THE_SPOT = 0.005
 
@@ -106,7 +109,8 @@ def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> Depth
     if fused is None:
         fused = np.full((3, view.camera.height, view.camera.width), UNKNOWN, np.float32)
     inverse_depth, error, sky = fused
-    depth, confidence = 1 / inverse_depth, 1 / (1 + (error / CONFIDENT_ERROR) ** 2)
+    doubt = np.maximum(error, cv2.blur(np.minimum(error, HOPELESS), NEIGHBOURHOOD))
+    depth, confidence = 1 / inverse_depth, 1 / (1 + (doubt / CONFIDENT_ERROR) ** 2)
     depth[sky > SURELY_SKY] = np.inf
     unknown = error >= UNKNOWN if view.seen is None else (error >= UNKNOWN) | ~view.seen
     depth[unknown], confidence[unknown] = np.nan, 0

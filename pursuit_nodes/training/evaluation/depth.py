@@ -33,8 +33,16 @@ class DepthRun:
     example: tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def run_estimator(start: StartEstimator, frames: Iterable[LabelledFrame], poses: bool = True) -> DepthRun:
-    """Frames are scored from the sixth on. A map that is not in metres is first scaled to the truth's median."""
+def run_estimator(
+    start: StartEstimator,
+    frames: Iterable[LabelledFrame],
+    poses: bool = True,
+    observe: Callable[[DepthMap, np.ndarray], None] | None = None,
+) -> DepthRun:
+    """Frames are scored from the sixth on. A map that is not in metres is first scaled to the truth's median.
+
+    `observe` is shown each scored map and its truth.
+    """
     recent: OrderedDict[float, LabelledFrame] = OrderedDict()  # the paper preset answers late
     rows, numbers, seconds, flicker, camera = [], [], [], Flicker(), None
     for labelled in frames:
@@ -57,6 +65,8 @@ def run_estimator(start: StartEstimator, frames: Iterable[LabelledFrame], poses:
             rows.append({**errors._asdict(), "flicker": change, "in_metres": float(found.metric)})
             numbers.append(described.posed.number)
             example = described.posed.frame, found.depth, described.truth
+            if observe:
+                observe(found, described.truth)
     if not rows:
         raise InputError("no frame from the sixth on has true depth under the image's stamp")
     with warnings.catch_warnings():
