@@ -40,7 +40,7 @@ def scores(ours: Mapping[str, Mapping[str, float]], published: Mapping[str, floa
     axes.set_yticks(range(len(ours)), list(ours), size=9)
     axes.set(xlabel="R² on forests never seen", xlim=(None, 1))
     axes.invert_yaxis()
-    axes.legend(fontsize=8, loc="upper right")
+    axes.legend(fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), ncol=len(series))
     return figure
 
 
