@@ -70,7 +70,12 @@ def without_dbn(camera: Camera) -> Estimate:
 
 
 def print_row(*cells: object) -> None:
-    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{cell:.3f}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
 
 
 def print_head(*names: str) -> None:
