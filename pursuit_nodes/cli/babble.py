@@ -41,7 +41,7 @@ def main(arguments: Namespace) -> None:
         deferred_interrupt() as stop,
         tqdm(total=babbler.seconds, bar_format=shape, disable=None) as bar,
     ):
-        commander, remarks = babble(babbler, stop, lambda seconds: bar.update(min(seconds, bar.total) - bar.n))
+        commander, remarks = babble(babbler, stop, lambda seconds: bar.update(min(seconds, babbler.seconds) - bar.n))
     learned = babbler.head_settings(commander.settings[CommanderSettings])
     given = {name: value for name, value in overrides(commander).items() if name in fields_of()}
     score, present_score = (babbler.practice.score(gaze) for gaze in (babbler.practice.gaze, present))
