@@ -70,7 +70,7 @@ def lessons_of(stretch: Stretch, energies: Sequence[Energy], dbn: DepthDbn) -> I
             else _truth(label, energy, raw.beliefs[0])
         )
         if teacher is not None:
-            before = Beliefs(*torch.from_numpy(raw.beliefs[:3]).half(), None, None, None)
+            before = Beliefs(*torch.from_numpy(raw.beliefs).half())
             yield Lesson(number, torch.as_tensor(energy.evidence), torch.as_tensor(energy.peaks), before, teacher)
 
 

@@ -28,7 +28,7 @@ def fine_tune(model: TorchDbn, lessons: Sequence[Lesson], checkpoints: Checkpoin
         for index in rng.integers(len(lessons), size=BATCH):
             lesson = lessons[index]
             beliefs = model(lesson.evidence[None].to(device), lesson.peaks[None].to(device))
-            before = Beliefs(*(part if part is None else part[None].to(device).float() for part in lesson.before))
+            before = Beliefs(*(part[None].to(device).float() for part in lesson.before))
             if isinstance(lesson.teacher, Truth):
                 _against_truth(beliefs, before, lesson.teacher).backward()
             else:
