@@ -74,6 +74,8 @@ def test_it_writes_weights_and_adds_to_the_users_head_file(graph, tmp_path):
     again = graph.start("pursuit", "babble", "--out", out)
     assert again.wait(60) == 1
     assert "add --overwrite" in graph.log(again)
+    graph.start("pursuit", "run", "--only", "pursuit", ros=["--params-file", out / "head.yaml"], weights=out)
+    graph.ready("gaze_generator", "pan_tilt_commander")
 
 
 @pytest.mark.parametrize(
