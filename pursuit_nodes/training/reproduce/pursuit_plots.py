@@ -36,7 +36,7 @@ def filter_pairs(encoder: GatedRbm, source: str) -> Figure:
     pairs = np.concatenate([_gapped(filters[0], 4, 1), _gapped(filters[1], 4, 4)], axis=-1)
     figure = Figure((8, 2.9), layout="constrained")
     axes = figure.subplots()
-    axes.imshow(np.hstack(np.hstack(pairs)), "gray", vmin=-1, vmax=1, interpolation="nearest")
+    axes.imshow(np.block([list(row) for row in pairs]), "gray", vmin=-1, vmax=1, interpolation="nearest")
     axes.set_title(f"Filter pairs learnt from {source}: earlier frame left, later frame right", size=10)
     axes.set_axis_off()
     return figure
