@@ -71,11 +71,11 @@ def test_it_writes_weights_and_adds_to_the_users_head_file(graph, tmp_path):
     np.testing.assert_array_equal(encoder.hidden_weights, shipped_encoder.hidden_weights)
     assert not np.allclose(gaze.rbm.weights, shipped_gaze.rbm.weights)
 
+    graph.start("pursuit", "run", "--only", "pursuit", ros=["--params-file", out / "head.yaml"], weights=out)
+    graph.ready("gaze_generator", "pan_tilt_commander")
     again = graph.start("pursuit", "babble", "--out", out)
     assert again.wait(60) == 1
     assert "add --overwrite" in graph.log(again)
-    graph.start("pursuit", "run", "--only", "pursuit", ros=["--params-file", out / "head.yaml"], weights=out)
-    graph.ready("gaze_generator", "pan_tilt_commander")
 
 
 @pytest.mark.parametrize(
