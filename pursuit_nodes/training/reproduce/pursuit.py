@@ -80,6 +80,8 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
         "A rendered ball stands in for real targets; give --sequences or --follow.": chases,
     }
     notes = [note for note, given in stand_ins.items() if not given]
+    if setup.effort < 1:
+        notes.append("The encoders are trained only briefly, so judge the paper by a full run.")
     return Report(
         tables(tests, curves, strips), claims(curves, strips), dict(zip(FIGURES, figures, strict=True)), notes
     )

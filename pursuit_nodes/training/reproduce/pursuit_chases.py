@@ -19,7 +19,7 @@ from pursuit_nodes.training.reproduce.report import Row
 
 LONGEST_CHASE = 240  # frames, as in the paper's longest
 RENDERED_FRAMES = 150
-RENDERED_SIZES = ((240, 180), (480, 360))  # the ball outruns the gaze in the larger
+RENDERED_SIZES = ((240, 180), (480, 360))  # the ball moves twice as many pixels in the larger
 THUMBNAIL_WIDTH = 320
 STRIP_LENGTH = 5
 SPEED_SPAN = 5  # frames over which a target's speed is taken, since labels jitter
