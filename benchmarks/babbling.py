@@ -88,7 +88,7 @@ def plot(errors: dict[str, np.ndarray], path: Path) -> None:
         axes.axhspan(shipped / 1.2, shipped * 1.2, color="C2", alpha=0.3, label="shipped model ± 20 %")
         axes.plot(SECONDS, typical(table, 1)[:, :-1].T, color="C0", alpha=0.3, linewidth=0.8)
         axes.plot(SECONDS, curve, "o-", color="C0", label="babbled (thin: each seed)")
-        axes.set(title=tracker, xlabel="seconds of babbling", yscale="log", ylim=(2, 500))
+        axes.set(title=tracker, xlabel="seconds of babbling", yscale="log", ylim=(2, 2000))
     figure.axes[0].set_ylabel("RMS pointing error, mrad")
     figure.axes[0].legend()
     figure.savefig(path)

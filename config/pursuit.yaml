@@ -21,7 +21,7 @@
     image_timeout: 0.18
     # Predict the target across the delay; if false, only slip and offset steer
     predict: true
-    # First guess of the delay from a command to its effect on the images, s (0 to 0.5)
+    # First guess of the delay from a command to its effect on images, s (0 to 0.5)
     delay: 0.1
     # The twist's frame id: one with x ahead, y left and z up
     twist_frame: "base_link"

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -22,7 +23,7 @@ from pursuit_nodes.recordings.cdr import serialise
 
 # Generous, since the first start compiles and the machine may be busy. No test asserts a speed.
 START_SECONDS, PATIENCE = 240, 30
-DOMAINS = itertools.cycle(20 + (os.getpid() * 7 + step) % 40 for step in range(40))
+DOMAINS = itertools.cycle(range(20, 60))
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
@@ -35,6 +36,19 @@ def command_for(executable):
     """As the installed executable does, but found without knowing where it was installed."""
     entry = "main" if executable == "pursuit" else executable
     return [sys.executable, "-c", f"from pursuit_nodes.cli.main import {entry}; raise SystemExit({entry}())"]
+
+
+def claim_domain():
+    """A domain that no other test run on this machine uses for as long as the socket is open."""
+    for domain in itertools.islice(DOMAINS, 40):
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0pursuit_nodes test domain {domain}")
+        except OSError:
+            claim.close()
+        else:
+            return domain, claim
+    raise RuntimeError("every test domain is in use")
 
 
 class Heard(list):
@@ -51,7 +65,7 @@ class Heard(list):
 
 class Graph:
     def __init__(self, folder, quiet=False):
-        self.domain, self.folder, self._quiet = next(DOMAINS), folder, quiet
+        (self.domain, self._claim), self.folder, self._quiet = claim_domain(), folder, quiet
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(folder)}
         for name in PROFILE_VARIABLES:  # the nodes must find the profile themselves
             self.environment.pop(name, None)
@@ -86,6 +100,7 @@ class Graph:
         self._executor.shutdown()
         self.node.destroy_node()
         rclpy.shutdown(context=self._context)
+        self._claim.close()
 
     def _spin(self):
         while not self._closing.is_set():

@@ -30,7 +30,7 @@ LONGEST_GUESS = 0.5  # seconds
 @dataclass(frozen=True)
 class FollowerSettings(SpeedSettings):
     predict: bool = setting(True, "Predict the target across the delay; if false, only slip and offset steer")
-    delay: float = setting(0.1, "First guess of the delay from a command to its effect on the images, s", 0, LONGEST_GUESS)
+    delay: float = setting(0.1, "First guess of the delay from a command to its effect on images, s", 0, LONGEST_GUESS)
 
 
 class GazeRate(NamedTuple):

@@ -41,7 +41,7 @@ RENDERED_FILM_FRAMES = 12
 
 
 def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase] = ()) -> Report:
-    """Each trial trains both encoders and all its gaze RBMs afresh. The first trial's models are the ones shown."""
+    """At full effort each trial trains its encoders and gaze RBMs afresh. The first trial's models are shown."""
     rng = np.random.default_rng(setup.seed)
     seen, unseen = _pictures(setup.photos, held_out, rng)
     patches = MovingPatches(seen), MovingPatches(unseen)
@@ -50,19 +50,16 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
     data = [seen, unseen, *(film.frames for film in films)]
     recipe = {"effort": setup.effort, "data": [sum(crc32(image.tobytes()) for image in part) for part in data]}
 
-    tests, batches = saccades_at_tests(setup.effort), math.ceil(setup.effort * ENCODER_BATCHES)
+    # A half-trained encoder would belie the paper, so less effort trains fewer of them, which the trials share.
+    pairs = min(math.ceil(setup.effort * TRIALS), TRIALS)
+    tests, batches = saccades_at_tests(setup.effort), math.ceil(setup.effort * TRIALS * ENCODER_BATCHES / pairs)
     encoders, trials = [], []
     for trial in range(TRIALS):
         folder, seed = setup.folder / f"trial_{trial + 1}", TRIALS * setup.seed + trial
-        encoders.append(
-            {
-                name: train_encoder(
-                    source, Checkpoints(folder / name.replace(" ", "_"), seed, recipe), batches, setup.device
-                )
-                for name, source in sources.items()
-            }
-        )
-        trials.append(run_trial(encoders[-1], patches, tests, Checkpoints(folder, seed, recipe)))
+        if trial < pairs:
+            kept = {name: Checkpoints(folder / name.replace(" ", "_"), seed, recipe) for name in sources}
+            encoders.append({name: train_encoder(sources[name], kept[name], batches, setup.device) for name in sources})
+        trials.append(run_trial(encoders[trial % pairs], patches, tests, Checkpoints(folder, seed, recipe)))
     curves = by_condition(trials)
 
     length = math.ceil(RENDERED_FRAMES * min(1, setup.effort / QUICK_EFFORT))
@@ -81,7 +78,7 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
     }
     notes = [note for note, given in stand_ins.items() if not given]
     if setup.effort < 1:
-        notes.append("The encoders are trained only briefly, so judge the paper by a full run.")
+        notes.append("The trials share encoders and see fewer saccades, so judge the paper by a full run.")
     return Report(
         tables(tests, curves, strips), claims(curves, strips), dict(zip(FIGURES, figures, strict=True)), notes
     )
