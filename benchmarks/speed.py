@@ -12,7 +12,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_
 
 import speed_live  # noqa: E402
 import speed_offline  # noqa: E402
-from speed_footage import Footage  # noqa: E402
+from speed_footage import FPS, Footage  # noqa: E402
 
 SIZES = ("320x240", "640x480", "1920x1080", "3840x2160")
 FRAMES = 60
@@ -48,10 +48,11 @@ def length(sizes: list[Footage], scratch: Path) -> Rows:
 
 def many(_: list[Footage], scratch: Path) -> Rows:
     footage = Footage(640, 480)
-    bags = [footage.write_bag(scratch / f"flight{number}", "jpeg", 8 * FRAMES) for number in range(4)]
-    words = ("replay", *bags, "--no-preview", "--overwrite", "--out", scratch / "many", "--jobs")
-    one, two = (speed_offline.command(*words, jobs)["s"] for jobs in (1, 2))
-    yield "four bags", {"one worker s": one, "two workers s": two, "throughput ratio": one / two}
+    for seconds in (16, 48):
+        bags = [footage.write_bag(scratch / f"{seconds}-{number}", "jpeg", seconds * FPS) for number in range(4)]
+        words = ("replay", *bags, "--no-preview", "--overwrite", "--out", scratch / "many", "--jobs")
+        one, two = (speed_offline.command(*words, jobs)["s"] for jobs in (1, 2))
+        yield f"four bags of {seconds} s", {"one worker s": one, "two workers s": two, "throughput ratio": one / two}
 
 
 def live(sizes: list[Footage], _: Path) -> Rows:

@@ -11,7 +11,7 @@ from pursuit_nodes.nodes.warm_up import warm_up_depth
 from pursuit_nodes.nodes.wiring import installed, is_remapped
 from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS, EnergyStep
 from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.cdr import Message
+from pursuit_nodes.recordings.cdr import Header, Message
 from pursuit_nodes.recordings.motion_feed import MOTION_TOPICS, POSE_TOPICS, MotionFeed
 from pursuit_nodes.recordings.pairing import Pairing
 from pursuit_nodes.recordings.recording import Event
@@ -85,6 +85,8 @@ class MotionEnergyNode(StageNode):
             self._patience.cancel()
         if not events:
             return
+        if self._links:
+            self._links.await_answer(Header.of(events[-1].message).nanoseconds)
         frame, shot, fix = self._pairing.read(events[-1])
         result = self._step.update(frame, shot, fix)
         self._source = result.fix.source

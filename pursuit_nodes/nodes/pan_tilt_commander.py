@@ -105,7 +105,10 @@ class PanTiltCommanderNode(StageNode):
         self._busy_at = time.monotonic()
         self._commander.observe_rate(self._busy_at, angular.z, angular.y)
         self._step()
-        self.health.handled(Header.of(message) if hasattr(message, "header") else self._header())
+        header = Header.of(message) if hasattr(message, "header") else self._header()
+        if self._links:
+            self._links.answered(header.nanoseconds)
+        self.health.handled(header)
 
     def _step(self) -> None:
         now = time.monotonic()

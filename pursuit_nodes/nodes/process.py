@@ -22,6 +22,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
+from pursuit_nodes.nodes.shared_process import SharedProcess
 from pursuit_nodes.parameters import parse_value, read_parameter_file
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -47,7 +48,7 @@ def ros_context(arguments: Sequence[str]) -> Iterator[None]:
 def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> None:
     """Run these stages' nodes until a signal. More than one hand their results over in memory."""
     cv2.setNumThreads(1)
-    links: Any = {} if sum(map(len, groups)) > 1 else None
+    links = SharedProcess() if sum(map(len, groups)) > 1 else None
     with ros_context(arguments):
         nodes = [[_node_class(stage)(links) for stage in group] for group in groups]
         with deferred_interrupt() as stop:

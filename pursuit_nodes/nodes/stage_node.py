@@ -15,6 +15,7 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.nodes.declared import DeclaredSettings
 from pursuit_nodes.nodes.health import Health
 from pursuit_nodes.nodes.packets import FORMAT, Packet, pack, unpack
+from pursuit_nodes.nodes.shared_process import SharedProcess
 from pursuit_nodes.nodes.wiring import Inlet, advertise, camera_topic, info_topic
 from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.recordings.cdr import (
@@ -29,8 +30,8 @@ from pursuit_nodes.recordings.cdr import (
 )
 from pursuit_nodes.settings import Settings
 
-# In one process, the receiver of each hand-over topic. None when packets go through the middleware.
-Links = dict[str, Callable[[Packet], None]] | None
+# None for a node alone in its process, whose packets go through the middleware.
+Links = SharedProcess | None
 
 UPKEEP_SECONDS = 0.5
 REPORT_EVERY = 2
@@ -122,11 +123,11 @@ class StageNode(Node):
         if self._links is None:
             self.listen(COMPRESSED_IMAGE, topic, lambda data: receive(_packet_in(data)), 1, needed, raw=True)
         else:
-            self._links[topic] = lambda packet: self._guarded(receive, packet)
+            self._links.receivers[topic] = lambda packet: self._guarded(receive, packet)
 
     def packet_sender(self, topic: str) -> Callable[[Packet], None]:
         if (links := self._links) is not None:
-            return lambda packet: links[topic](packet)
+            return lambda packet: links.receivers[topic](packet)
         publisher = advertise(self, COMPRESSED_IMAGE, topic, depth=1)
 
         def send(packet: Packet) -> None:

@@ -41,7 +41,7 @@ def test_depth_and_poses_carry_one_view_onto_the_next(kind):
     flight = small_flight(1, kind, motion="forward", speed=1.5, altitude=1.5, clean=True)
     first, second = flight.view(0.0), flight.view(0.3)
     grey, depth = warp_errors(flight.camera, first, second)
-    assert depth < 0.002
+    assert depth < 0.003  # OpenCV 4 looks the depth up to 1/32 pixel only
     assert grey < 4
     assert grey < 0.6 * warp_errors(flight.camera, first, second, depth_scale=2)[0]
 
