@@ -54,6 +54,14 @@ class Sighting:
 class CatchUpPursuit:
     """Follows one target. Its velocity is the target's own, in pixels a second, without the camera's."""
 
+    _centre: np.ndarray
+    _size: np.ndarray
+    _velocity: np.ndarray
+    _on_target: bool
+    _unchecked: float  # seconds since the memory was last asked
+    _held: tuple[np.ndarray, np.ndarray] | None  # the retina, and the size it was cut for
+    _sweeps: Iterator[tuple[np.ndarray, np.ndarray]] | None
+
     def __init__(self, gaze: GazeRbm, memory: AppearanceMemory) -> None:
         self._readout, self._memory = PopulationReadout(gaze), memory
 
@@ -170,8 +178,7 @@ class CatchUpPursuit:
     def _settle(self, centre: np.ndarray, size: np.ndarray) -> None:
         self._centre, self._size, self._velocity = centre, size, np.zeros(2)
         self._on_target, self._unchecked = False, 0.0
-        self._held: tuple[np.ndarray, np.ndarray] | None = None  # the retina, and the size it was cut for
-        self._sweeps: Iterator[tuple[np.ndarray, np.ndarray]] | None = None
+        self._held = self._sweeps = None
 
 
 def _fitted(size: np.ndarray, frame: np.ndarray) -> np.ndarray:

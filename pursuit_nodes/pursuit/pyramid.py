@@ -19,7 +19,7 @@ from pursuit_nodes.pursuit.retina import (
 
 SPACING = 2 * REACH + 1  # between guesses whose reaches just tile the plane
 MARGIN = SPACING + REACH
-AROUND = np.array(sorted(product((-SPACING, 0, SPACING), repeat=2), key=lambda guess: np.hypot(*guess)))
+AROUND = np.array(sorted(product((-SPACING, 0, SPACING), repeat=2), key=lambda guess: np.hypot(guess[0], guess[1])))
 GOOD_CONSTANCY = 0.45  # wider guesses are tried only below this
 CLEARLY_BETTER = 0.15
 FAIR_CONSTANCY = 0.3  # unrelated views reach about this by chance

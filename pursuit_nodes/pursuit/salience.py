@@ -54,14 +54,14 @@ def _mover(now: np.ndarray, *earlier: np.ndarray) -> np.ndarray | None:
             fitted, fits = cv2.findHomography(here, there, cv2.RANSAC, 1.0)
             if fitted is None:
                 return None
-            homography, flat = fitted, fits.mean() > FLAT_SHARE
+            homography, flat = np.asarray(fitted, float), fits.mean() > FLAT_SHARE
         changes.append(_change(now, before, homography))
     change = np.minimum(*changes)
     mask = cv2.morphologyEx((change > 0).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     _, labels, stats, middles = cv2.connectedComponentsWithStats(mask)
     strengths = np.bincount(labels.ravel(), change.ravel()) * (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)
     edge = np.concatenate([labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
-    strengths[edge] = 0  # not yet wholly in view, or scenery that is just entering it
+    strengths[edge.astype(int)] = 0  # not yet wholly in view, or scenery that is just entering it
     fundamental = None if flat else cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, 0.7)[0]
     for blob in 1 + np.argsort(-strengths[1:])[:BLOBS]:
         if strengths[blob] and (flat or _breaks_rigidity(now, before, labels == blob, fundamental)):

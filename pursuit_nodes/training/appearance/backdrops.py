@@ -34,7 +34,7 @@ def _tile(pictures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarra
 
 
 def _crop(pictures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    picture = pictures[rng.integers(len(pictures))]
+    picture = pictures[int(rng.integers(len(pictures)))]
     side = max(1, int(min(picture.shape[:2]) * rng.uniform(0.35, 1)))
     top, left = (rng.integers(extent - side + 1) for extent in picture.shape[:2])
     crop = cv2.resize(picture[top : top + side, left : left + side], (TILE, TILE), interpolation=cv2.INTER_AREA)
