@@ -183,3 +183,21 @@ def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
     clouds = graph.listen("sensor_msgs/msg/PointCloud2", "depth_relative/points")
     graph.until(lambda: clouds, **feed)
     assert set(re.findall(r"built (\w+)", graph.log(process))) == {"_cloud_message"}
+
+
+def test_full_hd_frames_arrive_whole_even_by_best_effort(graph):
+    graph.start("pursuit", "run", "--only", "pursuit", overlay_width=1920)
+    graph.ready(*PIPELINES["pursuit"])
+    overlays, frame = graph.listen(IMAGE, "gaze/image"), np.tile(WALL.frame(0), (5, 6, 1))[:1080]
+    graph.advertise(IMAGE, "image", depth=1, reliability=qos.ReliabilityPolicy.BEST_EFFORT)
+    graph.until(lambda: len(overlays) >= 3, **feeder(graph, lambda index: image_message(WALL.header(index), frame)))
+    assert np.array_equal(np.frombuffer(overlays[-1].data, np.uint8).reshape(frame.shape)[100:], frame[100:])
+
+
+def test_the_played_clock_is_thinned_so_that_it_keeps_no_node_busy(graph, tmp_path):
+    wall = Wall(period=1_000_000)
+    bag = wall.write_bag(tmp_path / "bag", 300, image=lambda i: None if i % 100 else wall.image(i), odom=wall.odometry)
+    ticks = graph.listen("rosgraph_msgs/msg/Clock", "/clock", matched=False)
+    graph.listen(IMAGE, "image", matched=False)
+    assert graph.start("pursuit", "play", bag, "--clock").wait(60) == 0
+    assert 3 <= len(ticks) <= 40
