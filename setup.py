@@ -38,7 +38,7 @@ setup(
         "sim": SIM,
         "train": ["torch>=2.9,<3", "matplotlib>=3.5", *SIM],
         "cluster": ["distributed>=2023.1"],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "pytest-rerunfailures", "hypothesis"],
     },
     entry_points={
         "console_scripts": [

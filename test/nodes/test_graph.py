@@ -1,5 +1,7 @@
 """The whole graph: as six processes and as one, fed by hand and by `pursuit play`."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scenes import Wall, pixels
@@ -22,6 +24,8 @@ def start_all(graph, processes, **parameters):
 
 @pytest.mark.parametrize(("processes", "preset", "frames"), [(6, "default", 10), (1, "default", 10), (6, "paper", 22)])
 def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, frames):
+    from pursuit_nodes.nodes.wiring import ros_type
+
     start_all(graph, processes, preset=preset, target=list(WALL.box))
     boxes, depths = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth/image")
     commands = graph.listen(COMMANDS, "pan_tilt/commands")
@@ -29,15 +33,28 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
     graph.advertise(WALL.info(0).__msgtype__, "camera_info", subscribers=2)
     graph.advertise(WALL.odometry(0).__msgtype__, "odom")
     graph.advertise(WALL.joints(0).__msgtype__, "joint_states", subscribers=2)
-    graph.settle()
-    tracker, estimator = Tracker(preset), DepthEstimator(WALL.camera, preset)
-    expected_depths = {}
-    for index in range(frames):
-        frame, stamp = WALL.frame(index), WALL.header(index).seconds
+
+    def send(index):
         graph.publish("camera_info", WALL.info(index))
         graph.publish("odom", WALL.odometry(index))
         graph.publish("joint_states", WALL.joints(index))
         graph.publish("image", WALL.image(index))
+
+    # Processes may take seconds to discover one another. Prove every link, then start afresh.
+    rehearsal = itertools.count(-10_000)
+    graph.until(lambda: commands and depths, "links", meanwhile=lambda: send(next(rehearsal)), period=0.2)
+    graph.settle()
+    for name in STAGES:
+        assert graph.call(ros_type("std_srvs/srv/Trigger"), f"{name}/reset").success
+    assert graph.set_parameter("gaze_generator", "target", list(WALL.box)).successful
+    boxes.clear()
+    depths.clear()
+
+    tracker, estimator = Tracker(preset), DepthEstimator(WALL.camera, preset)
+    expected_depths = {}
+    for index in range(frames):
+        frame, stamp = WALL.frame(index), WALL.header(index).seconds
+        send(index)
         gaze = tracker.update(frame, stamp) if index else tracker.start(frame, WALL.box, stamp)
         found = estimator.update(frame, stamp, WALL.pose(index))
         expected_depths[found.stamp] = found.depth
