@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from depth_yardstick import contenders, load_yardstick, print_head, print_row
 
+from pursuit_nodes.depth.default.tunings import flow_lines
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
-from pursuit_nodes.depth.sweep import flow_lines
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.sim.flight import View, random_flight

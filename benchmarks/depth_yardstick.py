@@ -12,13 +12,13 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
+from pursuit_nodes.depth.default.energy import SweptEnergy
+from pursuit_nodes.depth.default.packets import RawDepth
+from pursuit_nodes.depth.default.smoother import FusingSmoother
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.depth.motion_energy import SweptEnergy
-from pursuit_nodes.depth.packets import RawDepth
 from pursuit_nodes.depth.retina import PIXELS_PER_CELL
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.smoother import FusingSmoother
 from pursuit_nodes.geometry.camera import Camera
 
 # Takes a frame, its stamp and its pose or None.

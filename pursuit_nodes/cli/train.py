@@ -7,7 +7,7 @@ from typing import Any
 
 from pursuit_nodes.cli.chosen_settings import chosen_settings
 from pursuit_nodes.cli.table import table
-from pursuit_nodes.depth.network import MODEL
+from pursuit_nodes.depth.default.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.parameters import settings_from

@@ -1,42 +1,32 @@
 """The first depth stage: frames in, motion energy out."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
-import cv2
 import numpy as np
 
-from pursuit_nodes.depth.doubt import turning_doubt, unaided_doubt
-from pursuit_nodes.depth.evidence import EvidenceGatherer
-from pursuit_nodes.depth.history import History, turn_in_pixels
-from pursuit_nodes.depth.packets import Energy, Viewpoint
-from pursuit_nodes.depth.patches import CELL, as_strips
-from pursuit_nodes.depth.retina import Retina, normalised_contrast
-from pursuit_nodes.depth.scene_scale import FIRST_GUESS, followed, leashed
+from pursuit_nodes.depth.default.packets import Energy
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
 from pursuit_nodes.depth.thesis.packets import BankEnergy
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import checked_frame
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.ego_motion import EgoMotion, MotionEstimate
-
-NO_PARALLAX = "no parallax: the camera has not moved enough"
-UNRELIABLE = "the frame is damaged, or the camera's motion is unknown"
-
-# How far a typed or rounded rotation may be from a true one.
-ROUNDING = 0.02
-# Seconds; repeated stamps count as this far apart.
-SHORTEST_INTERVAL = 1 / 120
-
-_IDENTITY = np.eye(3)
+from pursuit_nodes.geometry.poses import checked_rigid
 
 
 class MotionEnergy:
     """The stage, in either preset. `camera` may be distorted; frames of another size are taken as the same view."""
 
     def __init__(self, camera: Camera, settings: DepthSettings) -> None:
-        self._preset = FilterBankEnergy(camera) if settings.preset == "paper" else SweptEnergy(camera, settings.width)
+        # As in the other two stages, a process loads only the preset that it runs.
+        if settings.preset == "paper":
+            from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
+
+            self._update: Callable[..., Energy | BankEnergy] = FilterBankEnergy(camera).update
+        else:
+            from pursuit_nodes.depth.default.energy import SweptEnergy
+
+            self._update = SweptEnergy(camera, settings.width).update
 
     def update(
         self,
@@ -47,89 +37,9 @@ class MotionEnergy:
         speed: float | None = None,
         attitude: np.ndarray | None = None,
     ) -> Energy | BankEnergy:
-        """The arguments are those of `DepthEstimator.update`."""
+        """The arguments are those of `DepthEstimator.update`. A reading that is not finite counts as missing."""
         if not math.isfinite(stamp):
             raise InputError(f"a frame's stamp must be a finite number of seconds, not {stamp}")
-        pose, attitude = _checked_turn(pose, "a pose", 4), _checked_turn(attitude, "an attitude", 3)
-        return self._preset.update(checked_frame(frame), float(stamp), pose, speed=speed, attitude=attitude)
-
-
-class SweptEnergy:
-    """The `default` preset: energy tuned to the camera's own motion, against three earlier frames."""
-
-    def __init__(self, camera: Camera, width: int) -> None:
-        self._retina = Retina(camera, width)
-        self._gatherer = EvidenceGatherer(self._retina.camera)
-        self._size: tuple[int, ...] = ()
-        self._ego_epoch: int | None = None
-        self._epoch = 0
-        self._stamp = self._turn_rate = 0.0
-        self._typical = FIRST_GUESS
-        self._pose = np.eye(4)
-
-    def update(
-        self,
-        frame: np.ndarray,
-        stamp: float,
-        pose: np.ndarray | None = None,
-        *,
-        speed: float | None = None,
-        attitude: np.ndarray | None = None,
-    ) -> Energy:
-        grey = self._retina.picture(frame)
-        motion = self._locate(grey, frame.shape[:2], stamp, pose, speed, attitude)
-        if not motion.reliable:
-            return Energy(stamp, self._viewpoint(motion, reason=UNRELIABLE))
-        normalised, contrast = normalised_contrast(grey)
-        strips = as_strips(normalised)
-        self._typical = leashed(self._typical, motion.depths)
-        baselines = self._history.baselines(motion, self._typical)
-        self._history.keep(motion, strips)
-        if not baselines:
-            return Energy(stamp, self._viewpoint(motion, reason=NO_PARALLAX))
-
-        evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines, self._typical)
-        sample = peaks[0, ::2, ::2]
-        doubt = turning_doubt(baselines[-1], self._turn_rate)
-        if pose is None and attitude is None:
-            doubt = math.hypot(doubt, unaided_doubt(baselines[-1], sample, contrast[:: 2 * CELL, :: 2 * CELL]))
-        energy = Energy(stamp, self._viewpoint(motion, doubt), evidence, peaks, motion.step)
-        self._typical = followed(self._typical, sample)
-        return energy
-
-    def _locate(self, grey: np.ndarray, size: tuple[int, ...], stamp: float, *readings: Any) -> MotionEstimate:
-        """Run the ego-motion, and forget what no longer compares."""
-        camera = self._retina.camera
-        if size != self._size:
-            self._size, self._ego_motion, self._ego_epoch = size, EgoMotion(camera), None
-        motion = self._ego_motion.update(grey, stamp, *readings)
-        if motion.epoch != self._ego_epoch:
-            self._ego_epoch, self._history, self._typical = motion.epoch, History(camera), FIRST_GUESS
-            self._epoch += 1
-        if motion.reliable:
-            # Steps are chained here because the ego-motion's own world shifts as it refines it.
-            self._pose = self._pose @ motion.step
-            self._turn_rate = turn_in_pixels(camera, motion.step) / max(stamp - self._stamp, SHORTEST_INTERVAL)
-            self._stamp = stamp
-        return motion
-
-    def _viewpoint(self, motion: MotionEstimate, doubt: float = 0.0, reason: str = "") -> Viewpoint:
-        retina, pose = self._retina, self._pose if motion.reliable else self._pose @ motion.step
-        return Viewpoint(retina.output, retina.seen, pose, self._epoch, motion.metric, self._typical, doubt, reason)
-
-
-def _checked_turn(matrix: np.ndarray | None, name: str, size: int) -> np.ndarray | None:
-    """As float64, with rounding taken out of the rotation. One that is not finite counts as missing."""
-    if matrix is None:
-        return None
-    matrix = np.array(matrix, float)
-    if matrix.shape != (size, size):
-        raise InputError(f"{name} must be a {size}x{size} matrix, not one of shape {matrix.shape}")
-    if not np.isfinite(matrix).all():
-        return None
-    turn = matrix[:3, :3]
-    excess = turn.T @ turn - _IDENTITY
-    if abs(excess).max() > ROUNDING or cv2.determinant(turn) < 0 or abs(matrix[3:, :3]).sum() > ROUNDING:
-        raise InputError(f"{name} must be rigid: a rotation, with any translation in the last column")
-    turn -= turn @ excess / 2
-    return matrix
+        pose, attitude = checked_rigid(pose, "a pose", 4), checked_rigid(attitude, "an attitude", 3)
+        speed = abs(speed) if speed is not None and math.isfinite(speed) else None
+        return self._update(checked_frame(frame), float(stamp), pose, speed, attitude)

@@ -1,16 +1,15 @@
-"""From a camera's frame to the small, undistorted, contrast-normalised picture that the sweep reads."""
+"""From a camera's frame to the small, undistorted picture that the first stage reads."""
 
 import math
 
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.patches import CELL
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 
-# The depth map has two pixels a side for each cell.
-PIXELS_PER_CELL = 2
+# A cell's side, in pixels of the working picture and of the depth map.
+CELL, PIXELS_PER_CELL = 4, 2
 # Heights over widths beyond which the pixels are stretched: the DBN has never seen fewer than about 36 rows.
 FLATTEST, TALLEST = 1 / 4, 2.0
 SURROUND = (9, 9)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.odometry.features import Features, Picture
 from pursuit_nodes.geometry.odometry.readings import Reading, Readings
@@ -61,10 +60,8 @@ class EgoMotion:
         """Take the next frame: uint8, undistorted, of the camera's size.
 
         `pose` is 4x4, optical frame to world, in metres. `speed` is m/s along the path. `attitude` is 3x3, optical
-        frame to any fixed frame.
+        frame to any fixed frame. All are finite, and the matrices are as `checked_rigid` returns them.
         """
-        if grey.dtype != np.uint8 or grey.shape != (self.camera.height, self.camera.width):
-            raise InputError(f"ego-motion needs uint8 grey frames of its camera's size, not {grey.dtype} {grey.shape}")
         rewound = stamp < self._readings.latest.stamp
         picture, reading = Picture(grey), self._readings.add(stamp, pose, speed, attitude)
         if self._unit_changes(reading, rewound) or rewound or self._window is None:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pursuit_nodes.geometry.pose_buffer import LONGEST_GAP, PoseBuffer
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, pan_tilt, rigid, turned
@@ -139,5 +138,6 @@ class Navigation:
         return None if head is None else self._stated_mount(head), "joint states"
 
     def _stated_mount(self, head: np.ndarray) -> np.ndarray:
-        rotation = Rotation.from_euler("xyz", self.settings.mount_angles).as_matrix()
+        roll, pitch, yaw = self.settings.mount_angles
+        rotation = pan_tilt(yaw, pitch)[:3, :3] @ turned((roll, 0, 0))
         return rigid(rotation, self.settings.mount_position) @ head @ OPTICAL_TO_BODY

@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from pursuit_nodes.depth.motion_energy import SweptEnergy
-from pursuit_nodes.depth.packets import Energy
+from pursuit_nodes.depth.default.energy import SweptEnergy
+from pursuit_nodes.depth.default.packets import Energy
+from pursuit_nodes.depth.default.tunings import flow_lines, nearness_of
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.sweep import flow_lines, nearness_of
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse, rigid, turned

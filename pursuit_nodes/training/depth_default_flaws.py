@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.sweep import flow_lines
+from pursuit_nodes.depth.default.tunings import flow_lines
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import between, inverse, rigid, turned
 from pursuit_nodes.sim.paths import log_uniform

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from pursuit_nodes.depth.evidence import CHANNELS
-from pursuit_nodes.depth.mrf import SATURATION, SWEEPS
-from pursuit_nodes.depth.network import LAYERS, Beliefs, read_out, wiring
-from pursuit_nodes.depth.sweep import AT_INFINITY, GROWTH, KNEE, TUNINGS
+from pursuit_nodes.depth.default.mrf import SATURATION, SWEEPS
+from pursuit_nodes.depth.default.network import LAYERS, Beliefs, read_out, wiring
+from pursuit_nodes.depth.default.packets import CHANNELS
+from pursuit_nodes.depth.default.tunings import GROWTH, KNEE, TUNINGS, tuning_of
 from pursuit_nodes.training.depth_default_data import MOVING, THIN
 
 # Errors are relative to the true nearness plus this, so that the horizon does not outweigh the rest.
@@ -66,7 +66,7 @@ class TorchDbn(torch.nn.ModuleDict):
 
 
 def relax(beliefs: Beliefs) -> torch.Tensor:
-    """`depth.mrf.relax`, differentiable and over a batch."""
+    """`mrf.relax`, differentiable and over a batch."""
     tuning, anchor = beliefs.tuning, beliefs.trust * beliefs.tuning
     for _ in range(SWEEPS):
         pull, weight = anchor, beliefs.trust
@@ -85,7 +85,7 @@ def relax(beliefs: Beliefs) -> torch.Tensor:
 
 def relative_error(tuning: torch.Tensor, nearness: torch.Tensor) -> torch.Tensor:
     """Signed, and to first order."""
-    truth = (AT_INFINITY + torch.log1p(nearness / KNEE) / GROWTH).clamp(max=TUNINGS + 4)
+    truth = tuning_of(nearness, torch).clamp(max=TUNINGS + 4)
     return (tuning - truth) * GROWTH * (nearness + KNEE) / (nearness + FAR)
 
 

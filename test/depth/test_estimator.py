@@ -242,6 +242,13 @@ def test_memory_does_not_grow():
     assert held[-1] < held[1] + 200_000
 
 
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_readings_that_are_not_finite_count_as_missing(preset):
+    flight, views = flown()
+    unknown = {"pose": np.full((4, 4), np.nan), "speed": np.inf, "attitude": np.full((3, 3), np.nan)}
+    assert not DepthEstimator(flight.camera, preset).update(views[0].image, 0.0, **unknown).metric
+
+
 def test_bad_input_is_named():
     camera, frame = Camera.from_field_of_view(32, 24, 60), np.zeros((24, 32), np.uint8)
     with pytest.raises(InputError, match="nearest is 'width'"):

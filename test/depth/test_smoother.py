@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from pursuit_nodes import Camera
+from pursuit_nodes.depth.default.mrf import SATURATION, SWEEPS, relax
+from pursuit_nodes.depth.default.packets import RawDepth, Viewpoint
+from pursuit_nodes.depth.default.tunings import tuning_of
 from pursuit_nodes.depth.depth_map import CONFIDENT
-from pursuit_nodes.depth.mrf import SATURATION, SWEEPS, relax
-from pursuit_nodes.depth.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
-from pursuit_nodes.depth.sweep import AT_INFINITY, GROWTH, KNEE
 from pursuit_nodes.geometry.poses import rigid, turned
 
 CAMERA, TYPICAL = Camera.from_field_of_view(64, 48, 60), 0.2
@@ -25,7 +25,7 @@ def raw(stamp, pose, depth=None, error=0.02, sky=0.0, epoch=0, doubt=0.0):
     view = Viewpoint(CAMERA, None, pose, epoch, True, TYPICAL, doubt, "")
     if depth is None:
         return RawDepth(stamp, view)
-    tuning = AT_INFINITY + np.log1p(1 / depth / TYPICAL / KNEE) / GROWTH
+    tuning = tuning_of(1 / depth / TYPICAL)
     return RawDepth(stamp, view, np.float32(np.broadcast_arrays(tuning, error, sky, 1, 0, 0)))
 
 

@@ -5,10 +5,11 @@ import pytest
 from scipy import ndimage
 
 from pursuit_nodes import Camera
-from pursuit_nodes.depth import pooling
-from pursuit_nodes.depth.patches import CELL, WORST_DIFFERENCE, as_strips
-from pursuit_nodes.depth.retina import Retina, normalised_contrast
-from pursuit_nodes.depth.sweep import AT_INFINITY, OUT_OF_VIEW, TYPICAL_TUNING, flow_lines, nearness_of, sweep
+from pursuit_nodes.depth.default import pooling
+from pursuit_nodes.depth.default.patches import WORST_DIFFERENCE, as_strips
+from pursuit_nodes.depth.default.sweep import OUT_OF_VIEW, sweep
+from pursuit_nodes.depth.default.tunings import AT_INFINITY, TYPICAL_TUNING, flow_lines, nearness_of
+from pursuit_nodes.depth.retina import CELL, Retina, normalised_contrast
 from pursuit_nodes.geometry.poses import rigid, turned
 
 HEIGHT, WIDTH = 24, 36

@@ -12,9 +12,9 @@ from scenes import Wall
 
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.network import MODEL
+from pursuit_nodes.depth.default.network import MODEL
+from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.sweep import nearness_of
 from pursuit_nodes.recordings.cdr import image_message
 from pursuit_nodes.training.adaptation import tuning
 from pursuit_nodes.training.adaptation.lessons import energies_of, lessons_of

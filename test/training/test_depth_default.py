@@ -5,11 +5,10 @@ import pytest
 import torch
 
 from pursuit_nodes import InputError
-from pursuit_nodes.depth import mrf
-from pursuit_nodes.depth.dbn import ContextDbn
-from pursuit_nodes.depth.evidence import CHANNELS, PEAKS
-from pursuit_nodes.depth.network import MODEL, Beliefs
-from pursuit_nodes.depth.packets import Energy
+from pursuit_nodes.depth.default import mrf
+from pursuit_nodes.depth.default.dbn import ContextDbn
+from pursuit_nodes.depth.default.network import MODEL, Beliefs
+from pursuit_nodes.depth.default.packets import CHANNELS, PEAKS, Energy
 from pursuit_nodes.training import depth_default
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.depth_default_data import flight_samples

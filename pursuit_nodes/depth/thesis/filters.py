@@ -52,7 +52,6 @@ class FilterBankEnergy:
         frame: np.ndarray,
         stamp: float,
         pose: np.ndarray | None = None,
-        *,
         speed: float | None = None,
         attitude: np.ndarray | None = None,
     ) -> BankEnergy:
@@ -72,7 +71,6 @@ class FilterBankEnergy:
         if frame.shape[:2] != self._size or stamp < self._clip[-1].stamp:
             self._size = frame.shape[:2]
             self._clip.clear()
-        pose, attitude = _copy_if_finite(pose), _copy_if_finite(attitude)
         attitude = attitude if pose is None else pose[:3, :3]
         self._clip.append(_Frame(stamp, gabor_responses(self._retina.picture(frame)), pose, speed, attitude))
 
@@ -88,17 +86,13 @@ class FilterBankEnergy:
         return BankEnergy(clip[CENTRE].stamp, Passage(self._cells, self._seen, step, doubt), c2.astype(np.float16))
 
 
-def _copy_if_finite(matrix: np.ndarray | None) -> np.ndarray | None:
-    return np.array(matrix, float) if matrix is not None and np.isfinite(matrix).all() else None
-
-
 def _step(clip: list[_Frame]) -> float | None:
     """Metres a frame, from the outermost poses or else from the mean speed."""
     places = [(number, frame.pose[:3, 3]) for number, frame in enumerate(clip) if frame.pose is not None]
     if 2 * len(places) > len(clip):
         (first, start), (last, end) = places[0], places[-1]
         return float(np.linalg.norm(end - start)) / max(last - first, 1)
-    speeds = [abs(frame.speed) for frame in clip if frame.speed is not None and math.isfinite(frame.speed)]
+    speeds = [frame.speed for frame in clip if frame.speed is not None]
     return float(np.mean(speeds)) * (clip[-1].stamp - clip[0].stamp) / max(len(clip) - 1, 1) if speeds else None
 
 

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.poses import inverse, rigid
 
 TOP_SPEED = 60.0  # m/s
 JUMP = 0.25  # metres, beyond three times the step that the last speed would give
-MOST_STRETCH = 0.05  # of a matrix that is meant as a rotation
 STANDING = 0.01  # metres that say nothing of the scale
 TOP_ACCELERATION = 10.0  # m/s²
 
@@ -55,7 +53,7 @@ class Reading:
 
 
 class Readings:
-    """Numbers the frames, drops what is not finite, sums the speed and notices poses that jump."""
+    """Numbers the frames, sums the speed and notices poses that jump."""
 
     def __init__(self) -> None:
         self.latest = Reading(-1, -math.inf, None, None, False, 0.0, 0)
@@ -67,10 +65,8 @@ class Readings:
         self._stalled = self.latest
 
     def add(self, stamp: float, pose: np.ndarray | None, speed: float | None, attitude: np.ndarray | None) -> Reading:
-        last, has_speed = self.latest, False
-        pose, attitude = _checked(pose, "pose", 4), _checked(attitude, "attitude", 3)
-        if speed is not None and math.isfinite(speed):
-            self._speed, has_speed = abs(speed), True
+        last, has_speed = self.latest, speed is not None
+        self._speed = self._speed if speed is None else speed
         odometer = last.odometer + (self._speed * max(stamp - last.stamp, 0) if last.index >= 0 else 0)
         jumps = last.jumps + self._jumped(stamp, pose)
         self.latest = Reading(last.index + 1, stamp, pose, attitude, has_speed, odometer, jumps)
@@ -87,22 +83,7 @@ class Readings:
         if pose is None or self._posed.pose is None:
             return False
         elapsed = stamp - self._posed.stamp if stamp > self._posed.stamp else 0.1
-        step = float(np.linalg.norm(pose[:3, 3] - self._posed.pose[:3, 3]))
+        step = math.dist(pose[:3, 3], self._posed.pose[:3, 3])
         allowed = min(3 * self._pace + TOP_ACCELERATION * elapsed, TOP_SPEED) * elapsed + JUMP
         self._pace = step / elapsed if step <= allowed else min(2 * self._pace + 1, TOP_SPEED)
         return step > allowed
-
-
-def _checked(matrix: np.ndarray | None, name: str, side: int) -> np.ndarray | None:
-    """A copy whose rotation is exact, since errors in it would add up; None if it is not finite."""
-    if matrix is None:
-        return None
-    matrix = np.array(matrix, float)
-    if matrix.shape != (side, side):
-        raise InputError(f"the {name} must be a {side}x{side} matrix, not of shape {matrix.shape}")
-    if not np.isfinite(matrix).all():
-        return None
-    left, stretches, right = np.linalg.svd(matrix[:3, :3])
-    if np.abs(stretches - 1).max() > MOST_STRETCH or np.linalg.det(matrix[:3, :3]) < 0:
-        raise InputError(f"the {name} does not hold a rotation: {matrix[:3, :3].round(3).tolist()}")
-    return rigid(left @ right, matrix[:3, 3]) if side == 4 else left @ right

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.network import MODEL
+from pursuit_nodes.depth.default.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.training.adaptation.lessons import Lesson, energies_of, lessons_of

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.motion_energy import SweptEnergy
-from pursuit_nodes.depth.network import Beliefs
-from pursuit_nodes.depth.packets import Energy, RawDepth
-from pursuit_nodes.depth.sweep import nearness_of
+from pursuit_nodes.depth.default.energy import SweptEnergy
+from pursuit_nodes.depth.default.network import Beliefs
+from pursuit_nodes.depth.default.packets import Energy, RawDepth
+from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.training.adaptation.stretches import Stretch
 from pursuit_nodes.training.adaptation.witnesses import Witnesses, call_witnesses, texture
 from pursuit_nodes.training.depth_default_data import THIN

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import torch
 
-from pursuit_nodes.depth.network import Beliefs
-from pursuit_nodes.depth.sweep import AT_INFINITY, GROWTH, KNEE, TUNINGS
+from pursuit_nodes.depth.default.network import Beliefs
+from pursuit_nodes.depth.default.tunings import AT_INFINITY, GROWTH, KNEE, TUNINGS
 from pursuit_nodes.training.adaptation.lessons import Lesson, Truth
 from pursuit_nodes.training.adaptation.witnesses import Witnesses
 from pursuit_nodes.training.checkpoints import Checkpoints

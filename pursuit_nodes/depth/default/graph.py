@@ -8,8 +8,8 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from pursuit_nodes.depth.evidence import CHANNELS
-from pursuit_nodes.depth.network import LAYERS, wiring
+from pursuit_nodes.depth.default.network import LAYERS, wiring
+from pursuit_nodes.depth.default.packets import CHANNELS
 from pursuit_nodes.sessions import open_session
 
 OPSET, IR_VERSION = 13, 7

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pursuit_nodes.depth.default.tunings import flow_lines, nearness_of
 from pursuit_nodes.depth.retina import PIXELS_PER_CELL
-from pursuit_nodes.depth.sweep import flow_lines, nearness_of
 from pursuit_nodes.geometry.camera import Camera
+
+# What `evidence.py` says of each cell: bytes for the DBN to read, and candidate tunings for it to vote on.
+CHANNELS, PEAKS = 71, 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Viewpoint:
 
 @dataclass(frozen=True)
 class Energy:
-    """`evidence` is uint8 (channels, rows, columns) and `peaks` float32 tunings (candidates, rows, columns).
+    """`evidence` is uint8 (CHANNELS, rows, columns) and `peaks` float32 tunings (PEAKS, rows, columns).
 
     `step` is 4x4, from this optical frame to the last one. All three are None if the frame gave no measurement.
     """

@@ -1,47 +1,16 @@
-"""Motion energy tuned along the flow lines that the camera's motion predicts: one tuning for each inverse depth.
+"""Each cell's response to each tuning, against one earlier frame.
 
-A tuning's response is kept as a mismatch, so the strongest response is the smallest number.
+A response is kept as a mismatch, so the strongest response is the smallest number.
 """
-
-import math
 
 import numpy as np
 from numba import njit
 
-from pursuit_nodes.depth.patches import CELL, FRACTION_BITS, patch_difference
-from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.depth.default.patches import FRACTION_BITS, patch_difference
+from pursuit_nodes.depth.retina import CELL
 
-TUNINGS = 32
-# Tunings lie evenly in inverse depth for far things and evenly in its logarithm for near ones.
-GROWTH = 0.115
-# The tunings before this one are for things that recede, as nothing that stands still can.
-AT_INFINITY = 2
-TYPICAL_TUNING = 16
 OUT_OF_VIEW = 255
-
-KNEE = 1 / math.expm1(GROWTH * (TYPICAL_TUNING - AT_INFINITY))
 _STEPS = 1 << FRACTION_BITS
-
-
-def nearness_of(tuning: np.ndarray) -> np.ndarray:
-    """Inverse depth, in units of the scene's typical one, of (fractional) tunings."""
-    return KNEE * (np.exp(GROWTH * (tuning - AT_INFINITY)) - 1)
-
-
-def flow_lines(camera: Camera, step: np.ndarray, typical: float) -> np.ndarray:
-    """3x4 float32: takes (x, y, 1, nearness) of a pixel to its homogeneous place in an earlier frame.
-
-    `step` is 4x4, from the present optical frame to the earlier one; `typical` is the inverse depth of nearness 1.
-    """
-    unproject = np.array(
-        [
-            [1 / camera.fx, 0, -camera.cx / camera.fx, 0],
-            [0, 1 / camera.fy, -camera.cy / camera.fy, 0],
-            [0, 0, 1, 0],
-            [0, 0, 0, typical],
-        ]
-    )
-    return (camera.matrix @ step[:3] @ unproject).astype(np.float32)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pursuit_nodes.depth.sweep import AT_INFINITY, nearness_of
+from pursuit_nodes.depth.default.tunings import AT_INFINITY, nearness_of
 
 FIRST_GUESS = 1 / 5
 LIMITS = (1e-4, 1e2)

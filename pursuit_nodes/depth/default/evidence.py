@@ -4,17 +4,17 @@ import cv2
 import numpy as np
 from numba import njit
 
-from pursuit_nodes.depth.history import WANTED_PARALLAX, Baseline
-from pursuit_nodes.depth.patches import CELL
-from pursuit_nodes.depth.pooling import add_baseline, find_peak, pool_neighbours, pool_scanlines
-from pursuit_nodes.depth.sweep import TUNINGS, flow_lines, nearness_of, sweep
+from pursuit_nodes.depth.default.history import Baseline
+from pursuit_nodes.depth.default.packets import PEAKS
+from pursuit_nodes.depth.default.pooling import add_baseline, find_peak, pool_neighbours, pool_scanlines
+from pursuit_nodes.depth.default.sweep import sweep
+from pursuit_nodes.depth.default.tunings import TUNINGS, flow_lines, nearness_of
+from pursuit_nodes.depth.retina import CELL
 from pursuit_nodes.geometry.camera import Camera
 
 # Around the peak each baseline is tried again: (tunings along the flow line, pixels beside it).
 # A better match beside the line betrays a thing that moves by itself, or a wrong pose.
 PROBES = np.array([(0, 0), (-0.6, 0), (0.6, 0), (0, -1), (0, 1)], np.float32)
-PEAKS = 4
-CHANNELS = 28 + len(WANTED_PARALLAX) * (len(PROBES) + 4) + TUNINGS // 2
 
 
 class EvidenceGatherer:

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from pursuit_nodes.depth.history import Baseline
-from pursuit_nodes.depth.sweep import nearness_of
+from pursuit_nodes.depth.default.history import Baseline
+from pursuit_nodes.depth.default.tunings import nearness_of
 
 # The share of a turn that passes for parallax, through a calibration that is a little off.
 LENS_SLIP = 0.008

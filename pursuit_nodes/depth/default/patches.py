@@ -11,7 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-CELL = 4
+from pursuit_nodes.depth.retina import CELL
+
 # Patches are placed to a sixteenth of a pixel.
 FRACTION_BITS = 4
 # One pixel's difference counts up to this, so that an occluded corner does not outvote the rest.

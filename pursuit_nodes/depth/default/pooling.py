@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from pursuit_nodes.depth.sweep import OUT_OF_VIEW
+from pursuit_nodes.depth.default.sweep import OUT_OF_VIEW
 
 # What a scanline pays to move to the next tuning, and to jump to any, in units of mismatch summed over baselines.
 SLOPE_PENALTY = 80

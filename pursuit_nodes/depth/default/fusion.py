@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numba import njit
 
-from pursuit_nodes.depth.packets import Viewpoint
-from pursuit_nodes.depth.sweep import flow_lines
+from pursuit_nodes.depth.default.packets import Viewpoint
+from pursuit_nodes.depth.default.tunings import flow_lines
 from pursuit_nodes.geometry.poses import inverse
 
 # The expected error of a pixel that nothing is known of.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from pursuit_nodes.depth.evidence import CHANNELS, PEAKS
-from pursuit_nodes.depth.sweep import TYPICAL_TUNING
+from pursuit_nodes.depth.default.packets import CHANNELS, PEAKS
+from pursuit_nodes.depth.default.tunings import TYPICAL_TUNING
 
 MODEL = "depth_default"
 T = TypeVar("T")
@@ -90,7 +90,7 @@ def wiring(ops: Operations[T], evidence: T) -> T:
 class Beliefs(NamedTuple):
     """What the DBN says of each pixel of the depth map."""
 
-    tuning: Any  # fractional; `sweep.nearness_of` makes it inverse depth
+    tuning: Any  # fractional; `tunings.nearness_of` makes it inverse depth
     error: Any  # the relative error to expect after the MRF
     sky: Any  # probability
     trust: Any  # this and the two bonds are the MRF's weights
