@@ -14,8 +14,8 @@ from depth_yardstick import Estimate, contenders, load_yardstick, print_head, pr
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.training.depth_scores import FARTHEST, scored_pairs
 from pursuit_nodes.training.evaluation.depth import run_estimator
+from pursuit_nodes.training.evaluation.depth_scores import FARTHEST, scored_pairs
 from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
 FAR_OFF = 0.25

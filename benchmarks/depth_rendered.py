@@ -13,7 +13,7 @@ from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.sim.flight import View, random_flight
-from pursuit_nodes.training.depth_scores import FARTHEST, NEAREST
+from pursuit_nodes.training.evaluation.depth_scores import FARTHEST, NEAREST
 
 KINDS = ("forest", "street", "room")
 MOTIONS = ("forward", "sideways", "forward", "turning")

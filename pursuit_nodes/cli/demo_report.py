@@ -19,7 +19,7 @@ from pursuit_nodes.recordings.decoder import ImageDecoder, pixel_view
 from pursuit_nodes.recordings.motion_feed import vector
 from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.recordings.video_writer import VideoWriter
-from pursuit_nodes.training.depth_scores import depth_errors
+from pursuit_nodes.training.evaluation.depth_scores import depth_errors
 
 RENDERED = ("image", "camera_info", "sim/target", "sim/depth")
 STAMPED = (*RENDERED, "gaze/twist", "gaze/box", "gaze/image", "depth/image", "depth/confidence")

@@ -14,8 +14,8 @@ from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
 from pursuit_nodes.boltzmann.stacking import INITIAL_SPREAD, learn_batch
 from pursuit_nodes.depth.default.network import MODEL, UPWARD
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.depth_default_data import FIELDS, render_samples
-from pursuit_nodes.training.depth_default_model import TorchDbn, loss, relative_error, relax
+from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relative_error, relax
+from pursuit_nodes.training.context_dbn.samples import FIELDS, render_samples
 from pursuit_nodes.weights import save_weights
 
 FLIGHTS, HELD_OUT_FLIGHTS = 1200, 40

@@ -14,8 +14,8 @@ from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.thesis.mrf import confidence_of, most_probable
 from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.depth_paper_clips import Clips, render_clips
-from pursuit_nodes.training.depth_paper_network import (
+from pursuit_nodes.training.thesis.clips import Clips, render_clips
+from pursuit_nodes.training.thesis.network import (
     BATCH,
     DROPOUT,
     MOMENTUM,

@@ -8,9 +8,9 @@ from scenes import Wall
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.poses import to_quaternion
 from pursuit_nodes.recordings.cdr import IMAGE, build, image_message
-from pursuit_nodes.training.depth_scores import depth_errors
 from pursuit_nodes.training.evaluation.depth import Flicker
-from pursuit_nodes.training.tracking_scores import tracking_scores
+from pursuit_nodes.training.evaluation.depth_scores import depth_errors
+from pursuit_nodes.training.evaluation.tracking_scores import tracking_scores
 
 WALL = Wall()
 COUNT = 14

@@ -7,7 +7,7 @@ from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
 from pursuit_nodes.pursuit.packets import MotionCode
 from pursuit_nodes.pursuit.settings import TrackerSettings
 from pursuit_nodes.sim.flight import random_flight
-from pursuit_nodes.training.tracking_scores import overlaps
+from pursuit_nodes.training.evaluation.tracking_scores import overlaps
 
 BOX, OTHER = (100, 120, 40, 40), (300, 200, 50, 50)
 

@@ -14,7 +14,7 @@ from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
 from pursuit_nodes.pursuit.motion_encoder import MotionEncoder
 from pursuit_nodes.pursuit.settings import TrackerSettings
 from pursuit_nodes.training.evaluation.tracking import frames_of, true_boxes
-from pursuit_nodes.training.tracking_scores import centre_errors, overlaps, tracking_scores
+from pursuit_nodes.training.evaluation.tracking_scores import centre_errors, overlaps, tracking_scores
 
 BOX = (100, 120, 40, 40)
 

@@ -11,8 +11,8 @@ from pursuit_nodes.depth.default.network import MODEL, Beliefs
 from pursuit_nodes.depth.default.packets import CHANNELS, PEAKS, Energy
 from pursuit_nodes.training import depth_default
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.depth_default_data import flight_samples
-from pursuit_nodes.training.depth_default_model import TorchDbn, relax
+from pursuit_nodes.training.context_dbn.model import TorchDbn, relax
+from pursuit_nodes.training.context_dbn.samples import flight_samples
 from pursuit_nodes.weights import load_weights, save_weights
 
 

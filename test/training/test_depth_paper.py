@@ -5,8 +5,8 @@ import torch
 from pursuit_nodes.depth.thesis.network import MODEL, depth_and_error, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.depth_paper import r_squared, score, train
-from pursuit_nodes.training.depth_paper_clips import render_clips
-from pursuit_nodes.training.depth_paper_network import Network, linear_fit
+from pursuit_nodes.training.thesis.clips import render_clips
+from pursuit_nodes.training.thesis.network import Network, linear_fit
 from pursuit_nodes.weights import load_weights
 
 

@@ -18,8 +18,8 @@ from pursuit_nodes.training.adaptation.stretches import Stretch, choose_stretche
 from pursuit_nodes.training.adaptation.tuning import fine_tune
 from pursuit_nodes.training.adaptation.verdict import Errors, held_back_errors, is_better
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.context_dbn.model import TorchDbn
 from pursuit_nodes.training.depth_default import save
-from pursuit_nodes.training.depth_default_model import TorchDbn
 from pursuit_nodes.training.evaluation.true_depth import LabelledFrame
 from pursuit_nodes.weights import load_weights
 

@@ -14,7 +14,7 @@ from pursuit_nodes.depth.default.packets import Energy, RawDepth
 from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.training.adaptation.stretches import Stretch
 from pursuit_nodes.training.adaptation.witnesses import Witnesses, call_witnesses, texture
-from pursuit_nodes.training.depth_default_data import THIN
+from pursuit_nodes.training.context_dbn.samples import THIN
 
 # Frames at a stretch's start whose baselines are still short, and the step between lessons.
 WARM_UP, STRIDE = 5, 2

@@ -10,7 +10,7 @@ from pursuit_nodes.depth.default.tunings import AT_INFINITY, GROWTH, KNEE, TUNIN
 from pursuit_nodes.training.adaptation.lessons import Lesson, Truth
 from pursuit_nodes.training.adaptation.witnesses import Witnesses
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.depth_default_model import TorchDbn, loss, relax
+from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relax
 
 BATCH, PEAK_RATE, WARM_UP = 2, 5e-4, 0.05
 # The pull of the starting model's depth (for each tuning apart, over its expected error), expected error and sky.

@@ -14,7 +14,7 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.outputs.energy import LONGEST_LAG
-from pursuit_nodes.training.depth_scores import FARTHEST, NEAREST, depth_errors
+from pursuit_nodes.training.evaluation.depth_scores import FARTHEST, NEAREST, depth_errors
 from pursuit_nodes.training.evaluation.true_depth import LabelledFrame
 
 WARM_UP = 5

@@ -10,7 +10,7 @@ from pursuit_nodes.frames import as_bgr
 from pursuit_nodes.outputs.pictures import depth_picture
 from pursuit_nodes.training.evaluation.depth import DepthRun
 from pursuit_nodes.training.evaluation.tracking import TrackingRun
-from pursuit_nodes.training.tracking_scores import OVERLAP_THRESHOLDS
+from pursuit_nodes.training.evaluation.tracking_scores import OVERLAP_THRESHOLDS
 
 PIXEL_THRESHOLDS = np.arange(51)
 MOST_EXAMPLES = 12

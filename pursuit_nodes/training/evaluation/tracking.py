@@ -14,7 +14,7 @@ from pursuit_nodes.recordings.decoder import ImageDecoder
 from pursuit_nodes.recordings.number_rows import read_rows
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.training.evaluation.sequences import footage_in
-from pursuit_nodes.training.tracking_scores import centre_errors, overlaps, scored_frames, tracking_scores
+from pursuit_nodes.training.evaluation.tracking_scores import centre_errors, overlaps, scored_frames, tracking_scores
 
 # Each name of a file of boxes, and the number that it gives the first pixel.
 LABEL_FILES = {"groundtruth.txt": 0, "groundtruth_rect.txt": 1}

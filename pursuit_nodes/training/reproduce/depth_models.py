@@ -15,7 +15,7 @@ from pursuit_nodes.depth.thesis.mrf import most_probable
 from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.depth_paper import Study, train_on
-from pursuit_nodes.training.depth_paper_network import Network, Standardise, fine_tune, linear_fit
+from pursuit_nodes.training.thesis.network import Network, Standardise, fine_tune, linear_fit
 from pursuit_nodes.weights import load_weights
 
 Model = Callable[[np.ndarray], np.ndarray]

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.pursuit.retina import FIELD
-from pursuit_nodes.training.reproduce.panels import as_rgb, literal, picture_grid
+from pursuit_nodes.training.panels import as_rgb, literal, picture_grid
 from pursuit_nodes.training.reproduce.pursuit_chases import STRIP_LENGTH, Strip
 from pursuit_nodes.training.reproduce.pursuit_curves import FIGURE_3, SELECTIVITIES, Condition, Curve
 

@@ -22,8 +22,8 @@ from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.sim.flight import Flight, View, random_flight
 from pursuit_nodes.sim.paths import log_uniform
-from pursuit_nodes.training import depth_default_flaws as flaws
-from pursuit_nodes.training.depth_default_flaws import Shot
+from pursuit_nodes.training.context_dbn import flaws
+from pursuit_nodes.training.context_dbn.flaws import Shot
 
 THIN, MOVING = 1, 2
 FIELDS = ("evidence", "peaks", "nearness", "flags")

@@ -11,7 +11,7 @@ from torch import nn
 from pursuit_nodes.boltzmann.stacking import pretrain_stack
 from pursuit_nodes.depth.thesis.network import HIDDEN
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.depth_paper_clips import Clips
+from pursuit_nodes.training.thesis.clips import Clips
 
 BATCH = 5000
 RATE = 4e-4
