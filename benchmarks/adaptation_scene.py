@@ -43,7 +43,7 @@ def field_flight(seed: int, seconds: float) -> Flight:
     leaf = trees.leaf_material(builder, (0.17, 0.4, 0.27), 0.3)
     builder.add(Part(shapes.ellipsoids(centres[standing], radii[standing], 4), leaf))
     weather = Weather(np.array([0.3, 0.4, 0.3]), 0.8, np.full((2, 3), 0.8), 500, 0.5)
-    return Flight(CAMERA, FPS, seconds, "forward", path, builder.finish(weather), Lens(gain=DUSK), None, seed)
+    return Flight(CAMERA, FPS, seconds, path, builder.finish(weather), Lens(gain=DUSK), None, seed)
 
 
 def field_views(seed: int, frames: int) -> Iterator[View]:

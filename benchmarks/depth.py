@@ -8,14 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from depth_yardstick import Estimate, contenders, load_yardstick, print_head, print_row
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.training.evaluation.depth import run_estimator
-from pursuit_nodes.training.evaluation.depth_scores import FARTHEST, scored_pairs
+from pursuit_nodes.training.evaluation.depth_scores import relative_errors, resized_like, scored_pairs, scored_pixels
 from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
 FAR_OFF = 0.25
@@ -43,10 +42,9 @@ def run(create: Callable[[Camera], Estimate], folder: Path, use_poses: bool) -> 
 
     def sample(result: DepthMap, truth: np.ndarray) -> None:
         depths, truths = scored_pairs(result.depth, truth, rescale=not result.metric)
-        confidence = cv2.resize(result.confidence, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         chosen = np.linspace(0, len(truths) - 1, PIXELS_A_FRAME).astype(int)
-        errors.append(np.fmin(np.abs(depths / truths - 1), 1)[chosen])
-        confidences.append(confidence[(truth > 0) & (truth <= FARTHEST)][chosen])
+        errors.append(relative_errors(depths, truths)[chosen])
+        confidences.append(resized_like(result.confidence, truth)[scored_pixels(truth)][chosen])
 
     figures = run_estimator(start, labelled_frames(folder, {}, {}), use_poses, sample).figures
     return Run(figures["abs_rel"], figures["delta1"], figures["ms"], np.array(errors), np.array(confidences))

@@ -1,19 +1,14 @@
 """On a bag of a flight over a level floor at z = 0: the floor's distance by depth, over the odometry's height."""
 
 import argparse
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.geometry.joints import JointSettings
-from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.motion_feed import MotionFeed
+from pursuit_nodes.parameters import posed_frames
 from pursuit_nodes.recordings.opening import open_recording
-from pursuit_nodes.recordings.pairing import Pairing
 
 # The patch of the picture that is taken to show floor, in shares of its height and width.
 FLOOR_ROWS, FLOOR_COLUMNS = (0.8, 0.97), (0.4, 0.6)
@@ -22,17 +17,11 @@ WARM_UP = 5
 
 def depth_maps(bag: str) -> Iterator[tuple[DepthMap, np.ndarray]]:
     """Each frame's depth and pose."""
-    camera, motion = CameraFeed(CameraSettings(), "image"), MotionFeed(MountSettings(), JointSettings())
-    pairing, estimator = Pairing(camera, motion, math.inf), None
+    estimator = None
     with open_recording(bag) as recording:
-        pairing.expect(recording.sources)
-        for event in recording.events():
-            pairing.observe(event)
-            for image in pairing.due(event.seconds):
-                frame, shot = camera.read(image.message, image.seconds)
-                pose = motion.navigation.fix(shot.sensor_time, shot.header.frame_id).pose
-                estimator = estimator or DepthEstimator(shot.camera)
-                yield estimator.update(frame, shot.stamp, pose), pose
+        for _, _, frame, shot, fix in posed_frames(recording, {}):
+            estimator = estimator or DepthEstimator(shot.camera)
+            yield estimator.update(frame, shot.stamp, fix.pose), fix.pose
 
 
 def floor_ratio(result: DepthMap, pose: np.ndarray) -> float:

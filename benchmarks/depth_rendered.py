@@ -8,14 +8,19 @@ import cv2
 import numpy as np
 from depth_yardstick import contenders, load_yardstick, print_head, print_row
 
-from pursuit_nodes.depth.default.tunings import flow_lines
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_lines, places_along
 from pursuit_nodes.geometry.poses import inverse
-from pursuit_nodes.sim.flight import View, random_flight
-from pursuit_nodes.training.evaluation.depth_scores import FARTHEST, NEAREST
+from pursuit_nodes.sim.flight import KINDS, View, random_flight
+from pursuit_nodes.training.evaluation.depth_scores import (
+    FARTHEST,
+    NEAREST,
+    relative_errors,
+    resized_like,
+    scored_pairs,
+)
 
-KINDS = ("forest", "street", "room")
 MOTIONS = ("forward", "sideways", "forward", "turning")
 FRAMES, WARM_UP, FPS = 24, 6, 15
 OBSTACLE_RANGE = 10.0
@@ -24,31 +29,22 @@ FOUND = 1.25
 SURROUNDINGS = np.ones((9, 9), np.uint8)
 
 
-def full_size(image: np.ndarray, view: View) -> np.ndarray:
-    return cv2.resize(image, view.depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-
-
 def log_error(result: DepthMap, view: View) -> np.ndarray:
-    estimate = np.nan_to_num(full_size(result.depth, view), nan=FARTHEST)
+    estimate = np.nan_to_num(resized_like(result.depth, view.depth), nan=FARTHEST)
     return np.log(np.clip(estimate, NEAREST, FARTHEST) / np.minimum(view.depth, FARTHEST))
 
 
 def measures(result: DepthMap, view: View, last: DepthMap, last_view: View, camera: Camera) -> dict[str, np.ndarray]:
     """For each measure, its value at each pixel that it concerns."""
     error, solid, sky = log_error(result, view), view.depth <= FARTHEST, np.isinf(view.depth)
-    confident, called_sky = full_size(result.confidence, view) >= CONFIDENT, np.isinf(full_size(result.depth, view))
+    confident = resized_like(result.confidence, view.depth) >= CONFIDENT
+    called_sky = np.isinf(resized_like(result.depth, view.depth))
     thin = view.thin & (view.depth < OBSTACLE_RANGE) & (cv2.dilate(view.depth, SURROUNDINGS) > FOUND * view.depth)
-    y, x = np.indices(error.shape, np.float32)
-    earlier = (
-        np.dstack([x, y, np.ones_like(x), 1 / view.depth])
-        @ flow_lines(camera, inverse(last_view.pose) @ view.pose, 1).T
-    )
-    before = cv2.remap(
-        log_error(last, last_view), earlier[..., :2] / earlier[..., 2:], None, cv2.INTER_NEAREST, borderValue=np.nan
-    )
+    x, y = places_along(flow_lines(camera, inverse(last_view.pose) @ view.pose), 1 / view.depth)
+    before = cv2.remap(log_error(last, last_view), x, y, cv2.INTER_NEAREST, borderValue=np.nan)
     change = np.abs(error - before)[solid & ~view.moving]
     return {
-        "AbsRel": np.minimum(np.abs(np.expm1(error[solid])), 1),
+        "AbsRel": relative_errors(*scored_pairs(result.depth, view.depth)),
         "thin found": np.abs(error[thin]) < np.log(FOUND),
         "flicker": np.minimum(change[np.isfinite(change)], 1),
         "sky found": called_sky[sky],
@@ -70,16 +66,15 @@ def main() -> None:
     names = makers if args.only == "all" else args.only.split(",")
     totals = {name: defaultdict(lambda: np.zeros(2)) for name in names}
     for seed in range(args.flights):
-        kind, motion = KINDS[seed % len(KINDS)], MOTIONS[seed % len(MOTIONS)]
+        kind, motion = list(KINDS)[seed % len(KINDS)], MOTIONS[seed % len(MOTIONS)]
         flight = random_flight(seed, kind, args.photos, 640, 480, motion=motion, fps=FPS, altitude=1.6)
         views = [flight.view(index / FPS) for index in range(FRAMES)]
         for name in names:
             estimate = makers[name](flight.camera)
             results = [estimate(view.image, index / FPS, view.pose) for index, view in enumerate(views)]
             for now in range(WARM_UP, FRAMES, 2):
-                for key, values in measures(
-                    results[now], views[now], results[now - 1], views[now - 1], flight.camera
-                ).items():
+                found = measures(results[now], views[now], results[now - 1], views[now - 1], flight.camera)
+                for key, values in found.items():
                     totals[name][key] += values.sum(), values.size
     print_head("", *next(iter(totals.values())))
     for name, sums in totals.items():

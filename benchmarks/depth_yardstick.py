@@ -70,12 +70,8 @@ def without_dbn(camera: Camera) -> Estimate:
 
 
 def print_row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.3f}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
+    texts = (f"{cell:.3f}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
 
 
 def print_head(*names: str) -> None:

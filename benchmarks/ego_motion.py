@@ -6,15 +6,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import yaml
 from depth_yardstick import print_head, print_row
 
 from pursuit_nodes.depth.retina import Retina
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.ego_motion import EgoMotion, MotionEstimate
-from pursuit_nodes.geometry.poses import from_quaternion, inverse
+from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.sim.flight import KINDS, random_flight
+from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
 WARM_UP = 5
 FLIGHT_FRAMES = 30
@@ -25,15 +25,11 @@ Shot = tuple[np.ndarray, float, np.ndarray | None, np.ndarray | None]  # picture
 
 
 def recorded(folder: Path) -> tuple[Camera, list[Shot]]:
-    lens = yaml.safe_load((folder / "camera.yaml").read_text())
-    fps, video, shots = lens.pop("fps"), cv2.VideoCapture(str(folder / "video.mp4")), list[Shot]()
-    retina = Retina(Camera(**lens), DepthSettings().width)
-    rows = np.loadtxt(folder / "poses.txt") if (folder / "poses.txt").exists() else None
-    while (frame := video.read()[1]) is not None:
-        index, path = len(shots), folder / "depth" / f"{len(shots):06d}.png"
-        depth = cv2.imread(str(path), cv2.IMREAD_UNCHANGED) / 256 if path.exists() else None
-        pose = None if rows is None else from_quaternion(rows[index, 4:], rows[index, 1:4])
-        shots.append((retina.picture(frame), index / fps, pose, depth))
+    retina, shots = None, []
+    for labelled in labelled_frames(folder, {}, {}):
+        _, _, frame, shot, fix = labelled.posed
+        retina = retina or Retina(shot.camera, DepthSettings().width)
+        shots.append((retina.picture(frame), shot.stamp, fix.pose, labelled.truth))
     return retina.camera, shots
 
 

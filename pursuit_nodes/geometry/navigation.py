@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_nodes.geometry.pose_buffer import LONGEST_GAP, PoseBuffer
-from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, pan_tilt, rigid, turned
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
 
@@ -139,5 +139,4 @@ class Navigation:
 
     def _stated_mount(self, head: np.ndarray) -> np.ndarray:
         roll, pitch, yaw = self.settings.mount_angles
-        rotation = pan_tilt(yaw, pitch)[:3, :3] @ turned((roll, 0, 0))
-        return rigid(rotation, self.settings.mount_position) @ head @ OPTICAL_TO_BODY
+        return from_angles(roll, pitch, yaw, self.settings.mount_position) @ head @ OPTICAL_TO_BODY

@@ -64,6 +64,16 @@ def between(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
     return rigid(first[:3, :3] @ turned(share * turn), first[:3, 3] + share * (second[:3, 3] - first[:3, 3]))
 
 
+def turn_angle(pose: np.ndarray) -> float:
+    """The radians that a 3x3 or 4x4 matrix turns by."""
+    return math.acos(min(max((pose[0, 0] + pose[1, 1] + pose[2, 2] - 1) / 2, -1), 1))
+
+
+def from_angles(roll: float, pitch: float, yaw: float, translation: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Radians about the fixed x, y and z axes in turn, as in REP 103."""
+    return rigid(pan_tilt(yaw, pitch)[:3, :3] @ turned((roll, 0, 0)), translation)
+
+
 def pan_tilt(pan: float, tilt: float) -> np.ndarray:
     """A head's body frame in its base: +pan turns left about z, then +tilt looks down about y. Radians."""
     return rigid(turned((0, 0, pan)) @ turned((0, tilt, 0)))

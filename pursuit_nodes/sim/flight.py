@@ -11,6 +11,7 @@ import numpy as np
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import check_size
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_along, flow_lines
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse
 from pursuit_nodes.sim.builder import Builder, Route
 from pursuit_nodes.sim.forest import Woodland, build_forest, rolling_ground
@@ -67,7 +68,6 @@ class Flight:
     camera: Camera
     fps: float
     duration: float
-    motion: str
     path: FlightPath
     scene: Scene
     lens: Lens
@@ -94,7 +94,8 @@ class Flight:
         light, depth, labels = self._trace(t, pose, columns, rows)
         light = self._antialiased(t, pose, light, depth, labels)
         if self.lens.shutter:
-            light = smeared(light, self._shutter_flow(t, columns, rows, depth))
+            while_open = inverse(self.pose(t + self.lens.shutter)) @ self.pose(t)
+            light = smeared(light, flow_along(flow_lines(self.camera, while_open), 1 / depth))
         image = self.lens.develop(light, t, np.random.default_rng([self.seed, round(abs(t) * 1e6)]))
         x, y, w, h = map(float, cv2.boundingRect(labels & TARGET))
         return View(image, depth, pose, (x, y, w, h) if w else None, labels & THIN > 0, labels & MOVING > 0)
@@ -117,18 +118,9 @@ class Flight:
         steps = cv2.morphologyEx(np.log(np.minimum(depth, 1e4)), cv2.MORPH_GRADIENT, square) > EDGE_STEP
         rows, columns = np.nonzero(steps | (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, square) > 0))
         corners = cv2.blur(light, (2, 2), borderType=cv2.BORDER_REPLICATE)  # each pixel's upper left one
-        corners[rows, columns] = self._trace(t, pose, columns.astype(np.float32) - 0.5, rows.astype(np.float32) - 0.5)[
-            0
-        ]
+        x, y = np.array([columns, rows], np.float32) - 0.5
+        corners[rows, columns], _, _ = self._trace(t, pose, x, y)
         return cv2.addWeighted(light, 0.4, cv2.blur(corners, (2, 2), anchor=(0, 0)), 0.6, 0)
-
-    def _shutter_flow(self, t: float, columns: np.ndarray, rows: np.ndarray, depth: np.ndarray) -> np.ndarray:
-        """Pixels (2, h, w) that the body's motion moves the picture by while the shutter is open."""
-        step = inverse(self.pose(t + self.lens.shutter)) @ self.pose(t)
-        matrix = self.camera.matrix
-        warp = np.column_stack([matrix @ step[:3, :3] @ np.linalg.inv(matrix), matrix @ step[:3, 3]])
-        x, y, z = (a * columns + b * rows + c + d / depth for a, b, c, d in warp.tolist())
-        return np.stack([x / z - columns, y / z - rows])
 
 
 def random_flight(
@@ -136,7 +128,7 @@ def random_flight(
     kind: str = "forest",
     photos: Path | str | None = None,
     width: int = 320,
-    height: int | None = 240,
+    height: int = 240,
     *,
     motion: str | None = None,
     duration: float = 4.0,
@@ -158,7 +150,6 @@ def random_flight(
         raise InputError(f"a flight's duration must be a positive number of seconds, not {duration}")
     world = KINDS[kind]
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    height = height or 2 * round(width / rng.choice([1, 4 / 3, 4 / 3, 16 / 9, 3.3]) / 2)
     check_size(width, height)
     camera = Camera.from_field_of_view(width, height, field_of_view or rng.uniform(50, 100))
     motion = motion or str(rng.choice(MOTIONS, p=MOTION_SHARES))
@@ -180,7 +171,7 @@ def random_flight(
         ball.add_to(builder)
     scene = builder.finish(Weather.random(rng))
     lens = Lens() if clean else Lens.random(rng, fps)
-    return _metered(Flight(camera, fps, duration, motion, path, scene, lens, ball, seed))
+    return _metered(Flight(camera, fps, duration, path, scene, lens, ball, seed))
 
 
 def demo_flight(width: int = 320, height: int = 240) -> Flight:
@@ -201,7 +192,7 @@ def demo_flight(width: int = 320, height: int = 240) -> Flight:
     ball.add_to(builder)
     weather = Weather(np.array([-0.45, -0.35, 0.8]), 0.72, np.array([[0.95, 0.9, 0.8], [0.92, 0.6, 0.32]]), 350, 0.45)
     camera, lens = Camera.from_field_of_view(width, height, 70), Lens(vignette=0.15, noise=1.0)
-    return Flight(camera, 30.0, math.inf, "forward", path, builder.finish(weather), lens, ball, 0)
+    return Flight(camera, 30.0, math.inf, path, builder.finish(weather), lens, ball, 0)
 
 
 def _metered(flight: Flight) -> Flight:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pursuit_nodes.geometry.poses import pan_tilt, rigid, turned
+from pursuit_nodes.geometry.poses import from_angles, turned
 
 MOTIONS = ("forward", "sideways", "backward", "turning", "hover", "handheld")
 
@@ -70,7 +70,7 @@ class FlightPath:
     def body_pose(self, t: float) -> np.ndarray:
         """4x4, body frame (x ahead, y left, z up) to world."""
         roll, pitch, yaw = self.look + self.turn(t) + self.shake(t)
-        return rigid(pan_tilt(self.heading(t) + yaw, pitch)[:3, :3] @ turned((roll, 0, 0)), self.position(t))
+        return from_angles(roll, pitch, self.heading(t) + yaw, self.position(t))
 
 
 def random_path(

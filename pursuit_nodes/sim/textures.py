@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 import scipy.fft
 
-from pursuit_nodes.errors import InputError
+from pursuit_nodes.sim.photos import photo_paths, read_photo
 
 SIDE = 256
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 Colour = tuple[float, float, float] | np.ndarray
+
+_read = functools.lru_cache(maxsize=48)(read_photo)
 
 
 def noise(rng: np.random.Generator, slope: float = 1.0, stretch: float = 1.0) -> np.ndarray:
@@ -72,14 +73,7 @@ class Photos:
     """The pictures in a folder, or none."""
 
     def __init__(self, folder: Path | str | None) -> None:
-        found = [] if folder is None else sorted(Path(folder).expanduser().rglob("*"))
-        self._paths = [path for path in found if path.suffix.lower() in PHOTO_SUFFIXES]
-        if folder is not None and not self._paths:
-            raise InputError(f"{folder} is not a folder of photos ({', '.join(PHOTO_SUFFIXES)})")
-
-    def pictures(self) -> list[np.ndarray]:
-        """All of them as uint8 BGR, the large ones shrunk."""
-        return [_read(path) for path in self._paths]
+        self._paths = [] if folder is None else photo_paths(folder)
 
     def instead_of(
         self, rng: np.random.Generator, texture: np.ndarray, chance: float, words: tuple[str, ...] = ()
@@ -94,15 +88,6 @@ class Photos:
         top, left = (rng.integers(extent - side + 1) for extent in photo.shape[:2])
         crop = cv2.resize(photo[top : top + side, left : left + side], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         return _tileable(crop.astype(np.float32)) * np.float32(texture.mean((0, 1)) / (crop.mean((0, 1)) + 5))
-
-
-@functools.lru_cache(maxsize=48)
-def _read(path: Path) -> np.ndarray:
-    photo = cv2.imread(str(path))
-    if photo is None:
-        raise InputError(f"{path} cannot be read as a picture")
-    shrink = min(1, 3 * SIDE / min(photo.shape[:2]))
-    return cv2.resize(photo, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
 
 
 def _tileable(texture: np.ndarray) -> np.ndarray:

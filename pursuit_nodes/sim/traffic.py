@@ -6,17 +6,15 @@ from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.sim import shapes, textures
 from pursuit_nodes.sim.builder import Builder, Part
 
-GLASS, RUBBER = 0.15, 0.08  # tints
+GLASS, RUBBER, RED = 0.15, 0.08, np.array([0.3, 0.3, 1])  # tints
+LAMP_REACH = np.array([0.02, 0.17, 0.07])
 
 
 def car(builder: Builder, paint: int, at: np.ndarray) -> list[Part]:
     """A car or van along the x axis, with the middle of its footprint `at`."""
     rng = builder.rng
-    length, width, waist = (
-        rng.uniform(1.9, 2.5),
-        rng.uniform(0.82, 0.95),
-        rng.uniform(0.85, 1.05),
-    )  # the first two halved
+    length, width = rng.uniform(1.9, 2.5), rng.uniform(0.82, 0.95)  # from the middle
+    waist = rng.uniform(0.85, 1.05)
     roof = waist + (rng.uniform(0.45, 0.65) if rng.random() < 0.8 else rng.uniform(0.9, 1.5))
     colour = textures.any_colour(rng, 0.1, 1, rng.choice([0.03, 0.5]))
     cabin = shapes.box(at + np.array([-0.85 * length, -width, waist]), at + np.array([0.55 * length, width, roof]))
@@ -31,11 +29,7 @@ def car(builder: Builder, paint: int, at: np.ndarray) -> list[Part]:
         Part(shapes.box(at + np.array([-length, -width, 0.25]), at + np.array([length, width, waist])), paint, colour),
         Part(cabin, paint, np.where(cabin.normals[..., 2:] > 0, colour, GLASS)),
         Part(wheels, paint, RUBBER),
-        Part(
-            shapes.boxes(lamps - (0.02, 0.17, 0.07), lamps + np.array([0.02, 0.17, 0.07])),
-            paint,
-            np.array([0.3, 0.3, 1]),
-        ),
+        Part(shapes.boxes(lamps - LAMP_REACH, lamps + LAMP_REACH), paint, RED),
     ]
 
 

@@ -13,9 +13,11 @@ from torch.nn import functional
 from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
 from pursuit_nodes.boltzmann.stacking import INITIAL_SPREAD, learn_batch
 from pursuit_nodes.depth.default.network import MODEL, UPWARD
+from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relative_error, relax
 from pursuit_nodes.training.context_dbn.samples import FIELDS, render_samples
+from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
 FLIGHTS, HELD_OUT_FLIGHTS = 1200, 40
@@ -45,8 +47,9 @@ def train(
         "pretraining": pretraining,
     }
     seeds = range(1_000_000 * (seed + 1), 1_000_000 * (seed + 1) + held_out + flights)
-    paths = render_samples(out / "checkpoints" / ("with_photos" if photos else "without_photos"), seeds, photos)
-    checkpoints = Checkpoints(out / "checkpoints" / MODEL, seed, recipe)
+    folder, textures = out / "checkpoints" / MODEL, fingerprint(photos)
+    paths = render_samples(folder / f"photos_{textures}", seeds, photos)
+    checkpoints = Checkpoints(folder, seed, {**recipe, "photos": textures})
     data = load_samples(paths[held_out:], device)
     model = new_model(data, seed)
     if pretraining:
@@ -120,8 +123,7 @@ def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, st
 
     gradients = [gradient_on(group) for group in data]
     for step, rng in checkpoints.steps("fine_tune", model.state_dict(), optimizer, count=steps):
-        done = (step + 0.5) / steps
-        optimizer.param_groups[0]["lr"] = PEAK_RATE * min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        set_rate(optimizer, PEAK_RATE, (step + 0.5) / steps, WARM_UP)
         size = rng.choice(len(data), p=counts / counts.sum())
         rows.copy_(torch.from_numpy(rng.integers(counts[size], size=len(rows))), non_blocking=True)
         gradients[size]()

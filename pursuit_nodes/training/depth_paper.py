@@ -13,6 +13,7 @@ from tqdm import tqdm
 from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.thesis.mrf import confidence_of, most_probable
 from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
+from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.thesis.clips import Clips, render_clips
 from pursuit_nodes.training.thesis.network import (
@@ -63,8 +64,8 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
 def render_study(folder: Path, photos: Path | None, seed: int, effort: float) -> Study:
     """`folder` is for checkpoints."""
     amounts = {name: math.ceil(effort * amount) for name, amount in AMOUNTS.items()}
-    recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT, "photos": photos}
-    checkpoints = Checkpoints(folder, seed, recipe)
+    recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT}
+    checkpoints = Checkpoints(folder, seed, {**recipe, "photos": photos and fingerprint(photos)})
     training, validation, test = (
         render_clips(name, amounts[name], photos, checkpoints)
         for name in ("training_flights", "validation_flights", "test_flights")
@@ -86,7 +87,7 @@ def train_on(study: Study, out: Path, device: str) -> dict[str, float]:
     arrays["mrf.alphas"] = np.array(cross_validate(_predict(arrays, validation)[0], validation.truth()))
     figures = score(arrays, linear_fit(study.inputs.numpy(), study.log_depths.numpy()), study.test)
     recipe = dict(checkpoints.recipe)
-    photos = recipe.pop("photos") is not None  # the folder's path stays out of the file
+    photos = recipe.pop("photos") is not None
     save_weights(
         out, MODEL, arrays, {"seed": checkpoints.seed, "recipe": recipe, "photos": photos, "held_out": figures}
     )

@@ -1,4 +1,4 @@
-"""A grid of pictures, for both papers' figures."""
+"""Pictures and captions for Matplotlib's figures."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -1,16 +1,19 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from scenes import Wall
 
+from pursuit_nodes import DepthEstimator
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.poses import to_quaternion
 from pursuit_nodes.recordings.cdr import IMAGE, build, image_message
-from pursuit_nodes.training.evaluation.depth import Flicker
+from pursuit_nodes.training.evaluation.depth import Flicker, run_estimator
 from pursuit_nodes.training.evaluation.depth_scores import depth_errors
 from pursuit_nodes.training.evaluation.tracking_scores import tracking_scores
+from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
 WALL = Wall()
 COUNT = 14
@@ -92,3 +95,23 @@ def test_depth_from_a_folder_and_from_bags_of_both_encodings(tmp_path):
     relative = evaluate(tmp_path, "depth", folder, "--no-poses")["means"]
     assert relative["in_metres"] == 0
     assert relative["abs_rel"] < 0.1
+
+
+def test_at_a_high_rate_each_frame_gets_its_own_depth(tmp_path):
+    def header(index):
+        return replace(WALL.header(0), nanoseconds=WALL.header(0).nanoseconds + index * 10**9 // 90)
+
+    topics = {
+        "image": lambda index: image_message(header(index), WALL.frame(index)),
+        "depth": lambda index: image_message(header(index), np.full((2, 2), index, np.float32)) if index < 5 else None,
+    }
+    frames = labelled_frames(WALL.write_bag(tmp_path / "bag", 7, **topics), {}, {})
+    assert [None if each.truth is None else each.truth[0, 0] for each in frames] == [0, 1, 2, 3, 4, 4, None]
+
+
+def test_the_paper_presets_empty_first_maps_are_not_scored(tmp_path):
+    topics = {"image": WALL.image, "depth": lambda index: image_message(WALL.header(index), np.ones((2, 2), "f4"))}
+    frames = labelled_frames(WALL.write_bag(tmp_path / "bag", 21, **topics), {}, {})
+    run = run_estimator(lambda camera: DepthEstimator(camera, "paper").update, frames)
+    assert [number for number, _ in run.abs_rel] == [9, 10]
+    assert run.figures["coverage"] == 1

@@ -105,6 +105,16 @@ def test_the_mismatch_is_least_at_the_true_depth_and_cannot_be_escaped(bag):
     assert mismatch[1] < mismatch[1.05] < mismatch[1.25] < mismatch[1e3]
 
 
+def test_labels_and_maps_share_a_grid_where_rounding_could_part_them(bag):
+    def reshaped(frame):
+        shot = replace(frame.posed.shot, camera=frame.posed.shot.camera.resized(640, 476))
+        return replace(frame, posed=frame.posed._replace(shot=shot))
+
+    stretch = choose_stretches(map(reshaped, labelled_frames(bag, {}, {})), 80, 9, 0)[-1]
+    view = energies_of(replace(stretch, moments=stretch.moments[:1]), 80)[0].viewpoint
+    assert (view.camera.height, view.camera.width) == stretch.moments[0].label.shape
+
+
 def test_a_small_gain_in_mismatch_needs_maps_that_agree_better(bag):
     views = [energy.viewpoint for energy in energies_of(stretches_of(bag)[0], 80)]
     steady = [np.full((60, 80), 0.25, np.float32)] * len(views)

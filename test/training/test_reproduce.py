@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from pursuit_nodes.cli.main import main
-from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.pursuit.rbms import load_rbms
 from pursuit_nodes.sim.flight import random_flight
@@ -16,7 +15,7 @@ from pursuit_nodes.training.reproduce.depth_models import DBN, LINEAR, RANDOM, R
 from pursuit_nodes.training.reproduce.footage import Film, render_film
 from pursuit_nodes.training.reproduce.pursuit_chases import Chase, chase_scores, follow
 from pursuit_nodes.training.reproduce.pursuit_curves import Condition, learning_curve
-from pursuit_nodes.training.reproduce.pursuit_data import VideoPatches, read_photo, read_photos, read_van_hateren
+from pursuit_nodes.training.reproduce.pursuit_video import VideoPatches
 from pursuit_nodes.weights import SHIPPED
 
 
@@ -37,30 +36,6 @@ def write_pictures(folder, pictures):
     return folder
 
 
-@pytest.mark.parametrize("suffix", [".iml", ".IMC"])
-def test_van_hateren_files_are_big_endian_rows_from_the_top(tmp_path, suffix):
-    content = bytearray(b"\x00\x64" * (1536 * 1024))
-    content[2 * (1536 + 2) : 2 * (1536 + 3)] = b"\x01\x02"
-    (tmp_path / f"imk00001{suffix}").write_bytes(content)
-    raw = read_van_hateren(tmp_path / f"imk00001{suffix}")
-    assert (raw.shape, raw[1, 2], raw[2, 1]) == ((1024, 1536), 258, 100)
-    (photo,) = read_photos(tmp_path, np.random.default_rng(0))
-    assert (photo.shape, photo.dtype) == ((1024, 1536), np.uint8)
-
-
-def test_a_dim_16_bit_photo_keeps_its_contrast(tmp_path):
-    cv2.imwrite(str(tmp_path / "dim.png"), np.tile(np.arange(200, dtype=np.uint16), (9, 1)))
-    photo = read_photo(tmp_path / "dim.png")
-    assert (photo.min(), photo.max()) == (0, 255)
-    assert len(np.unique(photo)) > 100
-
-
-def test_a_cut_van_hateren_file_is_refused(tmp_path):
-    (tmp_path / "cut.iml").write_bytes(bytes(100))
-    with pytest.raises(InputError, match="has 100 bytes"):
-        read_photo(tmp_path / "cut.iml")
-
-
 def test_video_pairs_are_one_place_in_successive_frames(pictures):
     film = Film("sliding", sliding(pictures[0], 5), Camera.from_field_of_view(160, 120, 70))
     before, after = VideoPatches([film, film]).pairs(np.random.default_rng(0), 200)
@@ -71,10 +46,8 @@ def test_video_pairs_are_one_place_in_successive_frames(pictures):
 
 def test_gaze_is_learnt_with_the_constancy_gate_and_not_without(pictures):
     patches, tests = (MovingPatches(pictures[:3]), MovingPatches(pictures[3:])), np.array([500, 10_000])
-    gated, ungated = (
-        learning_curve(Condition(reach=1, selectivity=alpha), load_rbms()[0], patches, tests, np.random.default_rng(0))[
-            1
-        ]
+    (_, gated), (_, ungated) = (
+        learning_curve(Condition(reach=1, selectivity=alpha), load_rbms()[0], patches, tests, np.random.default_rng(0))
         for alpha in (100, 0)
     )
     assert gated.accuracy[0] < 0.7 < 0.9 < gated.final

@@ -9,6 +9,7 @@ import numpy as np
 
 from pursuit_nodes.depth.default.history import Baseline
 from pursuit_nodes.depth.default.tunings import nearness_of
+from pursuit_nodes.geometry.quantile import quantile
 
 # The share of a turn that passes for parallax, through a calibration that is a little off.
 LENS_SLIP = 0.008
@@ -36,9 +37,9 @@ def unaided_doubt(baseline: Baseline, peak: np.ndarray, contrast: np.ndarray) ->
 
     Sliding past a flat scene looks like turning, and traffic before a still camera looks like its own motion.
     """
-    nearness = np.sort(nearness_of(peak[contrast > TEXTURED]))
+    nearness = nearness_of(peak[contrast > TEXTURED])
     if not nearness.size:
         return 0.0
-    relief = nearness[3 * nearness.size // 4] - nearness[nearness.size // 4]
+    relief = quantile(nearness, 0.75) - quantile(nearness, 0.25)
     flatness = TURN_SLIP * math.hypot(baseline.turn / baseline.parallax, HIDDEN_TURN) / (relief + 0.02)
     return math.hypot(flatness, max(np.mean(nearness < STILL) - MOST_STILL, 0))

@@ -7,13 +7,14 @@ import numpy as np
 
 from pursuit_nodes.depth.default.doubt import turning_doubt, unaided_doubt
 from pursuit_nodes.depth.default.evidence import EvidenceGatherer
-from pursuit_nodes.depth.default.history import History, turn_in_pixels
+from pursuit_nodes.depth.default.history import History
 from pursuit_nodes.depth.default.packets import Energy, Viewpoint
 from pursuit_nodes.depth.default.patches import as_strips
 from pursuit_nodes.depth.default.scene_scale import FIRST_GUESS, followed, leashed
 from pursuit_nodes.depth.retina import CELL, Retina, normalised_contrast
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.ego_motion import EgoMotion, MotionEstimate
+from pursuit_nodes.geometry.poses import turn_angle
 
 NO_PARALLAX = "no parallax: the camera has not moved enough"
 UNRELIABLE = "the frame is damaged, or the camera's motion is unknown"
@@ -77,7 +78,7 @@ class SweptEnergy:
         if motion.reliable:
             # Steps are chained here because the ego-motion's own world shifts as it refines it.
             self._pose = self._pose @ motion.step
-            self._turn_rate = turn_in_pixels(camera, motion.step) / max(stamp - self._stamp, SHORTEST_INTERVAL)
+            self._turn_rate = camera.fx * turn_angle(motion.step) / max(stamp - self._stamp, SHORTEST_INTERVAL)
             self._stamp = stamp
         return motion
 

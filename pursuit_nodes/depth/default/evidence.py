@@ -8,9 +8,10 @@ from pursuit_nodes.depth.default.history import Baseline
 from pursuit_nodes.depth.default.packets import PEAKS
 from pursuit_nodes.depth.default.pooling import add_baseline, find_peak, pool_neighbours, pool_scanlines
 from pursuit_nodes.depth.default.sweep import sweep
-from pursuit_nodes.depth.default.tunings import TUNINGS, flow_lines, nearness_of
+from pursuit_nodes.depth.default.tunings import TUNINGS, nearness_of
 from pursuit_nodes.depth.retina import CELL
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_lines
 
 # Around the peak each baseline is tried again: (tunings along the flow line, pixels beside it).
 # A better match beside the line betrays a thing that moves by itself, or a wrong pose.

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from pursuit_nodes.depth.default.packets import Viewpoint
-from pursuit_nodes.depth.default.tunings import flow_lines
+from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import inverse
 
 # The expected error of a pixel that nothing is known of.
@@ -38,7 +38,7 @@ class Memory:
 
     def seen_from(self, view: Viewpoint, stamp: float, guess: np.ndarray) -> np.ndarray:
         """The map as it would look from `view`. `guess` (h, w) is the inverse depth at which to start looking."""
-        lines = flow_lines(view.camera, inverse(self.viewpoint.pose) @ view.pose, 1.0)
+        lines = flow_lines(view.camera, inverse(self.viewpoint.pose) @ view.pose)
         wear = WEAR_BY_TRAVEL * self.travel_to(view) + WEAR_BY_SECOND * (stamp - self.stamp)
         # Where a pixel was depends on its depth, so look once by the guess and again by what was found there.
         found = _sample(self.fused[0], _places(lines, guess))

@@ -1,12 +1,12 @@
 """The earlier frames, and the choice of a short, a middle and a long baseline among them."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.ego_motion import MotionEstimate
+from pursuit_nodes.geometry.poses import turn_angle
 
 # Pixels of the working picture by which a thing at the typical depth should move, for each baseline.
 WANTED_PARALLAX = (3.0, 7.0, 16.0)
@@ -55,7 +55,7 @@ class History:
             # A second view, even at a poorer baseline, says more than the same one twice.
             handicap[chosen[-1]] += 2.0
         return [
-            Baseline(self._strips[indices[i]], steps[i], float(parallax[i]), turn_in_pixels(self._camera, steps[i]))
+            Baseline(self._strips[indices[i]], steps[i], float(parallax[i]), self._camera.fx * turn_angle(steps[i]))
             for i in sorted(chosen, key=parallax.__getitem__)
         ]
 
@@ -71,7 +71,3 @@ class History:
         parallax = np.hypot(camera.fx * flow[:, 0], camera.fy * flow[:, 1]).mean(1)
         x, y, z = (camera.matrix @ (turns @ self._probes + shifts)).transpose(1, 0, 2)
         return parallax, ((x > 0) & (x < camera.width * z) & (y > 0) & (y < camera.height * z)).mean(1)
-
-
-def turn_in_pixels(camera: Camera, step: np.ndarray) -> float:
-    return camera.fx * math.acos(min(max((step[0, 0] + step[1, 1] + step[2, 2] - 1) / 2, -1), 1))

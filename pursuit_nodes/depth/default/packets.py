@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pursuit_nodes.depth.default.tunings import flow_lines, nearness_of
+from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.depth.retina import PIXELS_PER_CELL
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_along, flow_lines
 
 # What `evidence.py` says of each cell: bytes for the DBN to read, and candidate tunings for it to vote on.
 CHANNELS, PEAKS = 71, 4
@@ -52,9 +53,7 @@ class Energy:
         if self.peaks is None or self.step is None:
             return np.zeros((rows, columns, 2), np.float32)
         lines = flow_lines(view.camera.resized(columns, rows), self.step, view.typical)
-        y, x = np.indices((rows, columns), np.float32)
-        earlier = np.dstack([x, y, np.ones_like(x), nearness_of(self.peaks[0])]) @ lines.T
-        return (np.dstack([x, y]) - earlier[..., :2] / np.maximum(earlier[..., 2:], 0.1)).astype(np.float32)
+        return -np.dstack(list(flow_along(lines, nearness_of(self.peaks[0]))))
 
 
 @dataclass(frozen=True)

@@ -44,29 +44,21 @@ def add_baseline(total: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
     return summary
 
 
+@njit(cache=True, nogil=True)
 def pool_neighbours(mismatch: np.ndarray) -> np.ndarray:
     """A 3x3 binomial mean of each tuning of int16 (tunings, rows, columns)."""
-    pooled = np.empty_like(mismatch)
-    _binomial(mismatch, pooled)
-    return pooled
-
-
-@njit(cache=True, nogil=True)
-def _binomial(mismatch: np.ndarray, pooled: np.ndarray) -> None:
     tunings, rows, columns = mismatch.shape
-    line = np.empty(columns + 2, np.int16)
+    pooled, line = np.empty(mismatch.shape, np.int16), np.empty(columns + 2, np.int16)
     for tuning in range(tunings):
+        layer = mismatch[tuning]
         for row in range(rows):
-            above, here, below = (
-                mismatch[tuning, max(row - 1, 0)],
-                mismatch[tuning, row],
-                mismatch[tuning, min(row + 1, rows - 1)],
-            )
+            above, here, below = layer[max(row - 1, 0)], layer[row], layer[min(row + 1, rows - 1)]
             for column in range(columns):
                 line[column + 1] = above[column] + 2 * here[column] + below[column]
             line[0], line[-1] = line[1], line[-2]
             for column in range(columns):
                 pooled[tuning, row, column] = np.int16(line[column] + 2 * line[column + 1] + line[column + 2]) >> 4
+    return pooled
 
 
 def pool_scanlines(mismatch: np.ndarray) -> np.ndarray:

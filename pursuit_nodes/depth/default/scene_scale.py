@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pursuit_nodes.depth.default.tunings import AT_INFINITY, nearness_of
+from pursuit_nodes.geometry.quantile import quantile
 
 FIRST_GUESS = 1 / 5
 LIMITS = (1e-4, 1e2)
@@ -22,8 +23,8 @@ def leashed(typical: float, depths: np.ndarray) -> float:
     inverse_depths = 1 / depths[np.isfinite(depths) & (depths > 0)]
     if len(inverse_depths) < ENOUGH_POINTS:
         return typical
-    tracked = _quantile(inverse_depths, TYPICAL)
-    farthest = LEASH[0] * max(tracked, _quantile(inverse_depths, NEAREST) / HEADROOM)
+    tracked = quantile(inverse_depths, TYPICAL)
+    farthest = LEASH[0] * max(tracked, quantile(inverse_depths, NEAREST) / HEADROOM)
     return max(min(typical, LEASH[1] * tracked), farthest)
 
 
@@ -31,10 +32,5 @@ def followed(typical: float, peak: np.ndarray) -> float:
     """Moved halfway to where the last sweep's `peak` tunings put the scene."""
     grounded = peak[peak > AT_INFINITY + 1]
     if len(grounded) > peak.size / 10:
-        typical *= math.sqrt(_quantile(nearness_of(grounded), TYPICAL))
+        typical *= math.sqrt(quantile(nearness_of(grounded), TYPICAL))
     return min(max(typical, LIMITS[0]), LIMITS[1])
-
-
-def _quantile(values: np.ndarray, share: float) -> float:
-    """Without interpolation, which is most of the time of NumPy's own on so few values."""
-    return float(np.sort(values)[int(share * len(values))])

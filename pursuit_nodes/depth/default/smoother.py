@@ -10,6 +10,7 @@ from pursuit_nodes.depth.default.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.geometry.quantile import quantile
 
 # The expected relative error at which confidence is one half.
 CONFIDENT_ERROR = 0.09
@@ -48,8 +49,7 @@ class FusingSmoother:
         tuning, error, sky, trust, right, below = beliefs
         if self._settings.smooth:
             tuning = relax(tuning, trust, right, below, SWEEPS)
-        grounded = np.sort(error[::6, ::6][sky[::6, ::6] < SURELY_SKY])
-        shared = CONTAGION * float(grounded[grounded.size // 2]) if grounded.size else 0.0
+        shared = CONTAGION * quantile(error[::6, ::6][sky[::6, ::6] < SURELY_SKY])
         return _as_map(nearness_of(tuning), error, sky, shared, view.doubt, view.typical)
 
     def _recall(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:

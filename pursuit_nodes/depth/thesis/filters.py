@@ -10,6 +10,7 @@ from pursuit_nodes.depth.retina import Retina
 from pursuit_nodes.depth.thesis.motion_model import CENTRE, FRAMES, STRIDE, gabor_responses, max_pool, motion_energy
 from pursuit_nodes.depth.thesis.packets import BankEnergy, Passage
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.poses import turn_angle
 
 WARMING_UP = f"warming up: the filters need {FRAMES} frames"
 STANDING = "no parallax: the camera is standing still"
@@ -98,10 +99,9 @@ def _step(clip: list[_Frame]) -> float | None:
 
 def _seems_forward(first: _Frame, last: _Frame) -> bool:
     """False if what is known of the motion shows a turn, or a heading away from the optical axis."""
-    if first.attitude is not None and last.attitude is not None:
-        cosine = (np.trace(first.attitude.T @ last.attitude) - 1) / 2
-        if cosine < math.cos(SHARPEST_TURN):
-            return False
+    turn = 0 if first.attitude is None or last.attitude is None else turn_angle(first.attitude.T @ last.attitude)
+    if turn > SHARPEST_TURN:
+        return False
     if first.pose is None or last.pose is None:
         return True
     way = last.pose[:3, 3] - first.pose[:3, 3]

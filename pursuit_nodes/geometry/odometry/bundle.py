@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from pursuit_nodes.geometry.odometry.landmarks import Landmarks
+from pursuit_nodes.geometry.quantile import quantile
 
 OUTLIER = 2.0  # squared standard deviations at which a landmark has half its weight
 LINK_OUTLIER = 25.0  # the same for a link
@@ -61,7 +62,7 @@ def adjust(
         if step == steps or (step > settle and abs(before - cost) < SETTLED * cost):
             break
         # While the newest pose is still far off, nothing can be called an outlier.
-        width = max(OUTLIER, middle(misfit[latest]))
+        width = max(OUTLIER, quantile(misfit[latest]))
         weights = 1 / (1 + misfit / width)
         _, normal, gradient, coupling, certainty, pull = _linearise(
             poses, landmarks.rays, landmarks.information, nearness, weights
@@ -82,11 +83,6 @@ def adjust(
         _move(poses, change)
     poses[:, :3, 3] += origin
     return Fit(poses, nearness, certainty, errors, costs)
-
-
-def middle(values: np.ndarray, share: float = 0.5) -> float:
-    """The value that this share of the values lies below, or 0 of none. Far cheaper than `np.quantile`."""
-    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from pursuit_nodes.geometry.odometry.bundle import middle
 from pursuit_nodes.geometry.odometry.readings import STANDING, Reading
+from pursuit_nodes.geometry.quantile import quantile
 
 FREE_TURN = 0.1  # slack of a link that nothing measured, radians
 FREE_SHIFT = 10.0  # the same in strides
@@ -81,7 +81,7 @@ class Links:
         telling = (self.distances >= STANDING) & (fitted > stride / 2)
         if not telling.any():
             return measured
-        usual = middle(self.distances[telling] / fitted[telling])
+        usual = quantile(self.distances[telling] / fitted[telling])
         spiked = self.distances > usual * (ODD_LENGTH * fitted + stride)
         # Elsewhere a short distance is noise, which the long chords absorb.
         suspect = (self.distances < STANDING) | (np.arange(len(fitted)) == len(fitted) - 1)

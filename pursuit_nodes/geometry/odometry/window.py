@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.odometry.bundle import Fit, middle
+from pursuit_nodes.geometry.odometry.bundle import Fit
 from pursuit_nodes.geometry.odometry.features import Features, Picture
 from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.odometry.links import Links, Trust
 from pursuit_nodes.geometry.odometry.readings import Reading
 from pursuit_nodes.geometry.odometry.window_fit import FEWEST, WindowFit
 from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.geometry.quantile import quantile
 
 KEYFRAMES = 7
 KEYFRAME_PARALLAX = 4.0  # pixels, at the typical nearness
@@ -130,7 +131,7 @@ class KeyframeWindow:
         known = fit.certainty * (KNOWN * self.typical) ** 2 > 1
         # The pictures leave the scale free. Carry it on through the landmarks, or else through the typical nearness.
         both = known & landmarks.known & (np.minimum(landmarks.nearness, fit.nearness) > self.typical / 3)
-        carried = middle(fit.nearness[both] / landmarks.nearness[both]) if both.sum() >= FEWEST else None
+        carried = quantile(fit.nearness[both] / landmarks.nearness[both]) if both.sum() >= FEWEST else None
         metric = self.trust.scale(self._links, fit.poses, carried, self._stride) if self.moving else None
         scale = metric or carried or _mean(fit.nearness[known & landmarks.followed]) / self.typical or 1.0
         stretch = scale / carried if carried else 1.0
@@ -141,7 +142,7 @@ class KeyframeWindow:
         # While the camera seems still, the misfits are the first sign of parallax.
         if self.moving:
             errors = fit.errors[landmarks.followed, -1]
-            self._keep_features(errors <= MISFIT * max(1, middle(errors) / 2))
+            self._keep_features(errors <= MISFIT * max(1, quantile(errors) / 2))
         self.features.renew_stale(self.picture)
         self._nearness = landmarks.nearness_in(self.poses, -1, landmarks.followed)
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pursuit_nodes.geometry.odometry.bundle import Fit, adjust, middle
+from pursuit_nodes.geometry.odometry.bundle import Fit, adjust
 from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.odometry.links import Links, Trust, steps_of
 from pursuit_nodes.geometry.odometry.look_alikes import look_alikes
 from pursuit_nodes.geometry.odometry.readings import STANDING
 from pursuit_nodes.geometry.poses import rigid
+from pursuit_nodes.geometry.quantile import quantile
 
 FEWEST = 8  # features that can fix a pose
 STEPS, FIRST_STEPS = 5, 12
@@ -60,8 +61,8 @@ class WindowFit:
         still, aided = flat.turned_only(poses), self.links.distances[0] > 0
         before, after = self.landmarks.rays[shared].transpose(1, 0, 2)
         rays = np.column_stack([before, np.ones(len(before))]) @ still.poses[0, :3, :3].T @ still.poses[1, :3, :3]
-        parallax = middle(np.hypot(*(rays[:, :2] / rays[:, 2:] - after).T), 1 - START_SHARE) * self.focal
-        error = middle(still.errors[shared, 1], 1 - START_SHARE)
+        parallax = quantile(np.hypot(*(rays[:, :2] / rays[:, 2:] - after).T), 1 - START_SHARE) * self.focal
+        error = quantile(still.errors[shared, 1], 1 - START_SHARE)
         if parallax < (AIDED_START_PARALLAX if aided else START_PARALLAX) or error < START_ERROR:
             return flat.refined(given, FIRST_STEPS, settle=1) if shift > CLEAR_SHIFT else still
 
@@ -89,7 +90,7 @@ class WindowFit:
         if since is None:
             return False
         shift = np.linalg.norm(fit.poses[-1, :3, 3] - fit.poses[since, :3, 3])
-        return bool(shift * middle(fit.nearness[self.landmarks.followed], 0.3) * self.focal > STALL_PARALLAX)
+        return bool(shift * quantile(fit.nearness[self.landmarks.followed], 0.3) * self.focal > STALL_PARALLAX)
 
     def checked(self, fit: Fit) -> Fit:
         """The fit, if it goes the same way as the given poses or both clearly move; else their path, or no move.
@@ -147,7 +148,7 @@ class WindowFit:
             return []
         _, turn, shift, ahead, points = cv2.recoverPose(essential[:3], after, before, np.eye(3), distanceThresh=1e4)
         points = points[:, ahead.ravel() > 0]
-        return [np.stack([first, first @ rigid(turn, shift.ravel() * middle(points[3] / points[2]) / self.typical)])]
+        return [np.stack([first, first @ rigid(turn, shift.ravel() * quantile(points[3] / points[2]) / self.typical)])]
 
     def _look_alikes(self, fit: Fit) -> list[Fit]:
         seen = self.landmarks.seen
@@ -166,7 +167,7 @@ class WindowFit:
         costs = np.array([fit.cost for fit in fits]) * (1 + TURN_COST * turns / (turns.max() + 1e-9))
         # A turn far larger than the picture's movement must be cancelled by a shift: traffic invites such fits.
         shared = self.landmarks.rays[self.landmarks.seen[:, 0] & self.landmarks.followed]
-        flow = middle(np.hypot(*(shared[:, -1] - shared[:, 0]).T), 0.75) + 1 / self.focal
+        flow = quantile(np.hypot(*(shared[:, -1] - shared[:, 0]).T), 0.75) + 1 / self.focal
         costs *= np.sqrt(np.maximum(turns / flow, 1))
         costs[0] /= LOYALTY
         return fits[int(costs.argmin())]

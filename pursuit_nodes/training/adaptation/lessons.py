@@ -11,16 +11,14 @@ from pursuit_nodes.depth.dbn import DepthDbn
 from pursuit_nodes.depth.default.energy import SweptEnergy
 from pursuit_nodes.depth.default.network import Beliefs
 from pursuit_nodes.depth.default.packets import Energy, RawDepth
-from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.training.adaptation.stretches import Stretch
 from pursuit_nodes.training.adaptation.witnesses import Witnesses, call_witnesses, texture
-from pursuit_nodes.training.context_dbn.samples import THIN
+from pursuit_nodes.training.context_dbn.samples import NEAREST, THIN, unit_of
 
 # Frames at a stretch's start whose baselines are still short, and the step between lessons.
 WARM_UP, STRIDE = 5, 2
 # What stands out this much from a surround of this size is a thin thing.
 THIN_STEP, THIN_SURROUND = 1.25, np.ones((3, 3), np.uint8)
-NEAREST = 100
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,7 @@ class Lesson:
 
 def energies_of(stretch: Stretch, width: int) -> list[Energy]:
     stage = SweptEnergy(stretch.camera, width)
-    return [
-        stage.update(m.grey, m.stamp, m.fix.pose, speed=m.fix.speed, attitude=m.fix.attitude) for m in stretch.moments
-    ]
+    return [stage.update(m.grey, m.stamp, m.fix.pose, m.fix.speed, m.fix.attitude) for m in stretch.moments]
 
 
 def lessons_of(stretch: Stretch, energies: Sequence[Energy], dbn: DepthDbn) -> Iterator[Lesson]:
@@ -75,13 +71,12 @@ def lessons_of(stretch: Stretch, energies: Sequence[Energy], dbn: DepthDbn) -> I
 
 
 def _truth(label: np.ndarray, energy: Energy, tuning: np.ndarray) -> Truth | None:
-    """Without a scale the unit is the ego-motion's own, and the truth is brought to it."""
     nearness = label.astype(np.float32) / energy.viewpoint.typical
     solid = nearness > 0
     if not solid.any():
         return None
     if not energy.viewpoint.metric:
-        nearness *= max(float(np.median(nearness_of(tuning[solid]) / nearness[solid])), 1e-3)
+        nearness *= unit_of(tuning[solid], nearness[solid])
     surround = cv2.morphologyEx(np.nan_to_num(nearness, nan=NEAREST), cv2.MORPH_OPEN, THIN_SURROUND)
     flags = (THIN * (nearness > THIN_STEP * surround)).astype(np.uint8)
     return Truth(torch.from_numpy(np.minimum(nearness, NEAREST)).half(), torch.from_numpy(flags))

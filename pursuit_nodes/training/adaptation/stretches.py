@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Stretch:
-    """`camera` is the pinhole of the working pictures. `seen` is as in `Retina`."""
+    """`camera` is the recording's pinhole, at its own size, which fixes the grid. `seen` is as in `Retina`."""
 
     camera: Camera
     seen: np.ndarray | None
@@ -51,10 +51,6 @@ class Stretch:
     def moving(self) -> bool:
         first, *rest = (cv2.resize(m.grey, THUMBNAIL, interpolation=cv2.INTER_AREA) for m in self.moments[::6])
         return any(cv2.absdiff(first, other).mean() > STILL for other in rest)
-
-    def with_labels(self, labels: Iterable[np.ndarray | None]) -> "Stretch":
-        moments = [replace(moment, label=label) for moment, label in zip(self.moments, labels, strict=True)]
-        return replace(self, moments=moments)
 
 
 def choose_stretches(frames: Iterable[LabelledFrame], width: int, most: int, seed: int) -> list[Stretch]:
@@ -89,7 +85,7 @@ def _cut(frames: Iterable[LabelledFrame], width: int) -> Iterator[Stretch]:
             stretch = None
         if shot.camera != camera:
             camera, retina = shot.camera, Retina(shot.camera, width)
-        stretch = stretch or Stretch(retina.camera, retina.seen, [])
+        stretch = stretch or Stretch(shot.camera.pinhole(), retina.seen, [])
         stretch.moments.append(Moment(retina.picture(frame), shot.stamp, fix, _label(labelled.truth, retina.output)))
     if stretch:
         yield stretch

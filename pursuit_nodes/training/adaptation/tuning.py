@@ -1,16 +1,16 @@
 """Fine-tuning on lessons. Whatever a lesson does not speak of is held near the starting model's answer."""
 
-import math
 from collections.abc import Sequence
 
 import torch
 
 from pursuit_nodes.depth.default.network import Beliefs
-from pursuit_nodes.depth.default.tunings import AT_INFINITY, GROWTH, KNEE, TUNINGS
+from pursuit_nodes.depth.default.tunings import AT_INFINITY, nearness_of
 from pursuit_nodes.training.adaptation.lessons import Lesson, Truth
 from pursuit_nodes.training.adaptation.witnesses import Witnesses
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relax
+from pursuit_nodes.training.context_dbn.model import NEAREST_TUNING, TorchDbn, loss, relax
+from pursuit_nodes.training.schedule import set_rate
 
 BATCH, PEAK_RATE, WARM_UP = 2, 5e-4, 0.05
 # The pull of the starting model's depth (for each tuning apart, over its expected error), expected error and sky.
@@ -22,8 +22,7 @@ def fine_tune(model: TorchDbn, lessons: Sequence[Lesson], checkpoints: Checkpoin
     device = model.mean.device
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98))
     for step, rng in checkpoints.steps("adapt", model.state_dict(), optimizer, count=steps):
-        done = (step + 0.5) / steps
-        optimizer.param_groups[0]["lr"] = PEAK_RATE * min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        set_rate(optimizer, PEAK_RATE, (step + 0.5) / steps, WARM_UP)
         optimizer.zero_grad()
         for index in rng.integers(len(lessons), size=BATCH):
             lesson = lessons[index]
@@ -61,5 +60,5 @@ def _drift(beliefs: Beliefs, before: Beliefs) -> torch.Tensor:
 
 
 def _nearness(tuning: torch.Tensor) -> torch.Tensor:
-    """`sweep.nearness_of` in torch, within the range that it can measure."""
-    return KNEE * torch.expm1(GROWTH * (tuning.clamp(AT_INFINITY, TUNINGS + 4) - AT_INFINITY))
+    """Within the range that the DBN can measure."""
+    return nearness_of(tuning.clamp(AT_INFINITY, NEAREST_TUNING), torch)

@@ -10,8 +10,9 @@ import torch
 from torch.nn import functional
 
 from pursuit_nodes.depth.default.packets import Viewpoint
-from pursuit_nodes.depth.default.tunings import flow_lines, nearness_of
+from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.depth.retina import NOISE_FLOOR, SURROUND
+from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import inverse
 
 # In typical depths: how far from the present frame the witnesses should have been taken, on either side.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.default.tunings import flow_lines
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_along, flow_lines, places_along
 from pursuit_nodes.geometry.poses import between, inverse, rigid, turned
 from pursuit_nodes.sim.paths import log_uniform
 
@@ -40,10 +40,8 @@ def bent(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -> lis
     result = []
     for index, shot in enumerate(shots):
         other, sign = (shots[index - 1], 1) if index else (shots[1], -1)
-        lines = flow_lines(camera, inverse(other.pose) @ shot.pose, 1.0)
-        nearness = cv2.blur(shot.inverse_depth, (9, 9))
-        u, v, w = (a * x + b * y + c + d * nearness for a, b, c, d in lines)
-        flow = np.clip(np.stack([u, v]) / np.maximum(w, 0.2) - np.stack([x, y]), -10, 10)
+        lines = flow_lines(camera, inverse(other.pose) @ shot.pose)
+        flow = np.clip(flow_along(lines, cv2.blur(shot.inverse_depth, (9, 9))), -10, 10)
         places = np.stack([x + swell * right, y + swell * down]) + sign * delay * flow
         truth, flags = (_sampled(a, places, cv2.INTER_NEAREST) for a in (shot.inverse_depth, shot.flags))
         result.append(Shot(_sampled(shot.grey, places, cv2.INTER_CUBIC), truth, flags, shot.pose))
@@ -67,7 +65,6 @@ def bare_floored(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator
 def plastered(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -> list[Shot]:
     """With faint texture wiped off (a guided filter), and a sheen that moves as if it lay far behind the surface."""
     window, faint = (int(rng.integers(7, 30)),) * 2, log_uniform(rng, 2, 14)
-    y, x = np.indices((camera.height, camera.width), np.float32)
     blotches = cv2.resize(rng.standard_normal((12, 12), np.float32), (384, 384), interpolation=cv2.INTER_CUBIC)
     blotches = blotches * (7 * rng.random() ** 2)
     zoom, nearness = log_uniform(rng, 0.2, 0.9), float(np.median(shots[0].inverse_depth)) * rng.uniform(0, 0.7)
@@ -78,8 +75,7 @@ def plastered(shots: Sequence[Shot], camera: Camera, rng: np.random.Generator) -
         variance = np.maximum(cv2.blur(grey * grey, window) - mean * mean, 0)
         kept = cv2.blur(variance**2 / (variance**2 + faint**4), window)
         lines = flow_lines(camera, inverse(shots[len(shots) // 2].pose) @ shot.pose, nearness)
-        u, v, w = (a * x + b * y + c + d for a, b, c, d in lines)
-        places = zoom * np.stack([u, v]) / np.maximum(w, 0.2)
+        places = zoom * places_along(lines, np.ones_like(grey))
         sheen = _sampled(blotches, places, cv2.INTER_LINEAR, cv2.BORDER_REFLECT)
         plain = mean + kept * (grey - mean) + sheen + noise * rng.standard_normal(grey.shape, np.float32)
         result.append(replace(shot, grey=_as_levels(plain)))

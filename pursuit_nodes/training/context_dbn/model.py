@@ -14,6 +14,8 @@ from pursuit_nodes.training.context_dbn.samples import MOVING, THIN
 
 # Errors are relative to the true nearness plus this, so that the horizon does not outweigh the rest.
 FAR = 0.08
+# The DBN is asked to guess a little past the last tuning, and no further.
+NEAREST_TUNING = TUNINGS + 4
 # Missing a branch is worse than making it too thick.
 SKY_WEIGHT, THIN_WEIGHT = 0.15, 6.0
 # A thing that moves by itself counts as at least this far off, whatever the match says.
@@ -85,7 +87,7 @@ def relax(beliefs: Beliefs) -> torch.Tensor:
 
 def relative_error(tuning: torch.Tensor, nearness: torch.Tensor) -> torch.Tensor:
     """Signed, and to first order."""
-    truth = tuning_of(nearness, torch).clamp(max=TUNINGS + 4)
+    truth = tuning_of(nearness, torch).clamp(max=NEAREST_TUNING)
     return (tuning - truth) * GROWTH * (nearness + KNEE) / (nearness + FAR)
 
 

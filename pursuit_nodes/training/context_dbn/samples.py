@@ -2,6 +2,8 @@
 
 import math
 import multiprocessing
+import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -15,10 +17,11 @@ from tqdm import tqdm
 
 from pursuit_nodes.depth.default.energy import SweptEnergy
 from pursuit_nodes.depth.default.packets import Energy
-from pursuit_nodes.depth.default.tunings import flow_lines, nearness_of
+from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.sim.flight import Flight, View, random_flight
 from pursuit_nodes.sim.paths import log_uniform
@@ -27,6 +30,7 @@ from pursuit_nodes.training.context_dbn.flaws import Shot
 
 THIN, MOVING = 1, 2
 FIELDS = ("evidence", "peaks", "nearness", "flags")
+NEAREST = 100  # true nearness is capped, to fit float16
 
 # A flight's seed picks its scene from this cycle. Each size is a working picture's own.
 SCENES = (
@@ -53,7 +57,7 @@ def render_samples(folder: Path, seeds: Sequence[int], photos: Path | None) -> l
     """One file of `FIELDS` for each seed, on every core. Files that a killed run left are kept."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{seed}.npz" for seed in seeds]
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_end_with_parent) as pool:
         jobs = pool.map(partial(_write_flight, photos=photos), seeds, paths)
         for _ in tqdm(jobs, "rendering", total=len(seeds), mininterval=1.0):
             pass
@@ -101,6 +105,17 @@ def _flawed(shots: list[Shot], camera: Camera, indoors: bool, rng: np.random.Gen
         if rng.random() < chance:
             shots = flaw(shots)
     return shots
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever after a kill."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _write_flight(seed: int, path: Path, photos: Path | None) -> None:
@@ -159,8 +174,11 @@ def _fly(
         if index in wanted and energy.evidence is not None and energy.peaks is not None:
             nearness, flags = _truth(shot, energy)
             if not posed:
-                nearness *= _unit(energy.peaks[0], nearness[::2, ::2])
-            yield energy.evidence, energy.peaks.astype(np.float16), np.minimum(nearness, 100).astype(np.float16), flags
+                by_cell = nearness[::2, ::2]
+                near = by_cell > 0.5 * np.median(by_cell)
+                nearness *= unit_of(energy.peaks[0][near], by_cell[near])
+            nearness = np.minimum(nearness, NEAREST)
+            yield energy.evidence, energy.peaks.astype(np.float16), nearness.astype(np.float16), flags
 
 
 def _truth(shot: Shot, energy: Energy) -> tuple[np.ndarray, np.ndarray]:
@@ -173,7 +191,6 @@ def _truth(shot: Shot, energy: Energy) -> tuple[np.ndarray, np.ndarray]:
     return np.take_along_axis(depths, chosen, 0)[0] / energy.viewpoint.typical, np.take_along_axis(flags, chosen, 0)[0]
 
 
-def _unit(peak: np.ndarray, nearness: np.ndarray) -> float:
-    """Without poses the unit is the ego-motion's own: the factor that takes the truth to it."""
-    near = nearness > 0.5 * np.median(nearness)
-    return max(float(np.median(nearness_of(peak[near]) / nearness[near])), 1e-3) if near.any() else 1.0
+def unit_of(tuning: np.ndarray, nearness: np.ndarray) -> float:
+    """Without a scale the unit is the ego-motion's own: the factor that takes the true `nearness` (n,) to it."""
+    return max(float(np.median(nearness_of(tuning) / nearness)), 1e-3) if nearness.size else 1.0

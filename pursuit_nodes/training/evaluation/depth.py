@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.depth.depth_map import DepthMap
+from pursuit_nodes.depth.thesis.filters import WARMING_UP
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
@@ -39,9 +40,9 @@ def run_estimator(
     poses: bool = True,
     observe: Callable[[DepthMap, np.ndarray], None] | None = None,
 ) -> DepthRun:
-    """Frames are scored from the sixth on. A map that is not in metres is first scaled to the truth's median.
+    """Frames are scored from the sixth on, and with the paper preset once its first clip is full.
 
-    `observe` is shown each scored map and its truth.
+    A map that is not in metres is first scaled to the truth's median. `observe` is shown each scored map and its truth.
     """
     recent: OrderedDict[float, LabelledFrame] = OrderedDict()  # the paper preset answers late
     rows, numbers, seconds, flicker, camera = [], [], [], Flicker(), None
@@ -53,12 +54,14 @@ def run_estimator(
             fix = replace(fix, pose=None, speed=None, attitude=None)
         began = time.perf_counter()
         found = update(frame, shot.stamp, fix.pose, speed=fix.speed, attitude=fix.attitude)
-        seconds.append(time.perf_counter() - began)
+        warming = found.reason == WARMING_UP
+        if not warming and labelled.posed.number >= WARM_UP:
+            seconds.append(time.perf_counter() - began)
         recent[shot.stamp] = labelled
         if len(recent) > LONGEST_LAG:
             recent.popitem(last=False)
         described = recent.pop(found.stamp, None)
-        if described is None or described.truth is None or described.posed.number < WARM_UP:
+        if described is None or described.truth is None or described.posed.number < WARM_UP or warming:
             continue
         if errors := depth_errors(found.depth, described.truth, rescale=not found.metric):
             change = flicker.update(described.posed.frame, found.depth, described.truth)
@@ -68,11 +71,11 @@ def run_estimator(
             if observe:
                 observe(found, described.truth)
     if not rows:
-        raise InputError("no frame from the sixth on has true depth under the image's stamp")
+        raise InputError("no frame after the estimator's warm-up has true depth under the image's stamp")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a measure may be undefined on every frame
         figures = {name: float(np.nanmean([row[name] for row in rows])) for name in rows[0]}
-    figures["ms"] = 1e3 * float(np.mean(seconds[WARM_UP:]))
+    figures["ms"] = 1e3 * float(np.mean(seconds))
     return DepthRun(figures, [(number, row["abs_rel"]) for number, row in zip(numbers, rows, strict=True)], example)
 
 

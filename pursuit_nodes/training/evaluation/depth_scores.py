@@ -24,18 +24,31 @@ class DepthErrors(NamedTuple):
     r2: float
 
 
+def scored_pixels(truth: np.ndarray) -> np.ndarray:
+    """A mask of where the truth is known and within 80 m."""
+    return (truth > 0) & (truth <= FARTHEST)
+
+
 def scored_pairs(depth: np.ndarray, truth: np.ndarray, rescale: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """Estimates and truths, (n,) each, where the truth is known and within 80 m. `depth` may be of any size.
+    """Estimates and truths, (n,) each, at the scored pixels. `depth` may be of any size.
 
     `rescale` first brings relative depth to the truth's median. Estimates are clipped to 0.1-80 m; NaN stays.
     """
-    depth = cv2.resize(depth, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    scored = (truth > 0) & (truth <= FARTHEST)
-    depth, truth = depth[scored], truth[scored]
+    scored = scored_pixels(truth)
+    depth, truth = resized_like(depth, truth)[scored], truth[scored]
     known = ~np.isnan(depth)
     if rescale and known.any() and np.isfinite(middle := np.median(depth[known])):
         depth = depth * (np.median(truth[known]) / middle)
     return np.clip(depth, NEAREST, FARTHEST), truth
+
+
+def relative_errors(depth: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Of `scored_pairs`: each up to 1, and 1 for a NaN."""
+    return np.fmin(np.abs(depth - truth) / truth, 1)
+
+
+def resized_like(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def depth_errors(depth: np.ndarray, truth: np.ndarray, rescale: bool = False) -> DepthErrors | None:
@@ -44,7 +57,7 @@ def depth_errors(depth: np.ndarray, truth: np.ndarray, rescale: bool = False) ->
     if not truth.size:
         return None
     ratio, known = np.maximum(depth / truth, truth / depth), ~np.isnan(depth)
-    overall = np.fmin(np.abs(depth - truth) / truth, 1).mean(), (ratio < 1.25).mean(), known.mean()
+    overall = relative_errors(depth, truth).mean(), (ratio < 1.25).mean(), known.mean()
     rest = [np.nan] * 5
     if known.any():
         ratio, squared, spread = ratio[known], np.mean((depth - truth)[known] ** 2), truth[known].var()

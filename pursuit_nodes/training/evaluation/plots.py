@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from pursuit_nodes.frames import as_bgr
 from pursuit_nodes.outputs.pictures import depth_picture
 from pursuit_nodes.training.evaluation.depth import DepthRun
 from pursuit_nodes.training.evaluation.tracking import TrackingRun
 from pursuit_nodes.training.evaluation.tracking_scores import OVERLAP_THRESHOLDS
+from pursuit_nodes.training.panels import as_rgb, literal
 
 PIXEL_THRESHOLDS = np.arange(51)
 MOST_EXAMPLES = 12
@@ -36,14 +36,14 @@ def plot_depth(runs: Mapping[str, DepthRun], path: Path) -> None:
     for (curve, *panes), (name, run) in zip(figure.subplots(len(worst), 4, squeeze=False), worst, strict=True):
         curve.plot(*np.transpose(run.abs_rel))
         curve.set(xlabel="frame", ylabel="AbsRel", ylim=(0, None))
-        curve.set_title(name.replace("$", r"\$"))
+        curve.set_title(literal(name))
         frame, depth, truth = run.example
         truth = np.where(truth > 0, truth, np.nan)
         typical = float(np.median(truth[np.isfinite(truth)]))
         if not run.figures["in_metres"] and np.isfinite(depth).any():
             depth = depth * typical / np.median(depth[np.isfinite(depth)])
         maps = [depth_picture(each, (typical / 4, typical * 4)) for each in (depth, truth)]
-        for axes, picture, title in zip(panes, (as_bgr(frame), *maps), ("image", "depth", "truth"), strict=True):
-            axes.imshow(picture[..., ::-1])
+        for axes, picture, title in zip(panes, (frame, *maps), ("image", "depth", "truth"), strict=True):
+            axes.imshow(as_rgb(picture))
             axes.set(title=title, xticks=[], yticks=[])
     figure.savefig(path)

@@ -1,6 +1,7 @@
 """Frames with their poses and, where there is one, their true depth: from a sequence's folder or from a bag."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class LabelledFrame:
 
 
 def is_depth_sequence(path: Path) -> bool:
+    """A bag, or a folder with true depth. ROS 1 bags in a folder are each a sequence of their own."""
     files = path.iterdir() if path.is_dir() else [path]
     inner_bag = any(file.name.endswith(SUFFIXES) for file in files if path.is_file() or file.suffix != ".bag")
     return inner_bag or (path / "depth").is_dir()
@@ -52,13 +54,23 @@ def labelled_frames(
         if need_truth and not name:
             raise InputError(f"{path} has no depth topic; name one with --topic depth=NAME")
         depths = (event.message for event in bag.read({"depth": name})) if name and isinstance(bag, Bag) else iter(())
-        depth = next(depths, None)
-        for posed in posed_frames(bag, values):
-            stamp = posed.shot.header.seconds
-            while depth is not None and Header.of(depth).seconds < stamp - PAIRING_SECONDS:
-                depth = next(depths, None)
-            paired = depth is not None and Header.of(depth).seconds <= stamp + PAIRING_SECONDS
-            yield LabelledFrame(posed, _metres(depth, name, posed) if paired else None)
+        for posed, depth in _paired(posed_frames(bag, values), depths):
+            yield LabelledFrame(posed, None if depth is None else _metres(depth, name, posed))
+
+
+def _paired(frames: Iterable[PosedFrame], depths: Iterator[Message]) -> Iterator[tuple[PosedFrame, Message | None]]:
+    """Each frame with the depth that is nearest in time, if that is near enough."""
+
+    def gap(depth: Message | None, posed: PosedFrame) -> float:
+        return math.inf if depth is None else abs(Header.of(depth).seconds - posed.shot.header.seconds)
+
+    nearest, following = None, next(depths, None)
+    for posed in frames:
+        while following is not None and (
+            Header.of(following).seconds <= posed.shot.header.seconds or gap(following, posed) < gap(nearest, posed)
+        ):
+            nearest, following = following, next(depths, None)
+        yield posed, nearest if gap(nearest, posed) <= PAIRING_SECONDS else None
 
 
 def _from_folder(folder: Path, values: Mapping[str, Any]) -> Iterator[LabelledFrame]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from zlib import crc32
 
@@ -10,6 +11,7 @@ from tqdm import tqdm
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.sim.flight import KINDS, random_flight
+from pursuit_nodes.sim.photos import VAN_HATEREN_SHAPE, read_photos
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.training.pursuit_paper import (
@@ -29,8 +31,8 @@ from pursuit_nodes.training.reproduce.pursuit_chases import (
     rendered_chase,
 )
 from pursuit_nodes.training.reproduce.pursuit_curves import SIMULATED, VIDEO, by_condition, run_trial, saccades_at_tests
-from pursuit_nodes.training.reproduce.pursuit_data import VIDEO_WIDTH, VideoPatches, read_photos
 from pursuit_nodes.training.reproduce.pursuit_findings import claims, tables
+from pursuit_nodes.training.reproduce.pursuit_video import VIDEO_WIDTH, VideoPatches
 from pursuit_nodes.training.reproduce.report import Report, Setup
 
 FIGURES = ("accuracy", "selectivity", "filters_simulated", "filters_video", "strips")
@@ -88,9 +90,10 @@ def _pictures(
     photos: Path | None, held_out: Path | None, rng: np.random.Generator
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Those to learn from, and those to test on."""
-    pictures = training_pictures(None, rng) if photos is None else read_photos(photos, rng)
+    read = partial(read_photos, rng=rng, shorter_side=VAN_HATEREN_SHAPE[0], grey=True)
+    pictures = training_pictures(None, rng) if photos is None else read(photos)
     if held_out is not None:
-        return pictures, read_photos(held_out, rng)
+        return pictures, read(held_out)
     if len(pictures) < 2:
         raise InputError(f"{photos} has one photo, which leaves none to test on; add more, or give --held-out")
     return [each for index, each in enumerate(pictures) if index % HELD_OUT_EVERY], pictures[::HELD_OUT_EVERY]

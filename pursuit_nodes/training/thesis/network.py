@@ -1,7 +1,6 @@
 """The thesis's network in torch: pre-trained as a stack of RBMs (section 5), then fine-tuned (section 4.4)."""
 
 import functools
-import math
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import nn
 from pursuit_nodes.boltzmann.stacking import pretrain_stack
 from pursuit_nodes.depth.thesis.network import HIDDEN
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.training.thesis.clips import Clips
 
 BATCH = 5000
@@ -67,8 +67,7 @@ def fine_tune(network: Network, clips: Clips, checkpoints: Checkpoints, steps: i
     device = network.depth.weight.device
     optimizer = torch.optim.RMSprop(network.parameters(), RATE, SQUARE_DECAY, momentum=MOMENTUM)
     for step, rng in checkpoints.steps("fine_tune", network.state_dict(), optimizer, count=steps):
-        done = (step + 1) / (steps + 1)
-        optimizer.param_groups[0]["lr"] = RATE * min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        set_rate(optimizer, RATE, (step + 1) / (steps + 1), WARM_UP)
         inputs, log_depths = clips.sample(BATCH, rng)
         optimizer.zero_grad()
         nn.functional.mse_loss(network(inputs.to(device)), log_depths.to(device)).backward()

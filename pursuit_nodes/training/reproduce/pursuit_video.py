@@ -1,0 +1,32 @@
+"""Natural video as the pursuit paper's encoder learns from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.frames import as_grey
+from pursuit_nodes.pursuit.retina import FIELD, positive_contrast
+from pursuit_nodes.training.reproduce.footage import Film
+
+VIDEO_WIDTH = 160  # at this size most motion in ordinary footage is within the gaze's reach
+
+
+class VideoPatches:
+    """Receptive fields in successive frames, however they happen to move. Each film is drawn from equally."""
+
+    def __init__(self, films: Sequence[Film]) -> None:
+        self._fields = []
+        for film in films:
+            if min(film.camera.width, film.camera.height) < FIELD:
+                raise InputError(f"{film.name} is smaller than the receptive field, {FIELD}x{FIELD} pixels")
+            contrast = np.array([positive_contrast(as_grey(frame)).astype(np.uint8) for frame in film.frames])
+            self._fields.append(np.lib.stride_tricks.sliding_window_view(contrast, (2, FIELD, FIELD)))
+
+    def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        counts = np.bincount(rng.integers(len(self._fields), size=count), minlength=len(self._fields))
+        drawn = [
+            fields[tuple(rng.integers(fields.shape[:3], size=(number, 3)).T)]
+            for fields, number in zip(self._fields, counts, strict=True)
+        ]
+        return list(np.concatenate(drawn, dtype=np.float32).swapaxes(0, 1))
