@@ -1,5 +1,6 @@
 """The paper's two layers: the gated RBM that codes motion, and the RBM that turns the code into gaze."""
 
+import math
 from dataclasses import dataclass, fields
 from itertools import product
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from pursuit_nodes.boltzmann.contrastive_divergence import contrastive_divergence
 from pursuit_nodes.boltzmann.rbm import GatedRbm, Rbm
+from pursuit_nodes.kernels import kernel
 from pursuit_nodes.pursuit.retina import windows
 from pursuit_nodes.weights import load_weights
 
@@ -69,18 +71,44 @@ class PopulationReadout:
         for _ in range(IMAGINING_STEPS):
             codes = gaze.rbm.visible(gaze.rbm.hidden(np.hstack([codes, halves])))[:, :length]
         self._mean = codes.mean(0)
-        self._imagined = self._directions(codes).T
+        self._imagined = (codes - self._mean) / np.linalg.norm(codes - self._mean, axis=1, keepdims=True)
 
     def read(self, codes: np.ndarray) -> tuple[np.ndarray, float]:
         """The mean shift (x, y) of codes (n, hidden), and the votes' scatter: 0.7 for a clear match, 2 for none."""
-        votes = np.exp(TUNING * self._directions(codes) @ self._imagined)
-        shares = (votes / votes.sum(1, keepdims=True)).sum(0) / len(codes)
-        shift = shares @ self._shifts
-        return shift, float(shares @ np.square(self._shifts - shift).sum(1)) ** 0.5
+        reading = self.read_each(codes[None])[0]
+        return reading[:2], float(reading[2])
 
-    def _directions(self, codes: np.ndarray) -> np.ndarray:
-        centred = codes - self._mean
-        return centred / np.sqrt((centred * centred).sum(1, keepdims=True) + 1e-9)
+    def read_each(self, groups: np.ndarray) -> np.ndarray:
+        """(groups, 3): x, y and scatter, for codes (groups, n, hidden)."""
+        return _vote(groups - self._mean, self._imagined, self._shifts)
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _vote(groups: np.ndarray, imagined: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Each shift's vote grows with the cosine between a code and the unit vector `imagined` for it."""
+    readings = np.empty((len(groups), 3))
+    for group in range(len(groups)):
+        mean_x = mean_y = mean_square = 0.0
+        for code in groups[group]:
+            gain = TUNING / math.sqrt(_dot(code, code) + 1e-9)
+            total = x = y = square = 0.0
+            for index in range(len(shifts)):
+                vote, across, down = math.exp(gain * _dot(code, imagined[index])), shifts[index, 0], shifts[index, 1]
+                total, x, y = total + vote, x + vote * across, y + vote * down
+                square += vote * (across * across + down * down)
+            total *= groups.shape[1]
+            mean_x, mean_y, mean_square = mean_x + x / total, mean_y + y / total, mean_square + square / total
+        readings[group, 0], readings[group, 1] = mean_x, mean_y
+        readings[group, 2] = math.sqrt(mean_square - mean_x * mean_x - mean_y * mean_y)
+    return readings
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    total = np.float32(0)
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
 
 
 def rbm_arrays(encoder: GatedRbm, gaze: GazeRbm) -> dict[str, np.ndarray]:

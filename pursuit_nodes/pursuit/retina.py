@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.frames import as_grey
+from pursuit_nodes.kernels import kernel
 
 FIELD = 14  # side of the receptive field, pixels
 PATCH = 3 * FIELD  # the field and the eight windows around it
 SELECTIVITY = 100.0  # α of eq. 14
 
-NEIGHBOURHOOD = (7, 7)
-NEIGHBOURHOOD_SIGMA = 1.6
+RADIUS = 3  # of the neighbourhood that contrast is measured against
+GAUSSIAN = cv2.getGaussianKernel(2 * RADIUS + 1, 1.6, cv2.CV_32F).ravel()
 NOISE_FLOOR = 1.0  # grey levels; keeps a flat area from being amplified into texture
 CONTRAST_THRESHOLD = 0.3  # in local standard deviations
 
@@ -20,11 +21,11 @@ def glimpse(frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray, siz
 
     Coordinates count from the frame's top-left corner, as boxes do. Beyond the frame its edge is repeated.
     """
-    step_x, step_y = step if isinstance(step, np.ndarray) else (step, step)
+    step_x, step_y = step.tolist() if isinstance(step, np.ndarray) else (step, step)
     fine = 2 if max(step_x, step_y) > 2 else 1  # bilinear sampling alone would alias
     width, height = size[0] * fine, size[1] * fine
-    left = centre[0] - 0.5 - step_x / fine * (width - 1) / 2
-    top = centre[1] - 0.5 - step_y / fine * (height - 1) / 2
+    x, y = centre.tolist()
+    left, top = x - 0.5 - step_x / fine * (width - 1) / 2, y - 0.5 - step_y / fine * (height - 1) / 2
     warp = np.array([[step_x / fine, 0, left], [0, step_y / fine, top]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     seen = cv2.warpAffine(frame, warp, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
@@ -39,10 +40,61 @@ def overview(frame: np.ndarray, width: int, height: int) -> np.ndarray:
 
 def positive_contrast(grey: np.ndarray) -> np.ndarray:
     """Local contrast normalisation, thresholded: float32 ones where a pixel outshines its neighbourhood."""
-    detail = grey.astype(np.float32)
-    detail -= cv2.GaussianBlur(detail, NEIGHBOURHOOD, NEIGHBOURHOOD_SIGMA)
-    spread = np.sqrt(cv2.GaussianBlur(detail * detail, NEIGHBOURHOOD, NEIGHBOURHOOD_SIGMA) + NOISE_FLOOR**2)
-    return (detail > CONTRAST_THRESHOLD * spread).astype(np.float32)
+    detail = grey.astype(np.float32, order="C")
+    _threshold_contrast(detail)
+    return detail
+
+
+# On images this small, OpenCV's filters take several times as long to set up as to run.
+@kernel(fastmath=True, error_model="numpy")
+def _threshold_contrast(image: np.ndarray) -> None:
+    detail, energy = image.ravel(), np.empty(image.shape, np.float32)
+    mean, squares = _blurred(image).ravel(), energy.ravel()
+    for i in range(len(detail)):
+        detail[i] -= mean[i]
+        squares[i] = detail[i] * detail[i]
+    variance = _blurred(energy).ravel()
+    for i in range(len(detail)):
+        detail[i] = detail[i] > np.float32(CONTRAST_THRESHOLD) * np.sqrt(variance[i] + np.float32(NOISE_FLOOR**2))
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _blurred(image: np.ndarray) -> np.ndarray:
+    """By the Gaussian, with the image mirrored at its edges."""
+    height, width = image.shape
+    pitch = width + 2 * RADIUS
+    padded = np.zeros((height + 2 * RADIUS + 1, pitch), np.float32)
+    for row in range(height + 2 * RADIUS):
+        y = _mirrored(row - RADIUS, height)
+        for x in range(width):
+            padded[row, RADIUS + x] = image[y, x]
+        for x in range(RADIUS):
+            padded[row, x] = image[y, _mirrored(x - RADIUS, width)]
+            padded[row, RADIUS + width + x] = image[y, _mirrored(width + x, width)]
+    # Taken as one long row, each pass is one long loop.
+    smooth = _filtered(_filtered(padded.ravel(), pitch), np.int64(1))
+    blurred = np.empty((height, width), np.float32)
+    for y in range(height):
+        line = smooth[y * pitch :]
+        for x in range(width):
+            blurred[y, x] = line[x]
+    return blurred
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _filtered(values: np.ndarray, stride: int) -> np.ndarray:
+    result = np.empty(len(values) - 2 * RADIUS * stride, np.float32)
+    for i in range(len(result)):
+        total = np.float32(0)
+        for tap in range(2 * RADIUS + 1):
+            total += GAUSSIAN[tap] * values[np.uint64(i + tap * stride)]
+        result[i] = total
+    return result
+
+
+@kernel()
+def _mirrored(index: int, length: int) -> int:
+    return abs(length - 1 - abs(length - 1 - abs(index))) if length > RADIUS else 0
 
 
 def retinal_image(

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from pursuit_scenes import backdrop, boxes_of, follow, scene
@@ -68,3 +69,11 @@ def test_only_retinal_constancy_teaches_the_gaze_layer(selectivity, lowest, high
     for _ in range(20 if selectivity else 4):
         babble(gaze, encoder, patches, rng, 500, selectivity)
     assert lowest <= accuracy(encoder, gaze, patches, 300) <= highest
+
+
+@pytest.mark.parametrize("shape", [(4, 5), (42, 42), (37, 90)])
+def test_contrast_is_what_opencvs_filters_give(shape):
+    grey = np.random.default_rng(0).integers(0, 12, shape, np.uint8)
+    detail = grey - cv2.GaussianBlur(grey.astype(float), (7, 7), 1.6)
+    spread = np.sqrt(cv2.GaussianBlur(detail**2, (7, 7), 1.6) + 1)
+    np.testing.assert_array_equal(positive_contrast(grey), detail > 0.3 * spread)

@@ -6,10 +6,21 @@ from pursuit_scenes import scene
 
 from pursuit_nodes.pursuit.catch_up import CLEAR, FOVEA
 from pursuit_nodes.pursuit.pyramid import Pyramid, target_retina, target_steps
-from pursuit_nodes.pursuit.rbms import PopulationReadout, load_rbms
+from pursuit_nodes.pursuit.rbms import PopulationReadout, load_rbms, motion_code
+from pursuit_nodes.pursuit.sparse_coder import SparseCoder
 
 BOX = np.array([200.0, 150, 42, 42])
 CENTRE, SIZE = BOX[:2] + BOX[2:] / 2, BOX[2:]
+
+
+@pytest.mark.parametrize("lit", [0.0, 0.35, 1.0])
+def test_the_sparse_coder_gives_the_gated_rbms_code_even_past_the_edges(lit):
+    encoder, _ = load_rbms()
+    after = (np.random.default_rng(0).random((30, 44)) < lit).astype(np.float32)
+    before, corners = after[1:29, 2:44].copy(), [(0, 0), (3, 1), (-5, 9), (50, -40)]
+    parts = np.array([np.pad(after, 60)[60 + y : 88 + y, 60 + x : 102 + x] for x, y in corners])
+    codes = SparseCoder(encoder).codes(before, after, np.array(corners, float))
+    np.testing.assert_allclose(codes, motion_code(encoder, before, parts), atol=0.01)
 
 
 @pytest.mark.parametrize(("reach", "least_clear", "tolerance"), [(0.5, 1.0, 0.15), (18, 0.5, 0.3)])
