@@ -13,7 +13,7 @@ from pursuit_nodes.training.appearance.episodes import EpisodeMaker
 from pursuit_nodes.training.appearance.export import export
 from pursuit_nodes.training.appearance.figures import random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
-from pursuit_nodes.training.appearance.sprites import render_sprites
+from pursuit_nodes.training.appearance.sprites import crowded, render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.weights import save_weights
@@ -64,7 +64,8 @@ def _episode_maker(
     pictures: list[np.ndarray], share: float, batch: int, rng: np.random.Generator, device: torch.device
 ) -> EpisodeMaker:
     atlas = mosaic(pictures, max(2, round(TILES_A_SIDE * share**0.5)), rng, device)
-    return EpisodeMaker(atlas, render_sprites(random_figures(round(FIGURES * share), rng), atlas), batch)
+    sprites = render_sprites(random_figures(round(FIGURES * share), rng), atlas)
+    return EpisodeMaker(crowded(atlas, sprites), sprites, batch)
 
 
 def _optimizers(network: AppearanceNetwork) -> tuple[torch.optim.Optimizer, torch.optim.Optimizer]:

@@ -24,7 +24,7 @@ BYSTANDERS_BEHIND, BYSTANDERS_IN_FRONT = 4, 1
 
 @dataclass(frozen=True)
 class Episodes:
-    images: Tensor  # (n, 3 views, 3, VIEW, VIEW), BGR from 0 to 255
+    images: Tensor  # (n, 3 views, VIEW, VIEW, 3), BGR from 0 to 255
     boxes: Tensor  # (n, 3 views, 4); the recent one is as inexact as a tracker's
     present: Tensor  # (n,) from 0 to 1: enough of the target shows now
     mask: Tensor  # (n, CELLS, CELLS): its visible share of each cell now
@@ -67,7 +67,7 @@ class EpisodeMaker:
         share = visible.sum((1, 2, 3)) / (whole.sum((1, 2, 3)) + 1)
         mask = avg_pool2d(visible, VIEW // CELLS)[:, 0]
         images, boxes = self._as_remembered(images, torch.cat([centre, size], -1), click, mask)
-        return Episodes(images, boxes, ((share - 0.15) / 0.35).clamp(0, 1), mask)
+        return Episodes(images.movedim(2, -1).contiguous(), boxes, ((share - 0.15) / 0.35).clamp(0, 1), mask)
 
     def _by_view(self, first: float | Tensor, recent: float | Tensor, now: float | Tensor) -> Tensor:
         return first * (self._view == FIRST) + recent * (self._view == RECENT) + now * (self._view == NOW)
@@ -105,6 +105,9 @@ class EpisodeMaker:
         change = self._by_view(1.6, 0.8, 0.8) * self._draw.factor(0.5, 1, 1)
         light = self._draw.factor(0.13 * change, VIEWS, 1) * self._draw.factor(0.025 * change, VIEWS, 3)
         colours = ((light[..., None] * tint) @ pixels[:, :, :3].flatten(3)).unflatten(3, pixels.shape[3:])
+        # Glints, folds and the shade of things nearby change a real surface unevenly.
+        dapple = self._draw.uniform(0, 1, 1, 1, 1, 1) ** 2 * 0.6 * smooth_noise(self._draw, VIEWS, 6, pixels.shape[-1])
+        colours = colours * dapple.exp()
         return torch.cat([colours.clamp(min=0).minimum(pixels[:, :, 3:]), pixels[:, :, 3:]], 2)
 
     def _place(self, sprite: Tensor, centre: Tensor, size: Tensor, shear: Tensor | None = None) -> Tensor:
@@ -165,7 +168,7 @@ class EpisodeMaker:
         """The mosaic at `points`, from one place for all views but those marked `elsewhere`."""
         draw = self._draw
         origin = torch.where(elsewhere, draw.uniform(-1, 1, VIEWS, 2), draw.uniform(-1, 1, 1, 2))
-        offsets = points * (draw.uniform(0.1, 1, 1, 1, 1, 1) * 1.3 * VIEW / CONTEXT)
+        offsets = points * (draw.uniform(0.25, 1.7, 1, 1, 1, 1) * VIEW / CONTEXT)
         return cut(self._atlas, origin.flatten(0, 1)[:, None, None], offsets.flatten(0, 1)).unflatten(0, (-1, VIEWS))
 
     def _background(self, centre: Tensor, scale: Tensor, scenery: Tensor, gone: Tensor) -> Tensor:

@@ -20,8 +20,8 @@ from pursuit_nodes.training.appearance.network import AppearanceNetwork
 
 Inputs = dict[str, np.ndarray]
 
-# The convolutions between the first and the last run on 8-bit integers, which nearly halves the time.
-INTEGER_LAYERS = ("/backbone/backbone.1/", "/backbone/backbone.2/", "/fuse/", "/context/", "/refine/")
+# All convolutions but the last run on 8-bit integers, which nearly halves the time.
+INTEGER_LAYERS = ("/backbone/", "/fuse/", "/context/", "/refine/")
 
 
 class _Examples(CalibrationDataReader):
@@ -39,7 +39,7 @@ def export(network: AppearanceNetwork, episodes: Episodes) -> dict[str, np.ndarr
     for images, boxes in zip(episodes.images, episodes.boxes, strict=True):
         looks = network.describe(images[:NOW]).repeat(LOOKS, 1, 1, 1), boxes[:NOW].repeat(LOOKS, 1, 1)
         memory = merged_memory(*(part.numpy() for part in network.remember(*looks)))
-        examples.append({"image": images[NOW].permute(1, 2, 0).byte().contiguous().numpy(), **memory})
+        examples.append({"image": images[NOW].byte().numpy(), **memory})
     graphs = {
         "remember": _traced(network, "remember", {"looks": looks[0].numpy(), "look_boxes": looks[1].numpy()}),
         "search": _quantised(_traced(network, "search", examples[0]), examples),

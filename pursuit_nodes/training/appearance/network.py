@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, normalize, relu
+from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, one_hot, relu
 
 from pursuit_nodes.pursuit.appearance import CELLS, CONTEXT, FEATURES
 from pursuit_nodes.training.appearance.episodes import NOW, Episodes
@@ -11,10 +11,12 @@ from pursuit_nodes.training.appearance.sprites import pixel_centres
 KEY, VALUE, WIDE = 32, 32, 96
 LABELS = 7
 CONTRAST_FLOOR = 12.0  # grey levels
+BRIGHTEST = 6.0  # in mean deviations; a narrow range loses less to 8 bits
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+    padding = (size - stride + 1) // 2
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, padding, bias=False), nn.BatchNorm2d(outputs))
 
 
 class _Residual(nn.Module):
@@ -32,14 +34,27 @@ def _stage(inputs: int, outputs: int, depth: int, size: int = 3, stride: int = 2
     return nn.Sequential(_layer(inputs, outputs, size, stride), nn.ReLU(), _Residual(outputs, depth))
 
 
+def _foveation() -> Tensor:
+    """(remembered cells, cells): keeps each cell of a look's middle half, and averages the others in fours."""
+    place = torch.cartesian_prod(*[torch.arange(CELLS)] * 2)
+    central = ((place >= CELLS // 4) & (place < CELLS - CELLS // 4)).all(1, True)
+    members = one_hot(torch.where(central, place, place // 2 * 2).unique(dim=0, return_inverse=True)[1]).T
+    return members / members.sum(1, True)
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors * ((vectors * vectors).sum(-1, True) + 1e-6).rsqrt()
+
+
 class AppearanceNetwork(nn.Module):
     """Positions run from -1 to 1 across a view; a box is centre x, y, width, height."""
 
     cells: Tensor
+    foveation: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.backbone = nn.Sequential(_stage(3, 16, 0), _stage(16, 32, 1), _stage(32, FEATURES, 2))
+        self.backbone = nn.Sequential(_stage(3, 32, 1, size=6, stride=4), _stage(32, FEATURES, 2))
         self.key = nn.Linear(FEATURES, KEY)
         self.sharpness = nn.Parameter(torch.full((2, 1, 1), 2.3))
         self.value, self.label = nn.Linear(FEATURES, VALUE), nn.Linear(LABELS, VALUE)
@@ -51,35 +66,39 @@ class AppearanceNetwork(nn.Module):
         nn.init.normal_(self.answer.weight, std=0.005)
         self.answer.bias = nn.Parameter(torch.tensor([-4.0, 0, -2, 0, 0, 0, 0]))
         self.register_buffer("cells", pixel_centres(CELLS, torch.device("cpu")).flatten(0, 1), persistent=False)
+        self.register_buffer("foveation", _foveation(), persistent=False)
 
     def describe(self, images: Tensor) -> Tensor:
-        """Features (n, cells, FEATURES) of images (n, 3, VIEW, VIEW) from 0 to 255, whatever their exposure."""
-        centred = images - images.mean((1, 2, 3), True)
-        images = centred / (centred.abs().mean((1, 2, 3), True) + CONTRAST_FLOOR)
-        if self.training:
-            images = images.contiguous(memory_format=torch.channels_last)
-        return self.backbone(images).flatten(2).transpose(1, 2)
+        """Features (n, cells, FEATURES) of images (n, VIEW, VIEW, 3) from 0 to 255, whatever their exposure."""
+        sample = images[:, 2::4]
+        mean = sample.mean((1, 2, 3), True)
+        gain = 1 / ((sample - mean).abs().mean((1, 2, 3), True) + CONTRAST_FLOOR)
+        images = ((images - mean) * gain).clamp(-BRIGHTEST, BRIGHTEST)
+        return self.backbone(images.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
 
     def remember(self, looks: Tensor, look_boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The memory of the first and the recent look (n, 2, cells, FEATURES), with the target's box in each (n, 2, 4).
 
         A key to find each cell by, a value that says where in the box it lay, and a weight for each feature.
         """
-        offsets, half = self.cells - look_boxes[:, :, None, :2], look_boxes[:, :, None, 2:] / 2
+        looks = self.foveation @ looks
+        with torch.autocast(looks.device.type, enabled=False):
+            places = self.foveation @ self.cells
+        offsets, half = places - look_boxes[:, :, None, :2], look_boxes[:, :, None, 2:] / 2
         within = ((half - offsets.abs()) * (1.5 * CELLS) + 0.5).sigmoid()
         inside = within[..., :1] * within[..., 1:]
         place = (offsets / (half + 1 / CELLS)).clamp(-2, 2)
         near = (-0.4 * (place * place).sum(-1, True)).exp()
         labels = torch.cat([3 * inside, 3 * near * place, 12 * near * offsets, 8 * near * half], -1)
         values = relu(self.value(looks) + self.label(labels))
-        keys = normalize(self.key(looks), dim=-1) * self.sharpness.exp()
+        keys = _unit(self.key(looks)) * self.sharpness.exp()
         prototypes = (inside / (inside.sum(2, True) + 1e-3)).transpose(2, 3) @ looks
         return keys.transpose(2, 3), values, self.prototype(prototypes.flatten(1))[:, None]
 
     def locate(self, features: Tensor, keys: Tensor, values: Tensor, emphasis: Tensor) -> tuple[Tensor, Tensor]:
         """For each cell: logits (n, cells, 3) of being the target's centre, of its box's overlap with the true one,
         and of showing the target; and that box (n, cells, 4)."""
-        recalled = (normalize(self.key(features), dim=-1)[:, None] @ keys).softmax(-1) @ values
+        recalled = (_unit(self.key(features))[:, None] @ keys).softmax(-1) @ values
         evidence = torch.cat([features, features * emphasis, recalled[:, 0], recalled[:, 1]], -1)
         maps = self.fuse(evidence.unflatten(1, (CELLS, CELLS)).permute(0, 3, 1, 2))
         maps = self.refine(relu(maps + interpolate(self.context(maps), scale_factor=2.0)))
@@ -90,7 +109,7 @@ class AppearanceNetwork(nn.Module):
 
     def search(self, image: Tensor, keys: Tensor, values: Tensor, emphasis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """As the tracker calls it, for one uint8 view (VIEW, VIEW, 3): its features, probabilities and boxes."""
-        features = self.describe(image.permute(2, 0, 1)[None].float())
+        features = self.describe(image[None].float())
         logits, boxes = self.locate(features, keys, values, emphasis)
         return features[0], logits[0].sigmoid(), boxes[0]
 

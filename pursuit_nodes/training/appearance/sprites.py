@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, grid_sample, normalize
+from torch.nn.functional import avg_pool2d, grid_sample, interpolate, normalize
 
-from pursuit_nodes.training.appearance.backdrops import cut
+from pursuit_nodes.training.appearance.backdrops import TILE, cut
 from pursuit_nodes.training.appearance.draws import Draws
 from pursuit_nodes.training.appearance.figures import DARK, LIGHT, MAX_PARTS, Figure, Part
 
@@ -16,6 +16,7 @@ POSES = 8  # of each figure, in the order of a film
 SIDE = 48
 RAYS = 72
 FIGURES_AT_ONCE = 256
+CROWD_CELLS, CROWDED_SHARE = (20, 32, 40, 64), 0.3  # mosaic pixels to a figure, in each layer; share of the tiles
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,25 @@ def pixel_centres(side: int, device: torch.device) -> Tensor:
 def render_sprites(figures: Sequence[Figure], atlas: Tensor) -> Sprites:
     groups = [_render(figures[at : at + FIGURES_AT_ONCE], atlas) for at in range(0, len(figures), FIGURES_AT_ONCE)]
     return Sprites(*(torch.cat(column) for column in zip(*groups, strict=True)))
+
+
+def crowded(atlas: Tensor, sprites: Sprites) -> Tensor:
+    """The mosaic with figures strewn over some tiles, since real scenery is full of things that could be targets."""
+    tiles = atlas.shape[-1] // TILE
+    by_tile = Draws(atlas.device, (1, 1, tiles, tiles))
+    density = by_tile.uniform(0, 0.6) * by_tile.chance(CROWDED_SHARE)
+    for side in CROWD_CELLS:
+        across = atlas.shape[-1] // side
+        draw = Draws(atlas.device, (across**2,))
+        chosen = draw.integer(0, len(sprites.pixels)), draw.integer(0, POSES)
+        aspect = sprites.aspects[chosen]
+        size = torch.stack([aspect, 1 / aspect], -1).clamp(max=1)[:, None, None] * draw.uniform(0.6, 1, 1, 1, 1)
+        grid = (pixel_centres(side, atlas.device) + (1 - size) * draw.uniform(-1, 1, 1, 1, 2)) / size
+        layer = grid_sample(sprites.pixels[chosen].float(), grid, align_corners=False)
+        layer *= draw.chance(interpolate(density, across).flatten())[:, None, None, None]
+        layer = layer.unflatten(0, (across, across)).permute(2, 0, 3, 1, 4).reshape(4, *atlas.shape[1:])
+        atlas = torch.addcmul(layer[:3], atlas, 1 - layer[3:])
+    return atlas
 
 
 def _render(figures: Sequence[Figure], atlas: Tensor) -> tuple[Tensor, Tensor]:
