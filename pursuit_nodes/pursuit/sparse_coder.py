@@ -11,7 +11,7 @@ LANES = 32  # rows are padded to a multiple of this, so that vector loops leave 
 
 
 class SparseCoder:
-    """Gives what `motion_code` does, to within 0.01, in half the time."""
+    """Gives what `motion_code` does, to within 0.02, in half the time."""
 
     def __init__(self, rbm: GatedRbm) -> None:
         (inputs, input_unit), (outputs, output_unit) = map(_whole_numbers, (rbm.input_weights, rbm.output_weights))

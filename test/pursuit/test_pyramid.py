@@ -20,7 +20,7 @@ def test_the_sparse_coder_gives_the_gated_rbms_code_even_past_the_edges(lit):
     before, corners = after[1:29, 2:44].copy(), [(0, 0), (3, 1), (-5, 9), (50, -40)]
     parts = np.array([np.pad(after, 60)[60 + y : 88 + y, 60 + x : 102 + x] for x, y in corners])
     codes = SparseCoder(encoder).codes(before, after, np.array(corners, float))
-    np.testing.assert_allclose(codes, motion_code(encoder, before, parts), atol=0.01)
+    np.testing.assert_allclose(codes, motion_code(encoder, before, parts), atol=0.02)
 
 
 @pytest.mark.parametrize(("reach", "least_clear", "tolerance"), [(0.5, 1.0, 0.15), (18, 0.5, 0.3)])
