@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parent))  # for the helpers beside this fi
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # A robot need not have these, so `colcon test` skips what needs them. `make test` installs them all.
-OPTIONAL = {"torch": "train", "matplotlib": "train", "embreex": "sim", "distributed": "cluster"}
+OPTIONAL = {"torch": "train", "onnx": "train", "matplotlib": "train", "embreex": "sim", "distributed": "cluster"}
 
 
 def skip_if_optional(report, where):

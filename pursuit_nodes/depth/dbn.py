@@ -14,7 +14,7 @@ class DepthDbn:
     def __init__(self, settings: DepthSettings) -> None:
         self._paper = settings.preset == "paper"
         if self._paper:
-            from pursuit_nodes.depth.thesis.network import ThesisDbn
+            from pursuit_nodes.depth.thesis.dbn import ThesisDbn
 
             self._update: Callable[..., RawDepth | DbnDepth] = ThesisDbn(settings.weights).update
         else:

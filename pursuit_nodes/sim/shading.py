@@ -3,9 +3,9 @@
 import math
 
 import cv2
-import numba
 import numpy as np
 
+from pursuit_nodes.kernels import kernel
 from pursuit_nodes.sim.textures import SIDE
 
 LEVELS = SIDE.bit_length()
@@ -15,7 +15,7 @@ STAINS, SHADOWS = 0, 1  # every scene's first two textures
 STAIN_TILES = 9.3  # stains span many tiles, which hides the repetition
 SHADOW_TILE = 30.0  # metres
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_compiled = kernel(fastmath=True, error_model="numpy")
 
 
 def mip_chain(texture: np.ndarray) -> np.ndarray:

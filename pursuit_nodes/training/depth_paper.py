@@ -15,7 +15,7 @@ from pursuit_nodes.depth.thesis.mrf import confidence_of, most_probable
 from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.thesis.clips import Clips, render_clips
+from pursuit_nodes.training.thesis.clips import GRID, Clips, render_clips
 from pursuit_nodes.training.thesis.network import (
     BATCH,
     DROPOUT,
@@ -146,7 +146,7 @@ def _fit_error_unit(
 
 def _predict(arrays: dict[str, np.ndarray], clips: Clips) -> tuple[np.ndarray, np.ndarray]:
     """Log depths and their expected errors, each (clips, h, w)."""
-    maps = np.array([depth_and_error(arrays, c2) for c2 in clips.maps()])
+    maps = np.array([depth_and_error(arrays, top_layer(arrays, windows(c2)), GRID) for c2 in clips.maps()])
     return maps[:, 0], maps[:, 1]
 
 

@@ -60,6 +60,11 @@ def load_weights(model: str, folder: str | Path = "", shapes: Mapping[str, tuple
     return weights
 
 
+def graph_path(model: str) -> Path:
+    """A depth model's wiring, which is the same for all its weights."""
+    return SHIPPED / f"{model}.onnx"
+
+
 def _read(path: Path, model: str) -> Weights:
     try:
         with safetensors.safe_open(path, "numpy") as file:

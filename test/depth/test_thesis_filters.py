@@ -17,7 +17,7 @@ def grating(wavelength, speed, direction, contrast=50.0, brightness=128.0):
     y, x = np.mgrid[:24, :24]
     along = x * math.cos(direction) + y * math.sin(direction)
     frames = [brightness + contrast * np.sin(math.tau * (along - speed * t) / wavelength) for t in range(20)]
-    return [model.gabor_responses(frame) for frame in frames]
+    return np.array([model.gabor_responses(frame) for frame in frames])
 
 
 def last_energy(**motion):
@@ -55,6 +55,15 @@ def test_max_pool_takes_the_largest_of_each_block():
 def test_c2_finds_the_velocity_of_a_texture():
     x, y = np.median(last_energy().image_motion(), (0, 1)) * model.STRIDE
     assert (x, y) == pytest.approx((1, -1), abs=0.15)
+
+
+def test_a_clip_reads_the_same_after_earlier_frames():
+    frames = [np.roll(TEXTURE, n * n // 20, 1)[:120, :160] for n in range(27)]
+    long, short = FilterBankEnergy(CAMERA), FilterBankEnergy(CAMERA)
+    for n, frame in enumerate(frames):
+        for bank in (long, short)[: 1 + (n >= 7)]:
+            bank.observe(frame, n / 10)
+    np.testing.assert_allclose(long.energy().c2, short.energy().c2, atol=2e-3)
 
 
 def test_stamps_are_ten_frames_late_and_never_run_backward():

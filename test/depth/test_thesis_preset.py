@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.depth.thesis.network import MODEL, windows
+from pursuit_nodes.depth.thesis.dbn import ThesisDbn
+from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
+from pursuit_nodes.depth.thesis.network import MODEL, depth_and_error, top_layer, windows
 from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.sim.flight import random_flight
 from pursuit_nodes.weights import load_weights
@@ -43,6 +45,14 @@ def test_forward_flight_gives_the_centre_frames_depth_in_metres(flown):
     near = truth < 30
     assert np.median(np.abs(np.log(result.depth[near] / truth[near]))) < 0.3
     assert np.array_equal(result.depth, last_map(camera, views).depth)
+
+
+def test_integer_arithmetic_changes_depth_by_under_a_per_cent(flown):
+    camera, views = flown
+    bank, arrays = FilterBankEnergy(camera), load_weights(MODEL).arrays
+    energy = [bank.update(view.image, n / 30) for n, view in enumerate(views)][-1]
+    raw, exact = ThesisDbn().update(energy), depth_and_error(arrays, top_layer(arrays, windows(energy.c2)), (30, 40))
+    assert np.abs(np.subtract([raw.log_depth, raw.error], exact)).mean((1, 2)).max() < 0.01
 
 
 def test_without_poses_the_same_map_comes_in_steps(flown):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from pursuit_nodes.depth.thesis.network import MODEL, depth_and_error, read_out, top_layer, windows
+from pursuit_nodes.depth.thesis.dbn import ThesisDbn
+from pursuit_nodes.depth.thesis.network import MODEL, read_out, top_layer, windows
+from pursuit_nodes.depth.thesis.packets import BankEnergy
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.depth_paper import r_squared, score, train
 from pursuit_nodes.training.thesis.clips import render_clips
@@ -36,9 +38,9 @@ def test_a_short_run_writes_a_model_that_loads(tmp_path):
     figures = train(tmp_path, photos=None, seed=1, effort=0.003)
     weights = load_weights(MODEL, tmp_path)
     assert (weights.training["seed"], weights.training["held_out"]) == (1, figures)
-    log_depth, error = depth_and_error(weights.arrays, np.random.default_rng(0).random((9, 8, 5, 6)))
-    assert log_depth.std() > 0
-    assert np.isfinite(error).all()
+    raw = ThesisDbn(tmp_path).update(BankEnergy(0.0, None, np.random.default_rng(0).random((9, 8, 5, 6))))
+    assert raw.log_depth.std() > 0
+    assert np.isfinite(raw.error).all()
 
 
 def test_the_shipped_dbn_beats_linear_regression_in_new_forests(tmp_path):

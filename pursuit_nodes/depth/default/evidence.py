@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.depth.default.history import Baseline
 from pursuit_nodes.depth.default.packets import PEAKS
@@ -12,6 +11,7 @@ from pursuit_nodes.depth.default.tunings import TUNINGS, nearness_of
 from pursuit_nodes.depth.retina import CELL
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.flow import flow_lines
+from pursuit_nodes.kernels import kernel
 
 # Around the peak each baseline is tried again: (tunings along the flow line, pixels beside it).
 # A better match beside the line betrays a thing that moves by itself, or a wrong pose.
@@ -100,7 +100,7 @@ def _steps_to_neighbours(peak: np.ndarray) -> list[np.ndarray]:
     return [_byte(step / (np.abs(step) + 2), 127, 128) for step in steps]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _likelihoods(mismatch: np.ndarray, least: np.ndarray) -> np.ndarray:
     """The energy of each pair of tunings, as a share of the cell's whole: high and narrow where the match is clear."""
     tunings, cells = mismatch.shape

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.depth.default.packets import Viewpoint
 from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.kernels import kernel
 
 # The expected error of a pixel that nothing is known of.
 UNKNOWN = 1e3
@@ -47,7 +47,7 @@ class Memory:
         return np.stack([_carried(lines, inverse_depth), _worn(error, places, wear), sky])
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def merge(old: np.ndarray, new: np.ndarray, typical: float) -> np.ndarray:
     """The two maps weighed by their errors. Where they disagree, the new one gains and the result is less sure."""
     fused = np.empty_like(new)
@@ -69,7 +69,7 @@ def _sample(layer: np.ndarray, places: np.ndarray) -> np.ndarray:
     return cv2.remap(layer, places[0], places[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _places(lines: np.ndarray, inverse_depth: np.ndarray) -> np.ndarray:
     """x and y (2, h, w) of each pixel in the earlier map; just outside it, if it was not in view."""
     height, width = inverse_depth.shape
@@ -89,7 +89,7 @@ def _places(lines: np.ndarray, inverse_depth: np.ndarray) -> np.ndarray:
     return places
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _carried(lines: np.ndarray, earlier: np.ndarray) -> np.ndarray:
     """The inverse depth now, of things along each pixel's ray that had the inverse depth `earlier` then."""
     now = np.empty_like(earlier)
@@ -102,7 +102,7 @@ def _carried(lines: np.ndarray, earlier: np.ndarray) -> np.ndarray:
     return now
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _worn(error: np.ndarray, places: np.ndarray, wear: float) -> np.ndarray:
     height, width = error.shape
     worn = np.empty_like(error)

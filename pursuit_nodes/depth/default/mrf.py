@@ -6,14 +6,15 @@ The thesis has one trust and one bond (α2) for the whole map; here the DBN give
 """
 
 import numpy as np
-from numba import njit
+
+from pursuit_nodes.kernels import kernel
 
 # α1, in tunings squared: neighbours farther apart than its root lie on different surfaces.
 SATURATION = 16.0
 SWEEPS = 8
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def relax(observed: np.ndarray, trust: np.ndarray, right: np.ndarray, below: np.ndarray, sweeps: int) -> np.ndarray:
     """Descend toward the most probable map by reweighted Jacobi sweeps. All arrays are float32 (h, w).
 

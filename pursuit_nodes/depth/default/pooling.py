@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.depth.default.sweep import OUT_OF_VIEW
+from pursuit_nodes.kernels import kernel
 
 # What a scanline pays to move to the next tuning, and to jump to any, in units of mismatch summed over baselines.
 SLOPE_PENALTY = 80
@@ -15,7 +15,7 @@ UNSEEN_PENALTY = 18
 RIVAL_DISTANCE = 3
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def add_baseline(total: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
     """Add one baseline's `mismatch` (tunings, cells) to `total` (int16); a tuning out of view counts as a fair match.
 
@@ -44,7 +44,7 @@ def add_baseline(total: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
     return summary
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def pool_neighbours(mismatch: np.ndarray) -> np.ndarray:
     """A 3x3 binomial mean of each tuning of int16 (tunings, rows, columns)."""
     tunings, rows, columns = mismatch.shape
@@ -71,7 +71,7 @@ def pool_scanlines(mismatch: np.ndarray) -> np.ndarray:
     return down + cv2.transpose(across.reshape(columns, -1)).reshape(mismatch.shape)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _both_ways(mismatch: np.ndarray) -> np.ndarray:
     tunings, steps, lanes = mismatch.shape
     pooled = np.zeros((tunings, steps, lanes), np.int16)
@@ -95,7 +95,7 @@ def _both_ways(mismatch: np.ndarray) -> np.ndarray:
     return pooled
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def find_peak(mismatch: np.ndarray, avoid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The best fractional tuning (float32) of each cell of int16 (tunings, cells), and its mismatch (int16).
 

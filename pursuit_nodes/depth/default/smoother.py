@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.depth.default.fusion import UNKNOWN, Memory, merge
 from pursuit_nodes.depth.default.mrf import SWEEPS, relax
@@ -11,6 +10,7 @@ from pursuit_nodes.depth.default.tunings import nearness_of
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.geometry.quantile import quantile
+from pursuit_nodes.kernels import kernel
 
 # The expected relative error at which confidence is one half.
 CONFIDENT_ERROR = 0.09
@@ -70,7 +70,7 @@ class FusingSmoother:
         return recalled
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _as_map(
     nearness: np.ndarray, error: np.ndarray, sky: np.ndarray, shared: float, doubt: float, typical: float
 ) -> np.ndarray:

@@ -4,16 +4,16 @@ A response is kept as a mismatch, so the strongest response is the smallest numb
 """
 
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.depth.default.patches import FRACTION_BITS, patch_difference
 from pursuit_nodes.depth.retina import CELL
+from pursuit_nodes.kernels import kernel
 
 OUT_OF_VIEW = 255
 _STEPS = 1 << FRACTION_BITS
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def sweep(
     now: np.ndarray, then: np.ndarray, turned: np.ndarray, epipole: np.ndarray, nearness: np.ndarray, aside: np.ndarray
 ) -> np.ndarray:

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_nodes.depth.retina import Retina
-from pursuit_nodes.depth.thesis.motion_model import CENTRE, FRAMES, STRIDE, gabor_responses, max_pool, motion_energy
+from pursuit_nodes.depth.thesis.motion_model import (
+    CENTRE,
+    FRAMES,
+    ORIENTATIONS,
+    STRIDE,
+    WAVELENGTHS,
+    gabor_responses,
+    max_pool,
+    motion_energy,
+)
 from pursuit_nodes.depth.thesis.packets import BankEnergy, Passage
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import turn_angle
@@ -27,7 +36,6 @@ SHARPEST_TURN = math.radians(8)  # over a clip
 @dataclass(frozen=True)
 class _Frame:
     stamp: float
-    responses: np.ndarray
     pose: np.ndarray | None
     speed: float | None
     attitude: np.ndarray | None
@@ -46,6 +54,9 @@ class FilterBankEnergy:
         self._cells = working.resized(working.width // STRIDE, working.height // STRIDE)
         self._seen = None if seen is None else ~max_pool(~seen)
         self._clip: deque[_Frame] = deque(maxlen=FRAMES)
+        size = working.height, working.width
+        self._responses = np.empty((FRAMES, len(WAVELENGTHS), ORIENTATIONS, *size), np.complex64)
+        self._oldest = 0  # of the responses, which are a ring
         self._size: tuple[int, ...] = ()
 
     def update(
@@ -70,10 +81,12 @@ class FilterBankEnergy:
     ) -> None:
         """Add a frame to the clip."""
         if frame.shape[:2] != self._size or stamp < self._clip[-1].stamp:
-            self._size = frame.shape[:2]
+            self._size, self._oldest = frame.shape[:2], 0
             self._clip.clear()
         attitude = attitude if pose is None else pose[:3, :3]
-        self._clip.append(_Frame(stamp, gabor_responses(self._retina.picture(frame)), pose, speed, attitude))
+        self._clip.append(_Frame(stamp, pose, speed, attitude))
+        self._responses[self._oldest] = gabor_responses(self._retina.picture(frame))
+        self._oldest = (self._oldest + 1) % FRAMES
 
     def energy(self) -> BankEnergy:
         clip = list(self._clip)
@@ -83,7 +96,7 @@ class FilterBankEnergy:
         if step is not None and step < SHORTEST_STEP:
             return BankEnergy(clip[CENTRE].stamp, Passage(self._cells, self._seen, step, STANDING))
         doubt = TOO_FAST if (step or 0) > LONGEST_STEP else "" if _seems_forward(clip[0], clip[-1]) else NOT_FORWARD
-        c2 = motion_energy([frame.responses for frame in clip])
+        c2 = motion_energy(self._responses, self._oldest)
         return BankEnergy(clip[CENTRE].stamp, Passage(self._cells, self._seen, step, doubt), c2.astype(np.float16))
 
 

@@ -5,7 +5,6 @@ Directions turn from image right toward image down. Speeds are in pixels a frame
 
 import functools
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -32,20 +31,22 @@ def gabor_responses(grey: np.ndarray) -> np.ndarray:
     return np.array(parts).view(np.complex64).reshape(len(WAVELENGTHS), ORIENTATIONS, *grey.shape)
 
 
-def motion_energy(clip: Sequence[np.ndarray]) -> np.ndarray:
-    """C2 for the centre of `FRAMES` Gabor responses: float32 (speeds, directions, h / STRIDE, w / STRIDE), -1 to 1."""
-    c1 = max_pool(s1(clip))
+def motion_energy(clip: np.ndarray, oldest: int = 0) -> np.ndarray:
+    """C2 for the centre of a clip: float32 (speeds, directions, h / STRIDE, w / STRIDE), -1 to 1.
+
+    `clip` is a ring of `FRAMES` Gabor responses, which starts at `oldest`.
+    """
+    c1 = max_pool(s1(clip, oldest))
     return max_pool(s2(c1))
 
 
-def s1(clip: Sequence[np.ndarray]) -> np.ndarray:
+def s1(clip: np.ndarray, oldest: int = 0) -> np.ndarray:
     """The amplitude of each spatio-temporal quadrature pair, (speeds, directions, h, w)."""
-    shape = clip[0].shape[2:]
+    shape, filters = clip.shape[3:], np.roll(_temporal_filters(), oldest, -1)
     amplitudes = np.empty((len(SPEEDS), 2, ORIENTATIONS, math.prod(shape)), np.float32)
     for scale, orientation in np.ndindex(len(WAVELENGTHS), ORIENTATIONS):
         speeds = scale == SCALE_OF_SPEED
-        history = np.array([responses[scale, orientation].ravel() for responses in clip])
-        matched = _temporal_filters()[speeds].reshape(-1, FRAMES) @ history
+        matched = filters[speeds].reshape(-1, FRAMES) @ clip[:, scale, orientation].reshape(FRAMES, -1)
         amplitudes[speeds, :, orientation] = np.abs(matched).reshape(speeds.sum(), 2, -1)
     return amplitudes.reshape(len(SPEEDS), len(DIRECTIONS), *shape)
 

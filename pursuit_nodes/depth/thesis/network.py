@@ -1,36 +1,16 @@
-"""The thesis's second stage (section 4.4): a deep belief network reads each cell's depth from a 3x3 window of C2."""
+"""The thesis's deep belief network (section 4.4), which reads each cell's depth from a 3x3 window of C2."""
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
 from pursuit_nodes.boltzmann.units import sigmoid
 from pursuit_nodes.depth.thesis.motion_model import TUNINGS
-from pursuit_nodes.depth.thesis.packets import BankEnergy, DbnDepth
-from pursuit_nodes.weights import load_weights
 
 MODEL = "depth_paper"
-HIDDEN = (800, 800, 800)
+INPUTS, HIDDEN = 9 * TUNINGS, (800, 800, 800)
 LOG_DEPTH_RANGE = (math.log(4), math.log(1000))  # in steps; sky counts as the farthest
-
-
-class ThesisDbn:
-    def __init__(self, weights_folder: str | Path = "") -> None:
-        self._arrays = load_weights(MODEL, weights_folder).arrays
-
-    def update(self, energy: BankEnergy) -> DbnDepth:
-        if energy.c2 is None:
-            return DbnDepth(energy.stamp, energy.passage)
-        return DbnDepth(energy.stamp, energy.passage, *depth_and_error(self._arrays, energy.c2))
-
-
-def depth_and_error(arrays: Mapping[str, np.ndarray], c2: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """C2 (speeds, directions, h, w) to log depth and its expected error, each float32 (h, w)."""
-    features = top_layer(arrays, windows(c2))
-    log_depth, error = (read_out(arrays, name, features).reshape(c2.shape[2:]) for name in ("depth", "error"))
-    return np.clip(log_depth, *LOG_DEPTH_RANGE), error
 
 
 def window_cells(height: int, width: int) -> np.ndarray:
@@ -45,12 +25,22 @@ def windows(c2: np.ndarray) -> np.ndarray:
     return by_cell[window_cells(*c2.shape[2:])].reshape(len(by_cell), -1)
 
 
+def standardised(arrays: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
+    return (inputs - arrays["input.mean"]) / arrays["input.spread"]
+
+
 def top_layer(arrays: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
     """The last hidden layer's sigmoid units (Figure 5), (n, 800)."""
-    layer = (inputs - arrays["input.mean"]) / arrays["input.spread"]
+    layer = standardised(arrays, inputs)
     for number in range(len(HIDDEN)):
         layer = sigmoid(read_out(arrays, f"hidden.{number}", layer))
     return layer
+
+
+def depth_and_error(arrays: Mapping[str, np.ndarray], top: np.ndarray, grid: tuple[int, ...]) -> list[np.ndarray]:
+    """The top layer (h * w, 800) to log depth and its expected error, each float32 (h, w)."""
+    log_depth, error = (read_out(arrays, name, top).reshape(grid) for name in ("depth", "error"))
+    return [np.clip(log_depth, *LOG_DEPTH_RANGE), error]
 
 
 def read_out(arrays: Mapping[str, np.ndarray], name: str, layer: np.ndarray) -> np.ndarray:

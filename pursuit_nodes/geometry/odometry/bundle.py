@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.geometry.odometry.landmarks import Landmarks
 from pursuit_nodes.geometry.quantile import quantile
+from pursuit_nodes.kernels import kernel
 
 OUTLIER = 2.0  # squared standard deviations at which a landmark has half its weight
 LINK_OUTLIER = 25.0  # the same for a link
@@ -85,7 +85,7 @@ def adjust(
     return Fit(poses, nearness, certainty, errors, costs)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _linearise(
     poses: np.ndarray, rays: np.ndarray, information: np.ndarray, nearness: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -150,7 +150,7 @@ def _linearise(
     return errors, normal, gradient, coupling, certainty, pull
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_block(block: np.ndarray, first: int, second: int, normal: np.ndarray, gradient: np.ndarray) -> None:
     """Add the equations between two views: a 6x6 matrix for the second, then a column with its gradient."""
     for k in range(6):
@@ -163,7 +163,7 @@ def _add_block(block: np.ndarray, first: int, second: int, normal: np.ndarray, g
             normal[6 * second + k, 6 * first + m] -= block[k, m]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_links(
     poses: np.ndarray, links: np.ndarray, slack: np.ndarray, normal: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -188,7 +188,7 @@ def _add_links(
         _add_block(block, view, view + 1, normal, gradient)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _move(poses: np.ndarray, change: np.ndarray) -> None:
     """Turn (by Cayley's formula) and shift each pose but the first by its six numbers of `change`, in place."""
     for view in range(1, len(poses)):
@@ -206,7 +206,7 @@ def _move(poses: np.ndarray, change: np.ndarray) -> None:
                 poses[view, k, m] = moved[k, m]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The top three rows of a product of 4x4 matrices. Numba's `@` would add seconds to the first start."""
     product = np.zeros((3, 4))

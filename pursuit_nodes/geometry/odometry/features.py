@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
-from numba import njit
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.kernels import kernel
 
 CELLS = 150  # at most one new feature in each
 CROWD = 2  # and at most this many in all; the oldest stay
@@ -152,7 +152,7 @@ class Features(Rows):
                 getattr(self, field.name)[stale] = getattr(fresh, field.name)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _sample(image: np.ndarray, x: float, y: float) -> float:
     x, y = min(max(x, 0.0), image.shape[1] - 1.001), min(max(y, 0.0), image.shape[0] - 1.001)
     column, row = np.uint32(x), np.uint32(y)
@@ -162,7 +162,7 @@ def _sample(image: np.ndarray, x: float, y: float) -> float:
     return (1 - v) * upper + v * ((1 - u) * image[below, column] + u * image[below, right])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _normalise(patch: np.ndarray) -> float:
     """Give the patch zero mean and unit length, in place. Returns the length that it had."""
     total = squares = 0.0
@@ -175,7 +175,7 @@ def _normalise(patch: np.ndarray) -> float:
     return length
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _cut_patches(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Normalised patches (n, p) and their slopes (n, 6, p) in shift and warp, less what gain and offset explain."""
     side = 2 * RADIUS + 1
@@ -202,7 +202,7 @@ def _cut_patches(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.
     return patches, slopes
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _fit_patches(
     image: np.ndarray, patches: np.ndarray, solvers: np.ndarray, starts: np.ndarray, warps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -240,7 +240,7 @@ def _fit_patches(
     return pixels, fitted, likeness
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = np.float32(0)
     for k in range(len(first)):

@@ -1,1 +1,1 @@
-"""The parts of `depth_default.py`: its samples, and its network in torch and in ONNX."""
+"""The parts of `depth_default.py`: its samples, and its network in torch."""
