@@ -1,36 +1,41 @@
-"""The speed benchmark's input: a stretch of the demo's flight, flown to and fro, at any size and length."""
+"""The speed benchmark's input: a stretch of a rendered flight, flown to and fro, at any size and length."""
 
 from contextlib import closing
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+import yaml
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.poses import to_quaternion
 from pursuit_nodes.recordings.bag_writer import BagWriter
-from pursuit_nodes.recordings.calibration import info_message
+from pursuit_nodes.recordings.calibration import PINHOLE_KEYS, info_message
 from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, Header, Message, build, image_message, odometry_message
-from pursuit_nodes.sim.flight import Flight, View, demo_flight
+from pursuit_nodes.sim.flight import View, random_flight
 
-FPS, RENDERED, START = 30, 40, 30.0
+FPS, RENDERED, WIDTH, HEIGHT = 30, 40, 640, 480
 FRAME = "camera_optical"
+TRUTH_EVERY = 5
 
 
 @cache
-def _rendered() -> tuple[Flight, list[View]]:
-    flight = demo_flight(640, 480)
-    return flight, [flight.view(START + index / FPS) for index in range(RENDERED)]
+def _rendered(seed: int) -> tuple[Camera, list[View]]:
+    flight = random_flight(
+        seed, "forest", None, WIDTH, HEIGHT, motion="forward", fps=FPS, speed=3, field_of_view=70, target=True
+    )
+    views = [flight.view(index / FPS) for index in range(RENDERED)]
+    if not all(view.target_box for view in views):
+        raise SystemExit(f"with seed {seed} the ball goes out of sight; choose another")
+    return flight.camera, views
 
 
 class Footage:
-    def __init__(self, width: int, height: int) -> None:
-        flight, self._views = _rendered()
-        self.name = f"{width}x{height}"
-        self.camera: Camera = flight.camera.resized(width, height)
-        self.box = tuple(np.multiply(self._views[0].target_box, (width / 640, height / 480) * 2).round().tolist())
-        self._frames = [cv2.resize(view.image, (width, height), interpolation=cv2.INTER_CUBIC) for view in self._views]
+    def __init__(self, width: int, height: int, seed: int) -> None:
+        camera, self._views = _rendered(seed)
+        self.name, self.camera = f"{width}x{height}", camera.resized(width, height)
 
     @staticmethod
     def place(index: int) -> int:
@@ -41,6 +46,16 @@ class Footage:
 
     def pose(self, index: int) -> np.ndarray:
         return self._views[self.place(index)].pose
+
+    def box(self, index: int = 0) -> list[float]:
+        zoom = (self.camera.width / WIDTH, self.camera.height / HEIGHT)
+        return np.multiply(self._views[self.place(index)].target_box, zoom * 2).round().tolist()
+
+    def image(self, index: int, header: Header, form: str) -> Message:
+        """`form` is raw or jpeg."""
+        if form == "raw":
+            return image_message(header, self.frame(index))
+        return build(COMPRESSED_IMAGE, header=header, format=form, data=self._jpegs[self.place(index)])
 
     def companions(self, index: int, nanoseconds: int) -> dict[str, Message]:
         return {
@@ -55,13 +70,38 @@ class Footage:
         encoder.options = {"preset": "ultrafast", "tune": "zerolatency"}
         with closing(BagWriter(folder)) as bag:
             for index in range(count):
-                header, frame = Header(10**18 + index * 10**9 // FPS, FRAME), self.frame(index)
-                image = image_message(header, frame)
-                if form == "jpeg":
-                    image = build(COMPRESSED_IMAGE, header=header, format=form, data=cv2.imencode(".jpg", frame)[1])
-                elif form == "h264":
-                    (packet,) = encoder.encode(av.VideoFrame.from_ndarray(frame, format="bgr24"))
+                header = Header(10**18 + index * 10**9 // FPS, FRAME)
+                if form == "h264":
+                    (packet,) = encoder.encode(av.VideoFrame.from_ndarray(self.frame(index), format="bgr24"))
                     image = build(COMPRESSED_IMAGE, header=header, format=form, data=np.frombuffer(packet, np.uint8))
+                else:
+                    image = self.image(index, header, form)
                 for topic, message in {**self.companions(index, header.nanoseconds), "image": image}.items():
                     bag.write(topic, header.nanoseconds, message)
         return folder
+
+    def write_sequence(self, folder: Path, count: int) -> Path:
+        """JPEGs with true boxes, poses and depth, as `evaluate` and `train` read them."""
+        for name in ("img", "depth"):
+            (folder / name).mkdir(parents=True)
+        for index in range(count):
+            self._jpegs[self.place(index)].tofile(folder / "img" / f"{index:06d}.jpg")
+            if index % TRUTH_EVERY == 0:
+                metres = self._views[self.place(index)].depth
+                stored = np.where(metres < 255, 256 * metres, 0).astype(np.uint16)
+                cv2.imwrite(str(folder / "depth" / f"{index:06d}.png"), stored)
+        np.savetxt(folder / "groundtruth.txt", [self.box(index) for index in range(count)], delimiter=",")
+        poses = [[i / FPS, *self.pose(i)[:3, 3], *to_quaternion(self.pose(i))] for i in range(count)]
+        np.savetxt(folder / "poses.txt", poses)
+        camera = {key: float(getattr(self.camera, key)) for key in ("width", "height", *PINHOLE_KEYS)}
+        (folder / "camera.yaml").write_text(yaml.safe_dump(camera))
+        return folder
+
+    @cached_property
+    def _frames(self) -> list[np.ndarray]:
+        size = (self.camera.width, self.camera.height)
+        return [cv2.resize(view.image, size, interpolation=cv2.INTER_CUBIC) for view in self._views]
+
+    @cached_property
+    def _jpegs(self) -> list[np.ndarray]:
+        return [cv2.imencode(".jpg", frame)[1] for frame in self._frames]

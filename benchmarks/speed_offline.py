@@ -4,22 +4,26 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from speed_footage import FPS, Footage
 
 from pursuit_nodes import DepthEstimator, Tracker
 from pursuit_nodes.recordings.decoder import ImageDecoder
 from pursuit_nodes.recordings.opening import open_recording
 
-PURSUIT = [sys.executable, "-m", "pursuit_nodes"]
+# The commands choose their own number of threads.
+OWN_ENVIRONMENT = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+SETTLING_FRAMES = 20  # for which the paper preset only gathers
 
 
 def api(footage: Footage, count: int, preset: str) -> dict[str, float]:
     tracker, estimator = Tracker(preset), DepthEstimator(footage.camera, preset)
-    tracker.start(footage.frame(0), footage.box)
+    tracker.start(footage.frame(0), footage.box())
     times = []
     for index in range(1, count):
         began = time.perf_counter()
@@ -27,37 +31,41 @@ def api(footage: Footage, count: int, preset: str) -> dict[str, float]:
         tracked = time.perf_counter()
         estimator.update(footage.frame(index), index / FPS, footage.pose(index))
         times.append((tracked - began, time.perf_counter() - tracked))
-    return dict(zip(("tracker ms", "depth ms"), 1e3 * np.mean(times[20:], axis=0), strict=True))
+    return dict(zip(("tracker ms", "depth ms"), 1e3 * np.mean(times[SETTLING_FRAMES:], axis=0), strict=True))
 
 
-def command(*words: object, **environment: str) -> dict[str, float]:
-    """The wall time and the peak memory of one `pursuit` command."""
-    began = time.perf_counter()
-    with subprocess.Popen([*PURSUIT, *map(str, words)], stdout=subprocess.DEVNULL, env=os.environ | environment) as run:
-        peak = 0
-        while run.poll() is None:  # the parent's own peak would pass for the child's in wait4
-            status = Path(f"/proc/{run.pid}/status").read_text().partition("VmHWM:")[2].split()
-            peak = int(status[0]) if status else peak
-            time.sleep(0.01)
-    assert run.returncode == 0
-    return {"s": time.perf_counter() - began, "MB": peak / 1024}
+def command(*words: object, folder: Path | None = None, **environment: str) -> dict[str, float]:
+    """The wall time and the peak memory of one `pursuit` command, run in `folder`, and whether it says it compiles."""
+    line = [sys.executable, "-m", "pursuit_nodes", *map(str, words)]
+    with tempfile.TemporaryFile("w+") as log:
+        began, peak = time.perf_counter(), 0
+        with psutil.Popen(line, stdout=log, stderr=log, cwd=folder, env=OWN_ENVIRONMENT | environment) as run:
+            while run.poll() is None:
+                peak = max(peak, run.memory_info().rss)
+                time.sleep(0.01)
+        seconds = time.perf_counter() - began
+        log.seek(0)
+        said = log.read()
+    if run.returncode:
+        raise subprocess.SubprocessError(said)
+    return {"s": seconds, "MB": peak / 2**20, **({"says it compiles": 1} if "compiling" in said else {})}
 
 
-def bare_loop(footage: Footage, bag: Path) -> float:
-    """Seconds to decode the bag's images and make the two Python calls on each."""
-    began, decoder = time.perf_counter(), ImageDecoder()
-    tracker, estimator = Tracker(), DepthEstimator(footage.camera)
-    with open_recording(str(bag), {"odom": "", "camera_info": ""}) as recording:
-        for index, event in enumerate(recording.events()):
+def bare_loop(footage: Footage, recording: Path, preset: str = "default") -> float:
+    """Milliseconds to decode an image and make the two Python calls on it, after the first."""
+    decoder, tracker, estimator = ImageDecoder(), Tracker(preset), DepthEstimator(footage.camera, preset)
+    done = []
+    with open_recording(str(recording), {"odom": "", "camera_info": ""}) as bag:
+        for index, event in enumerate(bag.events()):
             frame = decoder.decode(event.message)
-            tracker.update(frame, index / FPS) if index else tracker.start(frame, footage.box)
+            tracker.update(frame, index / FPS) if index else tracker.start(frame, footage.box())
             estimator.update(frame, index / FPS, footage.pose(index))
-    return time.perf_counter() - began
+            done.append(time.perf_counter())
+    return 1e3 * float(np.mean(np.diff(done)))
 
 
 def replay(footage: Footage, bag: Path, *options: str) -> dict[str, float]:
-    """`ms a frame` leaves out the start, which `s` includes."""
-    out = bag.with_name("out")
-    whole = command("replay", bag, "--out", out, "--overwrite", "--target", ",".join(map(str, footage.box)), *options)
-    summary = json.loads((out / "summary.json").read_text())
-    return {**whole, "ms a frame": summary["ms_per_frame"]}
+    """`ms` is a frame's after the first; `s` includes the start."""
+    out, target = bag.with_name("out"), ",".join(map(str, footage.box()))
+    whole = command("replay", bag, "--out", out, "--overwrite", "--target", target, *options)
+    return {**whole, "ms": json.loads((out / "summary.json").read_text())["ms_per_frame"]}

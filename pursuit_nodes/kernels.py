@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numba
@@ -17,12 +17,14 @@ NO_CACHE = "every start will compile, as neither the install nor ~/.cache can be
 def kernel(*signatures: Any, **options: Any) -> Callable[[F], F]:
     """`numba.njit`, free of the GIL."""
 
+    jit: Any = partial(numba.njit, *signatures, nogil=True, **options)
+
     def compiled(function: F) -> F:
         try:
-            return numba.njit(*signatures, cache=True, nogil=True, **options)(function)
+            return jit(cache=True)(function)
         except RuntimeError:
             _say_once(NO_CACHE)
-            return numba.njit(*signatures, nogil=True, **options)(function)
+            return jit()(function)
 
     return compiled
 

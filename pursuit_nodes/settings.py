@@ -48,13 +48,13 @@ def checked_value(entry: Field, value: Any) -> Any:
     return value
 
 
-def check_names(given: Iterable[str], known: Iterable[str]) -> None:
-    """Refuse a name that is no setting, and offer the nearest one."""
+def check_names(given: Iterable[str], known: Iterable[str], what: str = "setting") -> None:
+    """Refuse a name that is not known, and offer the nearest one."""
     known = list(known)
     for name in given:
         if name not in known:
             nearest = difflib.get_close_matches(name, known, 1, cutoff=0)
-            raise InputError(f"there is no setting {name!r}; the nearest is {nearest[0]!r}")
+            raise InputError(f"there is no {what} {name!r}; the nearest is {nearest[0]!r}")
 
 
 def _is_number(value: Any) -> bool:

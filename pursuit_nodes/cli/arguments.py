@@ -57,12 +57,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("pipeline", choices=("pursuit", "depth"))
     _add_output(train, default="weights")
     train.add_argument("--preset", choices=PRESETS, help="only that preset's models (default: both)")
-    train.add_argument(
-        "--photos", type=Path, metavar="DIR", help="photographs to learn from and to texture scenes with"
-    )
-    train.add_argument("--seed", type=_natural, default=0)
-    train.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
-    train.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
+    _add_learning(train, train, "photographs to learn from and to texture scenes with")
     adapting = train.add_argument_group("adapting depth to your camera and terrain")
     text = "a bag, or a sequence as `evaluate` reads it, with true depth or poses"
     adapting.add_argument("--from", dest="recording", type=_path, metavar="INPUT", help=text)
@@ -100,10 +95,7 @@ def _add_papers(reproduce: argparse.ArgumentParser) -> None:
         _add_output(paper, default="reproduction")
         size = paper.add_mutually_exclusive_group()
         size.add_argument("--quick", action="store_true", help="a small run of under five minutes")
-        size.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
-        paper.add_argument("--seed", type=_natural, default=0)
-        paper.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
-        paper.add_argument("--photos", type=_path, metavar="DIR", help=photos)
+        _add_learning(paper, size, photos)
         text = f"{videos}; each {INPUT_HELP}"
         paper.add_argument("--videos", type=_path, nargs="+", action="extend", default=[], metavar="INPUT", help=text)
     pursuit.add_argument("--held-out", type=_path, metavar="DIR", help="photographs to test on (default: every eighth)")
@@ -124,6 +116,13 @@ def _add_output(parser: argparse.ArgumentParser, default: str | None = None) -> 
     text = "the folder to write into" + (f" (default: {default})" if default else "")
     parser.add_argument("--out", type=_path, default=default, required=default is None, metavar="DIR", help=text)
     parser.add_argument("--overwrite", action="store_true", help="replace the outputs of an earlier run")
+
+
+def _add_learning(parser: argparse.ArgumentParser, size: argparse._ActionsContainer, photos: str) -> None:
+    size.add_argument("--effort", type=_positive, default=1.0, help="scales the data and the steps (default: 1)")
+    parser.add_argument("--seed", type=_natural, default=0)
+    parser.add_argument("--device", default="cpu", help="where torch trains: cpu or cuda (default: cpu)")
+    parser.add_argument("--photos", type=_path, metavar="DIR", help=photos)
 
 
 def _add_topic(parser: argparse._ActionsContainer) -> None:

@@ -22,7 +22,7 @@ from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
 from pursuit_nodes.outputs.gaze import STATE, GazeOutputSettings, gaze_outputs
 from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.recordings.bag_writer import BagWriter
-from pursuit_nodes.recordings.cdr import TYPES, Message
+from pursuit_nodes.recordings.cdr import FLOAT_ARRAY, TYPES, Message
 
 BAG, VIDEO, TABLE, LOG = NAMES = ("flight", "demo.mp4", "results.txt", "nodes.log")
 DOMAINS = range(70, 100)  # away from the low ids that robots use
@@ -57,7 +57,7 @@ def _fly(folder: Path, seconds: float) -> None:
     topics = {
         **simulator.TOPICS,
         **{output.topic: output.kind for output in outputs},
-        "pan_tilt/commands": "std_msgs/msg/Float64MultiArray",
+        "pan_tilt/commands": FLOAT_ARRAY,
         "/diagnostics": DIAGNOSTICS,
     }
     with deferred_interrupt() as interrupted, ros_context([]), ExitStack() as stack:

@@ -3,12 +3,9 @@
 import sys
 from argparse import Namespace
 
-from tqdm import tqdm
-
 from pursuit_nodes.cli.chosen_settings import chosen_settings
 from pursuit_nodes.cli.replay_job import ReplayOptions, replay
 from pursuit_nodes.cli.replay_many import replay_many
-from pursuit_nodes.compiling import compile_notice
 
 
 def main(arguments: Namespace) -> int:
@@ -23,8 +20,7 @@ def main(arguments: Namespace) -> int:
     )
     if len(arguments.inputs) > 1 or arguments.scheduler:
         return replay_many(arguments, options)
-    with compile_notice(tqdm.write):
-        summary = replay(arguments.inputs[0], arguments.out, options, arguments.overwrite, alone=True)
+    summary = replay(arguments.inputs[0], arguments.out, options, arguments.overwrite, alone=True)
     print("Read " + ", ".join(f"{topic} from {source}" for topic, source in summary["topics"].items()))
     for remark in summary["remarks"]:
         print(f"note: {remark}", file=sys.stderr)

@@ -1,7 +1,6 @@
 """What `pursuit replay` writes."""
 
 import csv
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.cli.replay_pipeline import FrameResult
-from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
@@ -90,52 +88,3 @@ class ReplayFiles:
         if camera.shape[1] < BAG_OVERLAY_WIDTH:
             camera = fitted(camera, BAG_OVERLAY_WIDTH, min(BAG_OVERLAY_WIDTH * frame.shape[0] // frame.shape[1], 960))
         return side_by_side(camera, (depth_picture(found.depth, colour_range), found.reason or caption))
-
-
-class Tally:
-    """Running figures for the summary, in constant memory."""
-
-    def __init__(self) -> None:
-        self.frames = 0
-        self._states: Counter[str] = Counter()
-        self._sources: Counter[str] = Counter()
-        self._reasons: Counter[str] = Counter()
-        self._metric = 0
-        self._confident = self._pursuit_seconds = self._depth_seconds = 0.0
-        self._first: FrameResult | None = None
-
-    def add(self, result: FrameResult) -> None:
-        found = result.depth.depth_map
-        self._first = self._first or result
-        self._last = result
-        self.frames += 1
-        self._states[result.gaze.gaze.state] += 1
-        self._sources[result.depth.fix.source] += 1
-        self._reasons.update([found.reason] if found.reason else [])
-        self._metric += found.metric
-        self._confident += float(np.count_nonzero(found.confidence >= CONFIDENT) / found.confidence.size)
-        self._pursuit_seconds += result.pursuit_seconds
-        self._depth_seconds += result.depth_seconds
-
-    def summary(self) -> dict[str, Any]:
-        if self._first is None:
-            return {"frames": 0}
-        camera, small = self._last.gaze.shot.camera, self._last.depth.depth_map.camera
-        return {
-            "frames": self.frames,
-            "duration_s": round((self._last.recorded - self._first.recorded) / NANOSECONDS, 3),
-            "image_size": [camera.width, camera.height],
-            "pursuit": {
-                "frames_in_state": dict(self._states),
-                "ms_per_frame": round(1e3 * self._pursuit_seconds / self.frames, 2),
-            },
-            "depth": {
-                "size": [small.width, small.height],
-                "metric_frames": self._metric,
-                "relative_frames": self.frames - self._metric,
-                "confident_share": round(self._confident / self.frames, 3),
-                "frames_by_motion_source": dict(self._sources),
-                "frames_by_hindrance": dict(self._reasons),
-                "ms_per_frame": round(1e3 * self._depth_seconds / self.frames, 2),
-            },
-        }

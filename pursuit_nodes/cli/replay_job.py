@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -13,12 +13,13 @@ from zlib import crc32
 from tqdm import tqdm
 
 from pursuit_nodes.cli.output_folder import OutputFolder
-from pursuit_nodes.cli.replay_files import NAMES, SUMMARY, ReplayFiles, Tally
+from pursuit_nodes.cli.replay_files import NAMES, SUMMARY, ReplayFiles
 from pursuit_nodes.cli.replay_pipeline import ReplayPipeline
-from pursuit_nodes.cli.workers import in_background
+from pursuit_nodes.cli.replay_tally import Tally
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.recordings.opening import open_recording
+from pursuit_nodes.weights import write_atomically
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,15 @@ class ReplayOptions:
 def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alone: bool = False) -> dict[str, Any]:
     """Process `source` into `out`, and give its summary. Ctrl-C ends it early, with every file whole.
 
-    A job that runs `alone` shows its progress, and writes each frame on a second core while the next is processed.
+    A job that runs `alone` shows its progress, and spreads over threads.
     """
     began = time.perf_counter()
-    with open_recording(source, options.topics, options.fps, options.poses) as recording:
+    with open_recording(source, options.topics, options.fps, options.poses) as recording, ExitStack() as reading:
         if recording.live:
             raise InputError("replay needs a recording; for a live camera use `pursuit play` and `pursuit run`")
         output = OutputFolder(out, NAMES, overwrite, (Path(source), options.poses))
         pipeline, tally = ReplayPipeline(recording, options.values, options.target), Tally()
-        results = pipeline.results()
+        results = reading.enter_context(closing(pipeline.results(side_by_side=alone)))
         first = next(results)  # shows a bad target or an unreadable camera before anything is written
         started = time.perf_counter()
         summary = {**options.job(source), "complete": False}
@@ -70,16 +71,15 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
                 files = ReplayFiles(out, options.values, options.preview, open_files)
                 frames = chain([first], results)
                 bar = tqdm(frames, total=recording.frame_count, unit="frame", leave=False, disable=not alone or None)
-                write = open_files.enter_context(in_background(files.write)) if alone else files.write
                 for result in open_files.enter_context(bar):
-                    write(result)
+                    files.write(result)
                     tally.add(result)
                     if interrupted.is_set():
                         break
             summary |= {
                 "complete": not interrupted.is_set(),
                 "topics": recording.sources,
-                **tally.summary(),
+                **tally.summary(*pipeline.cpu_seconds()),
                 "skipped_frames": pipeline.frames.skipped,
                 "calibrated": pipeline.frames.camera.calibrated,
                 "remarks": recording.remarks,
@@ -91,6 +91,4 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
 
 
 def _write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    partial = folder / f"{SUMMARY}.partial"
-    partial.write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    partial.replace(folder / SUMMARY)
+    write_atomically(folder / SUMMARY, (json.dumps(summary, indent=2, ensure_ascii=False) + "\n").encode())

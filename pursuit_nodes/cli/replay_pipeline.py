@@ -1,12 +1,15 @@
 """The stages in a row, over every frame of a recording."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from pursuit_nodes.cli.workers import T, one_ahead
 from pursuit_nodes.depth.dbn import DepthDbn
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
@@ -24,15 +27,13 @@ from pursuit_nodes.recordings.recording import Recording
 
 @dataclass(frozen=True)
 class FrameResult:
-    """`recorded` is when the frame was recorded, in nanoseconds. The two times are wall seconds."""
+    """`recorded` is when the frame was recorded, in nanoseconds."""
 
     number: int
     recorded: int
     gaze: GazeResult
     energy: EnergyResult
     depth: DepthResult
-    pursuit_seconds: float
-    depth_seconds: float
 
 
 class ReplayPipeline:
@@ -49,21 +50,43 @@ class ReplayPipeline:
         self._energy = EnergyStep(settings_from(DepthSettings, depth))
         self._dbn = DepthDbn(settings_from(DepthSettings, values["depth_dbn"]))
         self._smoother = MrfSmoother(settings_from(DepthSettings, values["mrf_smoother"]))
+        self._seconds: dict[str, float] = defaultdict(float)
 
-    def results(self) -> Iterator[FrameResult]:
-        return map(self._process, self.frames)
+    def results(self, side_by_side: bool) -> Generator[FrameResult, None, None]:
+        """`side_by_side`, three threads work on three frames at a time. The numbers are the same."""
+        with ExitStack() as threads:
 
-    def _process(self, posed: PosedFrame) -> FrameResult:
-        number, recorded, frame, shot, fix = posed
-        began = time.perf_counter()
-        gaze = self._track(frame, shot.stamp)
-        rate = self._follower.update(replace(gaze, stamp=shot.sensor_time), shot.camera, shot.sensor_time)
-        tracked = time.perf_counter()
-        energy = self._energy.update(frame, shot, fix)
-        depth_map = self._smoother.update(self._dbn.update(energy.energy))
-        depth = DepthResult(energy.shot, energy.fix, depth_map, gaze.box if energy.shot is shot else None)
-        gaze_result = GazeResult(shot, frame, gaze, rate)
-        return FrameResult(number, recorded, gaze_result, energy, depth, tracked - began, time.perf_counter() - tracked)
+            def made(items: Iterator[T]) -> Iterator[T]:
+                return threads.enter_context(closing(one_ahead(items))) if side_by_side else items
+
+            pursued = made(map(self._pursue, self.frames))
+            for posed, gaze, energy in made((posed, gaze, self._measure(posed)) for posed, gaze in pursued):
+                with self._timed("smoothing"):
+                    depth_map = self._smoother.update(self._dbn.update(energy.energy))
+                target = gaze.gaze.box if energy.shot is posed.shot else None
+                depth = DepthResult(energy.shot, energy.fix, depth_map, target)
+                yield FrameResult(posed.number, posed.recorded, gaze, energy, depth)
+
+    def cpu_seconds(self) -> tuple[float, float]:
+        """What pursuit and depth have taken so far."""
+        return self._seconds["pursuit"], self._seconds["energy"] + self._seconds["smoothing"]
+
+    def _pursue(self, posed: PosedFrame) -> tuple[PosedFrame, GazeResult]:
+        shot = posed.shot
+        with self._timed("pursuit"):
+            gaze = self._track(posed.frame, shot.stamp)
+            rate = self._follower.update(replace(gaze, stamp=shot.sensor_time), shot.camera, shot.sensor_time)
+        return posed, GazeResult(shot, posed.frame, gaze, rate)
+
+    def _measure(self, posed: PosedFrame) -> EnergyResult:
+        with self._timed("energy"):
+            return self._energy.update(posed.frame, posed.shot, posed.fix)
+
+    @contextmanager
+    def _timed(self, part: str) -> Iterator[None]:
+        began = time.thread_time()
+        yield
+        self._seconds[part] += time.thread_time() - began
 
     def _track(self, frame: np.ndarray, stamp: float) -> Gaze:
         target, self._target = self._target, None

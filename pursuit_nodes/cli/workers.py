@@ -4,32 +4,25 @@ import multiprocessing
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from pursuit_nodes.errors import InputError
 
+T = TypeVar("T")
 # Each job's index, with its result or with the error that ended it.
 Finished = Generator[tuple[int, Any], None, None]
 CONNECT_SECONDS = 10
 
 
-@contextmanager
-def in_background(action: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
-    """`action` on a thread, one call behind its caller. Its error comes out of the next call, or at the end."""
-    pending: list[Future] = []
-
-    def submit(item: Any) -> None:
-        if pending:
-            pending.pop().result()
-        pending.append(thread.submit(action, item))
-
+def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """`items`, none of them None, each made on a thread while the one before is in use. Closing waits for that."""
     with ThreadPoolExecutor(1) as thread:
-        yield submit
-        for future in pending:
-            future.result()
+        upcoming = thread.submit(lambda: next(items, None))
+        while (item := upcoming.result()) is not None:
+            upcoming = thread.submit(lambda: next(items, None))
+            yield item
 
 
 def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:

@@ -8,6 +8,7 @@ from functools import partial
 from rclpy.node import Node
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.pan_tilt_commander import PanTiltCommanderNode
 from pursuit_nodes.nodes.process import spin
 from pursuit_nodes.nodes.stage_node import StageNode
@@ -15,8 +16,7 @@ from pursuit_nodes.outputs.gaze import GazeOutputSettings, TwistSettings, twist_
 from pursuit_nodes.outputs.head import DRIVERS, DriverSettings
 from pursuit_nodes.pursuit.babbling.babbler import Babbler
 from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.cdr import JOINT_STATE, Header, Message, serialise
-from pursuit_nodes.recordings.motion_feed import head_angles
+from pursuit_nodes.recordings.cdr import Message
 
 # Seconds.
 DISCOVERY = 4.0  # Fast DDS repeats a missed announcement after 3
@@ -68,11 +68,10 @@ class BabblerNode(StageNode):
         self.failure: InputError | None = None
         self._babbler, self._commander, self._stop, self._show = babbler, commander, stop, show
         self._twist = GazeOutputSettings(stamped_twist=commander.settings[TwistSettings].stamped_twist)
-        self._twists = self.outlet(self._twist.kind, "gaze/twist")
+        self.outlet(self._twist.kind, "gaze/twist")
         self._give_up_at, self._pictured_at = time.monotonic() + START_PATIENCE, 0.0
         self._unreadable = ""
-        self.listen(JOINT_STATE, "pan_tilt/measured", partial(self._on_angles, babbler.observe_head))
-        self.listen(JOINT_STATE, "pan_tilt/commanded", partial(self._on_angles, babbler.observe_command))
+        listen_to_head(self, babbler.observe_head, babbler.observe_command)
         self.listen_to_camera_info(lambda info: self._feed.observe_info(info))
         self.listen_to_camera(self._on_image)
         self.steady_timer(SUPERVISE_EVERY, partial(self._or_fail, self._supervise))
@@ -83,10 +82,6 @@ class BabblerNode(StageNode):
 
     def status(self) -> tuple[str, list[str], dict[str, object]]:
         return "babbling", self._feed.remarks, {"seconds": self._babbler.elapsed}
-
-    def _on_angles(self, observe: Callable[[float, float, float], None], state: Message) -> None:
-        if angles := head_angles(state, ("pan", "tilt")):
-            observe(Header.of(state).seconds, *angles)
 
     def _on_image(self, image: Message) -> None:
         now, before = self.now(), self._babbler.elapsed
@@ -99,7 +94,7 @@ class BabblerNode(StageNode):
 
         def steer() -> None:
             rate = self._babbler.update(frame, shot.sensor_time, shot.camera, now)
-            self._twists.publish(serialise(twist_message(shot.header, rate, self._twist)))
+            self.send("gaze/twist", twist_message(shot.header, rate, self._twist))
 
         self._or_fail(steer)
         if self._babbler.elapsed > before:

@@ -6,7 +6,6 @@ from pursuit_nodes.depth.dbn import DepthDbn
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.warm_up import warm_up_depth
 
 
 class DepthDbnNode(StageNode):
@@ -14,7 +13,6 @@ class DepthDbnNode(StageNode):
 
     def __init__(self, links: Links) -> None:
         super().__init__(links)
-        warm_up_depth(self.settings[DepthSettings])
         self._send = self.packet_sender("depth_stages/raw")
         self.receive_packets("depth_stages/energy", self._on_energy)
         self.open()

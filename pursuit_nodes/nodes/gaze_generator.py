@@ -1,9 +1,8 @@
 """The gaze_generator node: motion codes to the target's box and the twist that follows it."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
+from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.target_inputs import TargetInputs
@@ -14,8 +13,7 @@ from pursuit_nodes.pursuit.follower import Follower, FollowerSettings, GazeRate
 from pursuit_nodes.pursuit.gaze import Box, Gaze
 from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
 from pursuit_nodes.pursuit.settings import TrackerSettings
-from pursuit_nodes.recordings.cdr import JOINT_STATE, NANOSECONDS, Header, Message, serialise
-from pursuit_nodes.recordings.motion_feed import head_angles
+from pursuit_nodes.recordings.cdr import NANOSECONDS
 from pursuit_nodes.settings import Settings
 
 
@@ -29,8 +27,9 @@ class GazeGeneratorNode(StageNode):
         self._watchdog = self.steady_timer(self.settings[WatchdogSettings].image_timeout, self.halt)
         self._turning = False
         self._inputs = TargetInputs(self, self._select, lambda x, y: self._generator.select_pixel(x, y))
-        self.listen(JOINT_STATE, "pan_tilt/measured", partial(self._on_angles, Follower.observe_head))
-        self.listen(JOINT_STATE, "pan_tilt/commanded", partial(self._on_angles, Follower.observe_command))
+        listen_to_head(
+            self, lambda *at: self._follower.observe_head(*at), lambda *at: self._follower.observe_command(*at)
+        )
         self.receive_packets("pursuit/motion_code", self._on_code)
         self.open()
         self.reconfigure({TargetSettings})
@@ -54,8 +53,7 @@ class GazeGeneratorNode(StageNode):
         self._watchdog.cancel()
         if self._turning and self._inputs.shot:
             settings = self.settings[GazeOutputSettings]
-            stop = twist_message(self._inputs.shot.header, GazeRate(), settings)
-            self.outlet(settings.kind, "gaze/twist").publish(serialise(stop))
+            self.send("gaze/twist", twist_message(self._inputs.shot.header, GazeRate(), settings))
         self._turning = False
 
     def status(self) -> tuple[str, list[str], dict[str, object]]:
@@ -67,10 +65,6 @@ class GazeGeneratorNode(StageNode):
             self._generator.release()
         else:
             self._generator.select(box)
-
-    def _on_angles(self, observe: Callable[[Follower, float, float, float], None], state: Message) -> None:
-        if angles := head_angles(state, ("pan", "tilt")):
-            observe(self._follower, Header.of(state).seconds, *angles)
 
     def _on_code(self, packet: Packet) -> None:
         shot = self._inputs.shot = packet.shot

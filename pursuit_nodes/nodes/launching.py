@@ -27,7 +27,7 @@ ARGUMENTS: list[tuple[str, str, str, list[str] | None]] = [
     ("preset", "", "default, or paper for each paper as written", ["", *PRESETS]),
     ("weights", "", "A folder made by `pursuit train`", None),
     ("target", "", "The box to follow, x,y,w,h in pixels, or auto", None),
-    ("one_process", "false", "Run the nodes in one process, which takes less CPU and memory", SWITCH),
+    ("one_process", "true", "False gives each node a process, which is slower and takes more memory", SWITCH),
     ("rviz", "false", "Start rviz with the shipped configuration", SWITCH),
     ("fixed_frame", "camera_optical", "rviz's fixed frame; the images' frame id always works", None),
     ("log_level", "info", "Log level of the nodes", ["debug", "info", "warn", "error", "fatal"]),

@@ -1,5 +1,6 @@
 """The motion_encoder node: images to motion codes."""
 
+import numpy as np
 from rclpy.timer import Timer
 
 from pursuit_nodes.nodes.packets import Packet
@@ -45,24 +46,24 @@ class MotionEncoderNode(StageNode):
         self._feed.observe_info(info)
         self._info = info
 
-    def _on_image(self, image: Message) -> None:
+    def _on_image(self, image: Message) -> np.ndarray | None:
         self._waiting = image, self.now()
-        if self._unanswered is None:
-            self._carry_on()
+        return self._carry_on() if self._unanswered is None else None
 
     def _on_fixation(self, packet: Packet) -> None:
         self._fixation = packet.content
         if packet.shot.stamp == self._unanswered:
             self._carry_on()
 
-    def _carry_on(self) -> None:
+    def _carry_on(self) -> np.ndarray | None:
         self._patience.cancel()
         waiting, self._waiting, self._unanswered = self._waiting, None, None
         if waiting is None:
-            return
+            return None
         frame, shot = self._feed.read(*waiting)
         code = self._encoder.encode(frame, shot.stamp, self._fixation)
         self._unanswered = shot.stamp
         self._patience.reset()
         self._send(Packet(shot, code))
         self.health.handled(shot.header)
+        return frame

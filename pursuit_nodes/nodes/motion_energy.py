@@ -3,15 +3,15 @@
 from functools import partial
 
 from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.depth.warm_up import warm_up_motion_energy
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.warm_up import warm_up_depth
 from pursuit_nodes.nodes.wiring import installed, is_remapped
 from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS, EnergyStep
 from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.cdr import Header, Message
+from pursuit_nodes.recordings.cdr import Message
 from pursuit_nodes.recordings.motion_feed import MOTION_TOPICS, POSE_TOPICS, MotionFeed
 from pursuit_nodes.recordings.pairing import Pairing
 from pursuit_nodes.recordings.recording import Event
@@ -25,7 +25,7 @@ class MotionEnergyNode(StageNode):
 
     def __init__(self, links: Links) -> None:
         super().__init__(links)
-        warm_up_depth(self.settings[DepthSettings])
+        warm_up_motion_energy(self.settings[DepthSettings])
         self._send = self.packet_sender("depth_stages/energy")
         self._outputs = self.offer(ENERGY_OUTPUTS)
         self._patience = self.steady_timer(PATIENCE, self._flush)
@@ -85,8 +85,6 @@ class MotionEnergyNode(StageNode):
             self._patience.cancel()
         if not events:
             return
-        if self._links:
-            self._links.await_answer(Header.of(events[-1].message).nanoseconds)
         frame, shot, fix = self._pairing.read(events[-1])
         result = self._step.update(frame, shot, fix)
         self._source = result.fix.source

@@ -4,9 +4,9 @@ from collections import deque
 
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
+from pursuit_nodes.depth.warm_up import warm_up_smoother
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.warm_up import warm_up_depth
 from pursuit_nodes.outputs.depth import DepthOutputSettings, DepthResult, depth_outputs
 from pursuit_nodes.outputs.gaze import BOX, box_from
 from pursuit_nodes.pursuit.gaze import Box
@@ -22,7 +22,7 @@ class MrfSmootherNode(StageNode):
 
     def __init__(self, links: Links) -> None:
         super().__init__(links)
-        warm_up_depth(self.settings[DepthSettings])
+        warm_up_smoother(self.settings[DepthSettings])
         self._boxes: deque[tuple[Header, Box | None]] = deque(maxlen=BOXES_KEPT)
         self.listen(BOX, "gaze/box", self._on_box)
         self.receive_packets("depth_stages/raw", self._on_raw)

@@ -1,4 +1,4 @@
-"""What one stage hands the next, as the bytes of a standard message: named arrays in the safetensors format."""
+"""What one stage hands the next, in a standard message: `format` outlines it in JSON, and `data` holds its arrays."""
 
 import json
 from dataclasses import dataclass, fields, is_dataclass
@@ -6,13 +6,13 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.navigation import Fix
 from pursuit_nodes.recordings.camera_feed import Shot
+from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, TYPES, Message, build, serialise
 
-FORMAT = "safetensors; pursuit_nodes packet"
+LARGE = 2**20  # bytes, above which a picture is left in the message, read-only
 
 
 @dataclass(frozen=True)
@@ -25,25 +25,30 @@ class Packet:
 
 
 def pack(packet: Packet) -> bytes:
-    arrays: dict[str, np.ndarray] = {}
+    """A serialised CompressedImage. A frame is copied once, as each copy of a large one costs a millisecond."""
+    parts: list[np.ndarray] = []
 
     def described(value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            arrays[name := str(len(arrays))] = np.require(value, requirements="C")
-            return {"array": name}
+            start = sum(map(len, parts))
+            parts.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+            return {"array": [start, start + value.nbytes, value.dtype.str, value.shape]}
         if is_dataclass(value):
             values = {entry.name: getattr(value, entry.name) for entry in fields(value)}
             return {"class": f"{type(value).__module__}:{type(value).__name__}", "fields": values}
         return value.item()
 
-    outline = json.dumps(packet, default=described).encode()
-    return safetensors.numpy.save({"outline": np.frombuffer(outline, np.uint8), **arrays})
+    empty = serialise(build(COMPRESSED_IMAGE, header=packet.shot.header, format=json.dumps(packet, default=described)))
+    length = np.uint32(sum(map(len, parts))).tobytes()  # of `data`, the last field
+    return b"".join([empty[: -len(length)], length, *(part.data for part in parts)])
 
 
 def unpack(data: bytes) -> Packet:
     def rebuilt(entry: dict[str, Any]) -> Any:
         if entry.keys() == {"array"}:
-            return arrays[entry["array"]]
+            start, end, dtype, shape = entry["array"]
+            array = np.frombuffer(message.data[start:end], dtype).reshape(shape)
+            return array if array.nbytes > LARGE and array.dtype == np.uint8 else array.copy()
         if entry.keys() != {"class", "fields"}:
             return entry
         module, name = entry["class"].split(":")
@@ -52,10 +57,13 @@ def unpack(data: bytes) -> Packet:
             raise TypeError(f"{entry['class']} is no stage's result")
         return kind(**{key: _tupled(value) for key, value in entry["fields"].items()})
 
+    message: Message = TYPES.deserialize_cdr(data, COMPRESSED_IMAGE)
     try:
-        arrays = safetensors.numpy.load(data)
-        return json.loads(arrays["outline"].tobytes(), object_hook=rebuilt)
-    except (safetensors.SafetensorError, ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
+        packet = json.loads(message.format, object_hook=rebuilt)
+        if not isinstance(packet, Packet):
+            raise TypeError("it holds no stage's result")
+        return packet
+    except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"a packet cannot be read; do all nodes run the same release? ({error})") from error
 
 

@@ -10,7 +10,7 @@ from pursuit_nodes.outputs import gimbal
 from pursuit_nodes.outputs.gaze import STATE, TwistSettings
 from pursuit_nodes.outputs.head import DriverSettings, Fields, Head, RightOfWay
 from pursuit_nodes.pursuit.commander import STEP_PERIOD, Commander, CommanderSettings, HeadCommand
-from pursuit_nodes.recordings.cdr import JOINT_STATE, TYPES, Header, Message, build, serialise
+from pursuit_nodes.recordings.cdr import JOINT_STATE, TYPES, Header, Message, build, head_message, serialise
 from pursuit_nodes.recordings.motion_feed import head_angles
 from pursuit_nodes.settings import Settings
 
@@ -27,8 +27,9 @@ class PanTiltCommanderNode(StageNode):
         self._head = Head(link, self.settings[CommanderSettings])
         self._encoded(HeadCommand((0.0, 0.0), (0.0, 0.0)), 0)  # better refused now than when a stop is due
         self._commands = self.outlet(self._head.driver.kind, link.command_topic)
-        self._measured = self.outlet(JOINT_STATE, "pan_tilt/measured")
-        self._commanded = self.outlet(JOINT_STATE, "pan_tilt/commanded")
+        # These two have REP 103's signs and fixed names, whatever the driver's are.
+        self.outlet(JOINT_STATE, "pan_tilt/measured")
+        self.outlet(JOINT_STATE, "pan_tilt/commanded")
         self._commander, self._right_of_way = Commander(self._head.joints), RightOfWay()
         self._timer = self.steady_timer(STEP_PERIOD, self._step)
         self._busy_at = self._measured_at = 0.0
@@ -37,8 +38,8 @@ class PanTiltCommanderNode(StageNode):
             self._reports = self.listen(gimbal.STATUS, gimbal.status_topic(link.command_topic), self._on_attitude)
         else:
             self._reports = self.listen(JOINT_STATE, "joint_states", self._on_joint_states)
-        self.listen(STATE, "gaze/state", self._on_state)
-        self.listen(self.settings[TwistSettings].kind, "gaze/twist", self._on_twist, depth=1, needed=True)
+        self.listen_at_once(STATE, "gaze/state", self._on_state)
+        self.listen_at_once(self.settings[TwistSettings].kind, "gaze/twist", self._on_twist, depth=1, needed=True)
         self.open()
 
     def restart(self) -> None:
@@ -90,7 +91,7 @@ class PanTiltCommanderNode(StageNode):
         if self._commander.measured and now - self._measured_at > MEASURED_PERIOD:
             self._measured_at = now
             stamp = header.nanoseconds or self.get_clock().now().nanoseconds
-            self._measured.publish(_angles_message(Header(stamp, ""), self._commander.measured))
+            self.send("pan_tilt/measured", head_message(Header(stamp, ""), self._commander.measured))
 
     def _on_state(self, state: Message) -> None:
         now = time.monotonic()
@@ -105,10 +106,7 @@ class PanTiltCommanderNode(StageNode):
         self._busy_at = time.monotonic()
         self._commander.observe_rate(self._busy_at, angular.z, angular.y)
         self._step()
-        header = Header.of(message) if hasattr(message, "header") else self._header()
-        if self._links:
-            self._links.answered(header.nanoseconds)
-        self.health.handled(header)
+        self.health.handled(Header.of(message) if hasattr(message, "header") else self._header())
 
     def _step(self) -> None:
         now = time.monotonic()
@@ -124,7 +122,7 @@ class PanTiltCommanderNode(StageNode):
             return
         header = self._header()
         self._commands.publish(self._encoded(command, header.nanoseconds))
-        self._commanded.publish(_angles_message(header, self._commander.commanded))
+        self.send("pan_tilt/commanded", head_message(header, self._commander.commanded))
 
     def _encoded(self, command: HeadCommand, nanoseconds: int) -> Any:
         """Bytes for a standard type; for a driver's own type, a message of the installed class."""
@@ -144,8 +142,3 @@ def _filled(message: Message, fields: Fields) -> Message:
     for name, value in fields.items():
         setattr(message, name, _filled(getattr(message, name), value) if isinstance(value, dict) else value)
     return message
-
-
-def _angles_message(header: Header, angles: tuple[float, float]) -> bytes:
-    """In REP 103's signs and under fixed names, whatever the driver's are."""
-    return serialise(build(JOINT_STATE, header=header, name=["pan", "tilt"], position=angles))

@@ -11,13 +11,22 @@ from pursuit_nodes.nodes.wiring import advertise, camera_topic, info_topic, inst
 from pursuit_nodes.pipelines import STAGES
 from pursuit_nodes.recordings.calibration import camera_from_info, info_message
 from pursuit_nodes.recordings.camera_feed import is_rectified
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, JOINT_STATE, NANOSECONDS, Header, Message, build, serialise
+from pursuit_nodes.recordings.cdr import (
+    COMPRESSED_IMAGE,
+    NANOSECONDS,
+    Header,
+    Message,
+    build,
+    head_message,
+    serialise,
+)
 from pursuit_nodes.recordings.recording import Event, Recording
 
 CLOCK = "rosgraph_msgs/msg/Clock"
 CLOCK_PERIOD = 0.01  # a faster /clock keeps Python nodes busy for nothing
 DISCOVERY_SECONDS = 1.5
 LONGEST_PAUSE = 5.0
+LAP_PAUSE = 0.05  # or the next lap's first frame would overtake the last one
 DRAIN_SECONDS = 0.5
 QUEUE = 10
 
@@ -42,6 +51,7 @@ class Player(Node):
                 self.get_logger().warning(remark)
             if not loop:
                 break
+            time.sleep(LAP_PAUSE)
         time.sleep(DRAIN_SECONDS)
 
     def _play_once(self) -> None:
@@ -79,8 +89,7 @@ class Player(Node):
             if self._camera:
                 messages.append((info_topic(self), info_message(header, self._camera)))
             if self._stands_in_for_head():
-                still = build(JOINT_STATE, header=header, name=["pan", "tilt"], position=(0, 0))
-                messages.append(("joint_states", still))
+                messages.append(("joint_states", head_message(header, (0, 0))))
             if message.__msgtype__ == COMPRESSED_IMAGE:
                 topic = f"{camera_topic(self)}/compressed"
             else:

@@ -16,17 +16,19 @@ from typing import Any
 import cv2
 import rclpy
 import yaml
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
+from pursuit_nodes.nodes.precedence import YieldingExecutor
 from pursuit_nodes.nodes.shared_process import SharedProcess
+from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.parameters import parse_value, read_parameter_file
+from pursuit_nodes.pipelines import PIPELINES
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 DELIVERY_SECONDS = 0.1  # for the stop commands to leave before the middleware does
+DEPTH_NICENESS = 5  # so that pursuit's processes get a core first
 SWITCH_SECONDS = 5e-4  # Python's own 5 ms would be added to each hand-over between threads
 
 
@@ -49,6 +51,8 @@ def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> Non
     """Run these stages' nodes until a signal. More than one hand their results over in memory."""
     cv2.setNumThreads(1)
     links = SharedProcess() if sum(map(len, groups)) > 1 else None
+    if all(stage in PIPELINES["depth"] for group in groups for stage in group):
+        os.nice(DEPTH_NICENESS)
     with ros_context(arguments):
         nodes = [[_node_class(stage)(links) for stage in group] for group in groups]
         with deferred_interrupt() as stop:
@@ -56,13 +60,13 @@ def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> Non
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C under `ros2 launch` comes twice
 
 
-def spin(groups: Sequence[Sequence[Node]], stop: threading.Event) -> None:
+def spin(groups: Sequence[Sequence[StageNode]], stop: threading.Event) -> None:
     """Spin each group on its own thread until `stop` is set; then halt and destroy the nodes."""
     sys.setswitchinterval(SWITCH_SECONDS)
-    executors = [SingleThreadedExecutor() for _ in groups]
+    executors = [YieldingExecutor(nodes[0].precedence) for nodes in groups]
     failures: list[BaseException] = []
 
-    def work(executor: SingleThreadedExecutor, nodes: Sequence[Node]) -> None:
+    def work(executor: YieldingExecutor, nodes: Sequence[StageNode]) -> None:
         try:
             for node in nodes:
                 executor.add_node(node)
@@ -73,7 +77,7 @@ def spin(groups: Sequence[Sequence[Node]], stop: threading.Event) -> None:
             stop.set()
         finally:
             for node in nodes:
-                getattr(node, "halt", lambda: None)()
+                node.switch(False)
 
     threads = [threading.Thread(target=work, args=pair) for pair in zip(executors, groups, strict=True)]
     for thread in threads:

@@ -1,35 +1,44 @@
 """What nodes share when they run in one process."""
 
-import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
+from rclpy.node import Node
+
+from pursuit_nodes.nodes.camera_input import CameraInput
 from pursuit_nodes.nodes.packets import Packet
+from pursuit_nodes.nodes.precedence import Precedence
+from pursuit_nodes.recordings.cdr import Message
 
-LONGEST_WAIT = 0.012  # seconds
 
+class Shortcut:
+    """Takes a topic's messages straight to a listener in this process, on the sender's thread.
 
-class SharedProcess:
-    """`receivers` takes each hand-over topic's packets in memory.
-
-    Threads take turns at Python, so depth working on a frame would slow pursuit on that same frame. Depth therefore
-    lets the commander answer first, if that is about to happen.
+    They are still published. As soon as anyone else publishes too, the listener hears all through the middleware.
     """
 
-    def __init__(self) -> None:
-        self.receivers: dict[str, Callable[[Packet], None]] = {}
-        self._changed = threading.Condition()
-        self._answered: int | None = None
+    def __init__(self, node: Node, topic: str, callback: Callable[[Message], None]) -> None:
+        self._node, self._name, self._callback = node, node.resolve_topic_name(topic), callback
+        self._taken = False
 
-    def answered(self, nanoseconds: int) -> None:
-        """The commander has acted on the frame with this stamp."""
-        with self._changed:
-            self._answered = nanoseconds
-            self._changed.notify_all()
+    def from_sender(self, message: Message) -> None:
+        self._taken = self._has_one_publisher()
+        if self._taken:
+            self._callback(message)
 
-    def await_answer(self, nanoseconds: int) -> None:
-        with self._changed:
-            # After a wait in vain, pursuit is taken to be off until it answers again.
-            if not self._changed.wait_for(
-                lambda: self._answered is None or self._answered >= nanoseconds, LONGEST_WAIT
-            ):
-                self._answered = None
+    def from_middleware(self, message: Message) -> None:
+        if not (self._taken and self._has_one_publisher()):
+            self._callback(message)
+
+    def _has_one_publisher(self) -> bool:
+        return bool(self._node.count_publishers(self._name) == 1)
+
+
+@dataclass
+class SharedProcess:
+    """By topic: who takes its packets, who has subscribed to that camera, and, with its type, the short way in."""
+
+    receivers: dict[str, Callable[[Packet], None]] = field(default_factory=dict)
+    cameras: dict[str, CameraInput] = field(default_factory=dict)
+    shortcuts: dict[tuple[str, str], Shortcut] = field(default_factory=dict)
+    precedence: Precedence = field(default_factory=Precedence)

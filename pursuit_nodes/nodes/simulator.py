@@ -5,11 +5,9 @@ import time
 
 import numpy as np
 
-from pursuit_nodes.compiling import compile_notice
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse, pan_tilt
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.wiring import installed
-from pursuit_nodes.outputs.depth import POINT
 from pursuit_nodes.outputs.gaze import STATE
 from pursuit_nodes.outputs.head_model import BASE, HEAD, MARKERS, head_markers
 from pursuit_nodes.parameters import SimulatorSettings
@@ -17,23 +15,25 @@ from pursuit_nodes.recordings.calibration import info_message
 from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
 from pursuit_nodes.recordings.cdr import (
     CAMERA_INFO,
+    FLOAT_ARRAY,
     IMAGE,
     JOINT_STATE,
     ODOMETRY,
+    POINT,
+    REGION,
     TF_MESSAGE,
     Header,
     Message,
     build,
+    head_message,
     image_message,
     odometry_message,
-    serialise,
     tf_message,
     xyz,
 )
 from pursuit_nodes.sim.flight import demo_flight
 from pursuit_nodes.sim.head import SimulatedHead
 
-REGION = "sensor_msgs/msg/RegionOfInterest"
 TOPICS = {
     "image": IMAGE,
     "camera_info": CAMERA_INFO,
@@ -59,12 +59,11 @@ class SimulatorNode(StageNode):
     def __init__(self, links: Links) -> None:
         super().__init__(links)
         self._sim = self.settings[SimulatorSettings]
-        with compile_notice(self.get_logger().info):
-            self._flight = demo_flight(self._sim.sim_width, self._sim.sim_width * 3 // 4)
-            self._flight.view(0.0)
+        self._flight = demo_flight(self._sim.sim_width, self._sim.sim_width * 3 // 4)
+        self._flight.view(0.0)  # which may have to compile
         self._topics = {topic: self.outlet(kind, topic) for topic, kind in TOPICS.items() if installed(kind)}
         self._lock, self._closing = threading.Lock(), threading.Event()
-        self.listen("std_msgs/msg/Float64MultiArray", "pan_tilt/commands", self._on_command)
+        self.listen(FLOAT_ARRAY, "pan_tilt/commands", self._on_command)
         self.listen(STATE, "gaze/state", self._on_state)
         self.steady_timer(STATE_PERIOD, self._publish_state)
         self.open()
@@ -105,12 +104,12 @@ class SimulatorNode(StageNode):
 
     def _publish_state(self) -> None:
         nanoseconds, flown, angles = self._moment()
-        body, joints = self._flight.body_pose(flown), Header(nanoseconds, BASE)
-        self._send("joint_states", build(JOINT_STATE, header=joints, name=["pan", "tilt"], position=angles))
-        self._send("odom", odometry_message(Header(nanoseconds, WORLD), BASE, body))
+        body = self._flight.body_pose(flown)
+        self.send("joint_states", head_message(Header(nanoseconds, BASE), angles))
+        self.send("odom", odometry_message(Header(nanoseconds, WORLD), BASE, body))
         if "/tf" in self._topics:
             links = [(WORLD, BASE, body), (BASE, HEAD, pan_tilt(*angles)), (HEAD, OPTICAL_FRAME, OPTICAL_TO_BODY)]
-            self._send("/tf", tf_message(nanoseconds, links))
+            self.send("/tf", tf_message(nanoseconds, links))
 
     def _film(self) -> None:
         due = time.monotonic()
@@ -125,14 +124,14 @@ class SimulatorNode(StageNode):
         view = self._flight.view(flown, pose @ OPTICAL_TO_BODY)
         if self._take_off is None:
             self._prepare_take_off(view.target_box)
-        self._send("camera_info", info_message(header, self._flight.camera))
-        self._send("image", image_message(header, view.image))
+        self.send("camera_info", info_message(header, self._flight.camera))
+        self.send("image", image_message(header, view.image))
         target = inverse(view.pose) @ np.append(self._flight.target_position(flown), 1)
-        self._send("sim/target", build(POINT, header=header, point=xyz(target[:3])))
+        self.send("sim/target", build(POINT, header=header, point=xyz(target[:3])))
         if self._topics["sim/depth"].get_subscription_count():
-            self._send("sim/depth", image_message(header, view.depth))
+            self.send("sim/depth", image_message(header, view.depth))
         if self._topics["sim/head"].get_subscription_count():
-            self._send("sim/head", head_markers(nanoseconds))
+            self.send("sim/head", head_markers(nanoseconds))
         self.health.handled(header)
 
     def _prepare_take_off(self, box: tuple[float, float, float, float] | None) -> None:
@@ -141,7 +140,4 @@ class SimulatorNode(StageNode):
         elif box and time.monotonic() - self._selected_at > SELECT_PERIOD:
             self._selected_at = time.monotonic()
             x, y, width, height = map(round, box)
-            self._send("target", build(REGION, x_offset=x, y_offset=y, width=width, height=height))
-
-    def _send(self, topic: str, message: Message) -> None:
-        self._topics[topic].publish(serialise(message))
+            self.send("target", build(REGION, x_offset=x, y_offset=y, width=width, height=height))

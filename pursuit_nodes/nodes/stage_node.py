@@ -1,7 +1,9 @@
 """What the six nodes have in common: settings, services, hand-overs, and living through bad input."""
 
+import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,19 @@ from rclpy.timer import Timer
 from std_srvs.srv import SetBool, Trigger
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.nodes.camera_input import CameraInput, OnImage
 from pursuit_nodes.nodes.declared import DeclaredSettings
 from pursuit_nodes.nodes.health import Health
-from pursuit_nodes.nodes.packets import FORMAT, Packet, pack, unpack
-from pursuit_nodes.nodes.shared_process import SharedProcess
-from pursuit_nodes.nodes.wiring import Inlet, advertise, camera_topic, info_topic
+from pursuit_nodes.nodes.packets import Packet, pack, unpack
+from pursuit_nodes.nodes.precedence import Precedence
+from pursuit_nodes.nodes.shared_process import SharedProcess, Shortcut
+from pursuit_nodes.nodes.wiring import Inlet, advertise, info_topic
 from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.recordings.cdr import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
-    IMAGE,
     NANOSECONDS,
-    TYPES,
     Message,
-    build,
     serialise,
 )
 from pursuit_nodes.settings import Settings
@@ -44,9 +45,11 @@ class StageNode(Node):
 
     def __init__(self, links: Links) -> None:
         super().__init__(self.STAGE)
-        self.settings = DeclaredSettings(self, self.STAGE, self.reconfigure)
+        self._turn = threading.RLock()  # for a Shortcut, which calls from another thread
+        self.settings = DeclaredSettings(self, self.STAGE, self._reconfigure_in_turn)
         self.health = Health(self)
         self.enabled = True
+        self.precedence = links.precedence if links else Precedence()
         self._links = links
         self._inlets: list[Inlet] = []
         self._needed: list[Inlet] = []
@@ -79,7 +82,7 @@ class StageNode(Node):
         """ROS time in seconds."""
         return self.get_clock().now().nanoseconds / NANOSECONDS
 
-    def steady_timer(self, seconds: float, callback: Callable[[], None]) -> Timer:
+    def steady_timer(self, seconds: float, callback: Callable[[], object]) -> Timer:
         """Runs on when simulated time stands still, as a watchdog must."""
         return self.create_timer(seconds, lambda: self._guarded(callback), clock=self._steady)
 
@@ -99,18 +102,24 @@ class StageNode(Node):
             self._needed.append(inlet)
         return inlet
 
-    def listen_to_camera(self, callback: Callable[[Message], None]) -> None:
-        """The newest of `image` or `image/compressed`. A driver may offer both; the raw one is then used."""
+    def listen_at_once(self, kind: str, topic: str, callback: Callable[[Any], None], **options: Any) -> None:
+        """As `listen`, but a node in this process calls back itself, from its own thread."""
+        if self._links:
+            shortcut = Shortcut(self, topic, partial(self._guarded, callback))
+            self._links.shortcuts[self.resolve_topic_name(topic), kind] = shortcut
+            callback = shortcut.from_middleware
+        self.listen(kind, topic, callback, **options)
 
-        def listen(kind: str, topic: str, unless: Inlet | None = None) -> Inlet:
-            def receive(data: bytes) -> None:
-                if self.enabled and not (unless and unless.offered and not unless.silent):
-                    callback(TYPES.deserialize_cdr(data, kind))  # a view of the bytes, where rclpy would copy them
+    def listen_to_camera(self, callback: OnImage) -> None:
+        def receive(image: Message) -> np.ndarray | None:
+            return callback(image) if self.enabled else None
 
-            return self.listen(kind, topic, receive, depth=1, needed=True, raw=True)
-
-        wants_raw = camera_topic(self) == self.resolve_topic_name("image")
-        listen(COMPRESSED_IMAGE, f"{camera_topic(self)}/compressed", listen(IMAGE, "image") if wants_raw else None)
+        cameras, topic = self._links.cameras if self._links else {}, self.resolve_topic_name("image")
+        if topic in cameras:
+            cameras[topic].share(self, partial(self._guarded, receive))
+        else:
+            cameras[topic] = CameraInput(self, self.listen, receive, self.precedence)
+        self._needed += cameras[topic].inlets.values()
 
     def listen_to_camera_info(self, callback: Callable[[Message], None]) -> Inlet:
         return self.listen(CAMERA_INFO, info_topic(self), callback, depth=1)
@@ -121,7 +130,7 @@ class StageNode(Node):
                 callback(packet)
 
         if self._links is None:
-            self.listen(COMPRESSED_IMAGE, topic, lambda data: receive(_packet_in(data)), 1, needed, raw=True)
+            self.listen(COMPRESSED_IMAGE, topic, lambda data: receive(unpack(data)), 1, needed, raw=True)
         else:
             self._links.receivers[topic] = lambda packet: self._guarded(receive, packet)
 
@@ -129,12 +138,7 @@ class StageNode(Node):
         if (links := self._links) is not None:
             return lambda packet: links.receivers[topic](packet)
         publisher = advertise(self, COMPRESSED_IMAGE, topic, depth=1)
-
-        def send(packet: Packet) -> None:
-            data = np.frombuffer(pack(packet), np.uint8)
-            publisher.publish(serialise(build(COMPRESSED_IMAGE, header=packet.shot.header, format=FORMAT, data=data)))
-
-        return send
+        return lambda packet: publisher.publish(pack(packet))
 
     def outlet(self, kind: str, topic: str) -> Publisher:
         if topic not in self._outlets:
@@ -146,23 +150,41 @@ class StageNode(Node):
             self.outlet(output.kind, output.topic)
         return outputs
 
+    def send(self, topic: str, message: Message) -> None:
+        """Publish on one of the outlets."""
+        publisher = self._outlets[topic]
+        if self._links and (shortcut := self._links.shortcuts.get((publisher.topic_name, message.__msgtype__))):
+            shortcut.from_sender(message)
+        publisher.publish(serialise(message))
+
     def publish(self, outputs: list[Output], result: object) -> None:
         for output in outputs:
-            publisher = self._outlets[output.topic]
-            wanted = not output.for_show or publisher.get_subscription_count()
+            wanted = not output.for_show or self._outlets[output.topic].get_subscription_count()
             if wanted and (message := output.message(result)) is not None:
-                publisher.publish(serialise(message))
+                self.send(output.topic, message)
 
-    def _guarded(self, callback: Callable[..., None], *arguments: object) -> None:
-        try:
-            callback(*arguments)
-        except InputError as error:
-            self.health.refused(str(error))
-        except Exception:
-            # A node that dies leaves the head moving. Stop, say what broke, and start over.
-            self.health.refused(traceback.format_exc(limit=-3))
-            self.halt()
-            self.restart()
+    def switch(self, enabled: bool) -> None:
+        """Off, the node has stopped what it moved, and starts nothing."""
+        with self._turn:
+            self.enabled = enabled
+            if not enabled:
+                self.halt()
+
+    def _guarded(self, callback: Callable[..., object], *arguments: object) -> None:
+        with self._turn:
+            try:
+                callback(*arguments)
+            except InputError as error:
+                self.health.refused(str(error))
+            except Exception:
+                # A node that dies leaves the head moving. Stop, say what broke, and start over.
+                self.health.refused(traceback.format_exc(limit=-3))
+                self.halt()
+                self.restart()
+
+    def _reconfigure_in_turn(self, changed: set[type[Settings]]) -> None:
+        with self._turn:
+            self.reconfigure(changed)
 
     def _upkeep(self) -> None:
         for inlet in self._inlets:
@@ -176,22 +198,16 @@ class StageNode(Node):
         self.health.report(state, concerns, details)
 
     def _enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
-        self.enabled = request.data
-        if not self.enabled:
-            self.halt()
+        self.switch(request.data)
         response.success, response.message = True, "enabled" if self.enabled else "disabled"
         return response
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self.halt()
         try:
-            self.restart()
+            with self._turn:
+                self.halt()
+                self.restart()
             response.success = True
         except InputError as error:
             response.message = str(error)
         return response
-
-
-def _packet_in(data: bytes) -> Packet:
-    message: Message = TYPES.deserialize_cdr(data, COMPRESSED_IMAGE)
-    return unpack(message.data.tobytes())

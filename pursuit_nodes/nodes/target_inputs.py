@@ -14,7 +14,7 @@ from pursuit_nodes.nodes.wiring import camera_topic, installed
 from pursuit_nodes.outputs.gaze import GazeOutputSettings
 from pursuit_nodes.pursuit.gaze import Box
 from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import TF_MESSAGE, Header, Message
+from pursuit_nodes.recordings.cdr import POINT, REGION, TF_MESSAGE, Header, Message
 from pursuit_nodes.recordings.motion_feed import read_transforms, vector
 
 CLICK = "geometry_msgs/msg/Point"
@@ -30,13 +30,13 @@ class TargetInputs:
         self.shot: Shot | None = None
         self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
         self._tree = TransformTree()
-        node.listen("sensor_msgs/msg/RegionOfInterest", "target", self._on_region)
+        node.listen(REGION, "target", self._on_region)
         # rqt_image_view names its click topic after the topic that it shows.
         node.listen(CLICK, f"{node.resolve_topic_name('gaze/image')}_mouse_left", partial(self._on_click, True))
         camera = camera_topic(node)
         for shown in (camera, f"{camera}/compressed"):
             node.listen(CLICK, f"{shown}_mouse_left", partial(self._on_click, False))
-        node.listen("geometry_msgs/msg/PointStamped", "/clicked_point", self._on_point)
+        node.listen(POINT, "/clicked_point", self._on_point)
         if installed(TF_MESSAGE):
             node.listen(TF_MESSAGE, "/tf", partial(read_transforms, self._tree, static=False), TF_QUEUE)
             node.listen(TF_MESSAGE, "/tf_static", partial(read_transforms, self._tree, static=True), TF_QUEUE)

@@ -17,6 +17,7 @@ from pursuit_nodes.pipelines import STAGES
 from pursuit_nodes.recordings.cdr import CAMERA_INFO, Message
 
 SILENT_SECONDS = 3.0
+UNDISCOVERED = "_NODE_NAME_UNKNOWN_"  # what the middleware calls a node until it has heard its name
 
 
 def ros_type(kind: str) -> Any:
@@ -91,6 +92,8 @@ class Inlet:
     def match(self) -> None:
         """Look at the publishers, and subscribe anew if they offer something else."""
         offers = [each.qos_profile for each in self._publishers() if each.topic_type == self._kind]
+        if offers and not self.offered:
+            self._heard = time.monotonic()  # a publisher that has just come has not stopped
         self.offered = bool(offers)
         if not offers or self._options:
             return
@@ -119,7 +122,8 @@ class Inlet:
         return f"{self.name} is silent: its publisher {publishers[0].node_name} has stopped, or the link drops its data"
 
     def _comes_from_outside(self, topic: str) -> bool:
-        return any(each.node_name not in STAGES for each in self._node.get_publishers_info_by_topic(topic))
+        names = {each.node_name for each in self._node.get_publishers_info_by_topic(topic)}
+        return bool(names - {*STAGES, UNDISCOVERED})
 
     def _publishers(self) -> list[Any]:
         return self._node.get_publishers_info_by_topic(self.name)

@@ -16,12 +16,11 @@ from pursuit_nodes.outputs.pictures import depth_picture
 from pursuit_nodes.pursuit.gaze import Box
 from pursuit_nodes.recordings.calibration import info_message
 from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, Header, Message, build, image_message, xyz
+from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, POINT, Header, Message, build, image_message, xyz
 from pursuit_nodes.settings import Settings, setting
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 SCAN = "sensor_msgs/msg/LaserScan"
-POINT = "geometry_msgs/msg/PointStamped"
 FIELD_FLOAT32 = 7
 SCAN_BEARINGS = 360
 SCAN_RANGE = (0.05, 80.0)

@@ -10,7 +10,7 @@ from pursuit_nodes.outputs.pictures import STATE_COLOURS, WHITE, gaze_picture
 from pursuit_nodes.pursuit.follower import GazeRate
 from pursuit_nodes.pursuit.gaze import Box, Gaze
 from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import IMAGE, Header, Message, build, image_message, xyz
+from pursuit_nodes.recordings.cdr import IMAGE, STAMPED_TWIST, TWIST, Header, Message, build, image_message, xyz
 from pursuit_nodes.settings import Settings, setting
 
 BOX = "geometry_msgs/msg/PolygonStamped"
@@ -26,7 +26,7 @@ class TwistSettings(Settings):
 
     @property
     def kind(self) -> str:
-        return "geometry_msgs/msg/TwistStamped" if self.stamped_twist else "geometry_msgs/msg/Twist"
+        return STAMPED_TWIST if self.stamped_twist else TWIST
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import math
 from typing import Any
 
-from scipy.spatial.transform import Rotation
-
+from pursuit_nodes.geometry.poses import pan_tilt, to_quaternion
 from pursuit_nodes.recordings.cdr import Message, xyz
 from pursuit_nodes.recordings.motion_feed import pose_from
 
@@ -20,7 +19,7 @@ def status_topic(command_topic: str) -> str:
 
 
 def attitude_fields(system: int, yaw: float, pitch: float) -> dict[str, Any]:
-    return _fields(system, Rotation.from_euler("ZY", (yaw, pitch)).as_quat(), (math.nan,) * 3)
+    return _fields(system, to_quaternion(pan_tilt(yaw, pitch)), (math.nan,) * 3)
 
 
 def rate_fields(system: int, yaw_rate: float, pitch_rate: float) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.outputs import gimbal
 from pursuit_nodes.pursuit.commander import CommanderSettings, HeadCommand
-from pursuit_nodes.recordings.cdr import JOINT_STATE, Header
+from pursuit_nodes.recordings.cdr import FLOAT_ARRAY, JOINT_STATE, STAMPED_TWIST, TWIST, Header
 from pursuit_nodes.settings import Settings, setting
 
 Fields = dict[str, Any]  # a message's values by name; a nested message is another of these
@@ -122,10 +122,9 @@ def _gimbal(head: Head, command: HeadCommand, _: int) -> Fields:
     return fields(head.link.mavlink_system, *head.pair(command))
 
 
-TWIST, STAMPED_TWIST = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 RATES = ("velocity",)
 DRIVERS = {
-    "array": Driver("std_msgs/msg/Float64MultiArray", _array),
+    "array": Driver(FLOAT_ARRAY, _array),
     "trajectory": Driver("trajectory_msgs/msg/JointTrajectory", _trajectory, ("position",)),
     "joint_state": Driver(JOINT_STATE, _joint_state),
     "twist": Driver(TWIST, _twist, RATES),

@@ -136,7 +136,8 @@ class SqliteFile:
     def __init__(self, path: Path, stack: ExitStack) -> None:
         # A write-ahead log holds the last messages before a crash; without one the folder may be read-only.
         mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        self._database = stack.enter_context(closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)))
+        database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, check_same_thread=False)
+        self._database = stack.enter_context(closing(database))
         query = self._database.execute
         query("PRAGMA writable_schema = ON")  # lets a file that was cut short be read up to the cut
         definitions = {}

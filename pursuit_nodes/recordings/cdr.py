@@ -21,6 +21,11 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 JOINT_STATE = "sensor_msgs/msg/JointState"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+TWIST, STAMPED_TWIST = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
+POINT = "geometry_msgs/msg/PointStamped"
+REGION = "sensor_msgs/msg/RegionOfInterest"
+FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
+HEAD_JOINTS = ("pan", "tilt")
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,10 @@ def image_message(header: Header, pixels: np.ndarray) -> Message:
     return build(
         IMAGE, header=header, height=height, width=width, encoding=encoding, step=data.size // height, data=data
     )
+
+
+def head_message(header: Header, angles: tuple[float, float]) -> Message:
+    return build(JOINT_STATE, header=header, name=HEAD_JOINTS, position=angles)
 
 
 def odometry_message(header: Header, child: str, pose: np.ndarray) -> Message:

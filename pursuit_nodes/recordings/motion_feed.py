@@ -8,7 +8,7 @@ from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings, Navigation
 from pursuit_nodes.geometry.poses import from_quaternion, inverse, rigid
 from pursuit_nodes.geometry.transform_tree import TransformTree
-from pursuit_nodes.recordings.cdr import JOINT_STATE, ODOMETRY, TF_MESSAGE, Header, Message
+from pursuit_nodes.recordings.cdr import HEAD_JOINTS, JOINT_STATE, ODOMETRY, STAMPED_TWIST, TF_MESSAGE, Header, Message
 
 VEHICLE_ODOMETRY = "px4_msgs/msg/VehicleOdometry"
 # Each topic that tells of motion, and its type.
@@ -16,7 +16,7 @@ MOTION_TOPICS = {
     "odom": ODOMETRY,
     "pose": "geometry_msgs/msg/PoseStamped",
     "vehicle_odometry": VEHICLE_ODOMETRY,
-    "velocity": "geometry_msgs/msg/TwistStamped",
+    "velocity": STAMPED_TWIST,
     "imu": "sensor_msgs/msg/Imu",
     "joint_states": JOINT_STATE,
     "/tf": TF_MESSAGE,
@@ -39,7 +39,7 @@ def pose_from(orientation: Message, position: Message | None = None) -> np.ndarr
     return _checked_pose(xyzw, [0, 0, 0] if position is None else vector(position).tolist())
 
 
-def head_angles(state: Message, joints: tuple[str, str]) -> tuple[float, float] | None:
+def head_angles(state: Message, joints: tuple[str, str] = HEAD_JOINTS) -> tuple[float, float] | None:
     """The two joints' positions in a JointState; None if it tells of other joints."""
     positions = dict(zip(state.name, state.position, strict=False))
     pan, tilt = (float(positions.get(joint, math.nan)) for joint in joints)

@@ -1,6 +1,5 @@
 """Which of a bag's topics are the camera, its calibration and the robot's motion."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from itertools import takewhile
@@ -9,6 +8,7 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.recordings.bag_files import Topic
 from pursuit_nodes.recordings.cdr import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from pursuit_nodes.recordings.motion_feed import MOTION_TOPICS, POSE_TOPICS
+from pursuit_nodes.settings import check_names
 
 VIDEO_PACKETS = ("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo")
 KINDS = {
@@ -30,10 +30,9 @@ NO_MEASUREMENT = re.compile(
 def choose_topics(topics: Mapping[str, Topic], chosen: Mapping[str, str], bag: str) -> dict[str, str]:
     """The bag's topic for each of our input topics. `chosen` holds the user's choices; an empty one means none."""
     listing = ", ".join(f"{name} ({topic.kind.split('/')[-1]})" for name, topic in sorted(topics.items())) or "none"
+    check_names(chosen, KINDS, "input")
     found: dict[str, str] = {}
     for role, name in chosen.items():
-        if role not in KINDS:
-            raise InputError(f"there is no input {role!r}; the nearest is {_nearest(role, KINDS)!r}")
         name = next((each for each in topics if each.lstrip("/") == name.lstrip("/")), name)
         if name and (name not in topics or topics[name].kind not in KINDS[role] or not topics[name].count):
             raise InputError(f"{bag} has no messages on {name} that can serve as {role}; its topics: {listing}")
@@ -74,7 +73,3 @@ def _closeness(name: str, role: str, image: str) -> tuple[int, bool, int]:
     parts = zip(name.strip("/").split("/"), image.strip("/").split("/"), strict=False)
     shared = list(takewhile(lambda pair: pair[0] == pair[1], parts))
     return len(shared), name.split("/")[-1] == role.strip("/"), -len(name)
-
-
-def _nearest(word: str, words: Mapping[str, object]) -> str:
-    return difflib.get_close_matches(word, list(words), 1, cutoff=0)[0]

@@ -36,8 +36,8 @@ CASES = [
         PIPELINES["pursuit"],
         [TRAJECTORY],
     ),
-    ("depth", {"one_process": "true", "image": "/cam/raw"}, PIPELINES["depth"], [DEPTH]),
-    ("bringup", {"target": TARGET, "namespace": "front"}, STAGES, [TWIST, COMMANDS, DEPTH]),
+    ("depth", {"image": "/cam/raw"}, PIPELINES["depth"], [DEPTH]),
+    ("bringup", {"target": TARGET, "namespace": "front", "one_process": "false"}, STAGES, [TWIST, COMMANDS, DEPTH]),
     (
         "replay",
         {"target": TARGET, "input": "bag", "loop": "true", "use_sim_time": "true"},
@@ -46,7 +46,7 @@ CASES = [
     ),
 ]
 if find_spec("embreex"):  # the renderer is optional on a robot
-    CASES.append(("sim", {"one_process": "true"}, (*STAGES, "simulator"), [TWIST, COMMANDS, DEPTH]))
+    CASES.append(("sim", {}, (*STAGES, "simulator"), [TWIST, COMMANDS, DEPTH]))
 
 
 @pytest.mark.launch_test

@@ -29,7 +29,7 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
     start_all(graph, processes, preset=preset, target=list(WALL.box))
     boxes, depths = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth/image")
     commands = graph.listen(COMMANDS, "pan_tilt/commands")
-    graph.advertise(IMAGE, "image", subscribers=2)
+    graph.advertise(IMAGE, "image", subscribers=min(processes, 2))
     graph.advertise(WALL.info(0).__msgtype__, "camera_info", subscribers=2)
     graph.advertise(WALL.odometry(0).__msgtype__, "odom")
     graph.advertise(WALL.joints(0).__msgtype__, "joint_states", subscribers=2)

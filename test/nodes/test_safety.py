@@ -259,7 +259,7 @@ def test_under_overload_the_newest_frame_wins(graph):
     process = graph.start("pursuit", "run")
     graph.ready(*STAGES)
     answers = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth_relative/image")
-    graph.advertise(IMAGE, "image", subscribers=2)
+    graph.advertise(IMAGE, "image")
     graph.settle()
     process.send_signal(signal.SIGSTOP)
     for index in range(30):

@@ -1,0 +1,82 @@
+"""A camera for the live benchmark, and ears for the answers. Neither runs Python while a frame is being answered."""
+
+import struct
+import time
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from ros_graph import Graph
+from speed_footage import FPS, FRAME, RENDERED, Footage
+
+from pursuit_nodes.nodes.wiring import ros_type
+from pursuit_nodes.recordings.cdr import NANOSECONDS, Header, head_message, serialise
+
+STAMP = slice(4, 12)  # of a serialised message that starts with a header
+PERIOD = NANOSECONDS // FPS
+PREPARING = 12_000_000  # nanoseconds before its stamp at which a frame's messages are made
+QUEUE = 3000
+
+
+class Feed:
+    """Publishes the footage, raw or jpeg, at 30 Hz. As from a driver, each image leaves at its stamp."""
+
+    def __init__(self, graph: Graph, footage: Footage, form: str = "raw") -> None:
+        self.graph, self._footage, self._index = graph, footage, 0
+        self._topic = "image" if form == "raw" else "image/compressed"
+        images = [footage.image(index, Header(0, FRAME), form) for index in range(RENDERED)]
+        self._images = [memoryview(serialise(image)) for image in images]
+        kinds = {self._topic: images[0], **self._companions(0)}
+        self._publishers = {topic: graph.advertise(m.__msgtype__, topic, 0, depth=2) for topic, m in kinds.items()}
+
+    def send(self, count: int) -> list[int]:
+        """Gives the stamps, in nanoseconds of the wall clock."""
+        stamps = [time.time_ns()]
+        for _ in range(count):
+            _sleep_until(stamps[-1] + PERIOD - PREPARING)
+            stamps.append(stamp := max(stamps[-1] + PERIOD, time.time_ns() + PREPARING // 2))
+            image = self._images[self._footage.place(self._index)]
+            packed = struct.pack("<iI", *divmod(stamp, NANOSECONDS))
+            messages = {self._topic: b"".join([image[: STAMP.start], packed, image[STAMP.stop :]])}
+            messages |= {topic: serialise(message) for topic, message in self._companions(stamp).items()}
+            _sleep_until(stamp)
+            for topic, data in messages.items():
+                self._publishers[topic].publish(data)
+            self._index += 1
+        return stamps[1:]
+
+    def _companions(self, stamp: int) -> dict:
+        return {**self._footage.companions(self._index, stamp), "joint_states": head_message(Header(stamp, ""), (0, 0))}
+
+
+class Ear:
+    """Leaves a topic's messages with the middleware, which notes when each came."""
+
+    def __init__(self, graph: Graph, kind: str, topic: str) -> None:
+        self._heard: list[tuple[int, bytes]] = []
+        node = rclpy.create_node("ear_" + topic.replace("/", "_"), context=graph.node.context)
+        node.create_subscription(ros_type(kind), topic, self._note, QUEUE, raw=True)
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+
+    def arrivals(self) -> list[int]:
+        """When each message came, in nanoseconds of the wall clock."""
+        return [when for when, _ in self._taken()]
+
+    def first_answers(self) -> dict[int, int]:
+        """From each stamp to when it was first answered."""
+        stamps = ((struct.unpack("<iI", stamp), when) for when, stamp in reversed(self._taken()))
+        return {sec * NANOSECONDS + nanosec: when for (sec, nanosec), when in stamps}
+
+    def _taken(self) -> list[tuple[int, bytes]]:
+        counts = [-2, -1]
+        while counts[-2] < len(self._heard):  # after each message, one turn ends without any
+            counts.append(len(self._heard))
+            self._executor.spin_once(0)
+        return self._heard
+
+    def _note(self, data: bytes, info: dict) -> None:
+        self._heard.append((info["received_timestamp"], data[STAMP]))
+
+
+def _sleep_until(nanoseconds: int) -> None:
+    time.sleep(max(nanoseconds - time.time_ns(), 0) / NANOSECONDS)

@@ -1,0 +1,21 @@
+"""What the commander tells of the head, for the nodes that steer it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pursuit_nodes.nodes.stage_node import StageNode
+from pursuit_nodes.recordings.cdr import JOINT_STATE, Header, Message
+from pursuit_nodes.recordings.motion_feed import head_angles
+
+# Takes a stamp in seconds, and pan and tilt in radians.
+OnAngles = Callable[[float, float, float], None]
+
+
+def listen_to_head(node: StageNode, measured: OnAngles, commanded: OnAngles) -> None:
+    for topic, observe in (("pan_tilt/measured", measured), ("pan_tilt/commanded", commanded)):
+        node.listen(JOINT_STATE, topic, partial(_pass_on, observe))
+
+
+def _pass_on(observe: OnAngles, state: Message) -> None:
+    if angles := head_angles(state):
+        observe(Header.of(state).seconds, *angles)
