@@ -43,9 +43,12 @@ class Checkpoints:
         run = json.loads(json.dumps({"seed": self.seed, "steps": count, "recipe": dict(self.recipe)}, default=str))
         first = self._restore(name, run, tensors, optimizers)
         saved_at = time.monotonic()
+        # Seeding the devices that are not in use takes as long as a small step.
+        on_cpu = all(tensor.is_cpu for tensor in tensors.values())
+        reseed = torch.default_generator.manual_seed if on_cpu else torch.manual_seed
         for step in tqdm(range(first, count), name, total=count, initial=first, mininterval=1.0):
             rng = np.random.default_rng([self.seed, crc32(name.encode()), step])
-            torch.manual_seed(rng.integers(2**63))
+            reseed(int(rng.integers(2**63)))
             yield step, rng
             if step + 1 == count or time.monotonic() - saved_at >= self.seconds_between_saves:
                 save_weights(self.folder, name, _snapshot(tensors, optimizers), {"run": run, "done": step + 1})

@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -44,7 +43,7 @@ def run_estimator(
 
     A map that is not in metres is first scaled to the truth's median. `observe` is shown each scored map and its truth.
     """
-    recent: OrderedDict[float, LabelledFrame] = OrderedDict()  # the paper preset answers late
+    recent: dict[float, LabelledFrame] = {}  # the paper preset answers late
     rows, numbers, seconds, flicker, camera = [], [], [], Flicker(), None
     for labelled in frames:
         _, _, frame, shot, fix = labelled.posed
@@ -59,7 +58,7 @@ def run_estimator(
             seconds.append(time.perf_counter() - began)
         recent[shot.stamp] = labelled
         if len(recent) > LONGEST_LAG:
-            recent.popitem(last=False)
+            del recent[next(iter(recent))]
         described = recent.pop(found.stamp, None)
         if described is None or described.truth is None or described.posed.number < WARM_UP or warming:
             continue
