@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.joints import GainSettings
 from pursuit_nodes.pursuit.clock_gap import ClockGap
 from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, KEPT, HeadPath
@@ -14,13 +15,13 @@ from pursuit_nodes.pursuit.image_response import TAPS, ImageResponse
 from pursuit_nodes.pursuit.joint import SpeedSettings
 from pursuit_nodes.pursuit.probe import Probe
 from pursuit_nodes.pursuit.target_motion import TargetMotion
+from pursuit_nodes.pursuit.whitener import Bends
 from pursuit_nodes.settings import setting
 
 # Together these are stable on a head or a drone that takes up to 0.6 s to answer.
 ERROR_GAIN = 2.0  # 1/s
 SLIP_GAIN = 0.5
-CATCH_UP_FRAMES = 1.2  # a small gap between command and target is closed in this many frames,
-FASTEST_CATCH_UP = 0.04  # but in no fewer seconds than this
+FASTEST_CATCH_UP = 0.033  # seconds
 LONGEST_GAP = 1.5  # seconds unseen after which a target's motion is forgotten
 ANOTHER_TARGET = 0.5  # a change of direction between frames that no motion explains
 SLIP_STEP = 1e-3  # seconds
@@ -28,7 +29,7 @@ LONGEST_GUESS = 0.5  # seconds
 
 
 @dataclass(frozen=True)
-class FollowerSettings(SpeedSettings):
+class FollowerSettings(GainSettings, SpeedSettings):
     predict: bool = setting(True, "Predict the target across the delay; if false, only slip and offset steer")
     delay: float = setting(0.1, "First guess of the delay from a command to its effect on images, s", 0, LONGEST_GUESS)
 
@@ -44,11 +45,15 @@ class Follower:
     """Steers by slip and offset until the head is seen to obey, and from then on by prediction.
 
     Times are seconds; `now` and the commands' stamps share a clock.
-    `predicting` says which way the last frame was steered.
+    `predicting` says which way the last frame was steered. `update` does only what its answer needs; what there is to
+    learn from a frame waits for the command that follows it.
     """
 
     def __init__(self, settings: FollowerSettings | None = None) -> None:
         self.settings = settings or FollowerSettings()
+        # The limits are in the driver's units.
+        self._top_speed = np.multiply(self.settings.head_gain, self.settings.max_speed)
+        self._acceleration = np.multiply(self.settings.head_gain, self.settings.max_acceleration)
         self.predicting = False
         self._path = HeadPath()
         self._rate = np.zeros(2)
@@ -57,6 +62,7 @@ class Follower:
         self._frame_clock, self._joint_clock = ClockGap(), ClockGap()
         self._new_joint_stamp = math.nan
         self._updated_at = self._commander_at = -math.inf
+        self._digested, self._seen = True, False
         self._start_measuring()
 
     @property
@@ -66,16 +72,21 @@ class Follower:
 
     def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
         """A joint state, as `Commander.measured` gives it."""
+        if not self._has_commander:
+            self._digest()
         self._new_joint_stamp = stamp
         self._path.reports.add(stamp + self._joint_clock.gap, pan, tilt)
 
     def observe_command(self, stamp: float, pan: float, tilt: float) -> None:
         """Where the head has been told to be, as `Commander.commanded` gives it."""
+        self._digest()
         self._commander_at = stamp
         self._path.commands.add(stamp, pan, tilt)
 
     def update(self, gaze: Gaze, camera: Camera, now: float) -> GazeRate:
         """The rate to hold until the next frame; zero without a target."""
+        self._digest()
+        self._digested = False
         self._refresh(gaze, now)
         rays = target_rays(gaze, camera)
         if rays is None:
@@ -83,23 +94,28 @@ class Follower:
             return GazeRate()
         stamp = now - self._age
         path = self._path.at(stamp - TAPS)
-        offset, soon = (joint_offset(ray, self._tilt(stamp, path)) for ray in rays)
+        tilt = self._tilt(stamp, path)
+        offset = joint_offset(rays[0], tilt)
         if gaze.state == "pursuing":
-            self._learn(stamp, offset, path)
+            self._observe_target(stamp, offset, path)
         self.predicting = self._can_predict()
         if self._motion and self.predicting:
-            rate = self._rate_to_meet(*self._motion.predict(stamp + self.horizon, gaze.state == "coasting"), now)
+            rate = self._rate_to_meet(self._motion.predict(stamp + self.horizon, gaze.state == "coasting"), now)
         else:
-            rate = ERROR_GAIN * offset + SLIP_GAIN * (soon - offset) / SLIP_STEP
+            rate = ERROR_GAIN * offset + SLIP_GAIN * (joint_offset(rays[1], tilt) - offset) / SLIP_STEP
             if self._motion and not self._path.reported and gaze.state == "pursuing":
                 rate += self._probe.wiggle(self._period)
-        self._rate = np.clip(rate, -self.settings.max_speed, self.settings.max_speed)
+        self._rate = _within(rate, self._top_speed)
         return GazeRate(*self._rate.tolist())
 
     @property
+    def _has_commander(self) -> bool:
+        return abs(self._updated_at - self._commander_at) < KEPT
+
+    @property
     def _catch_up(self) -> float:
-        period = max(self._period, min(self._path.commands.interval, FRESH_COMMAND))
-        return max(CATCH_UP_FRAMES * period, FASTEST_CATCH_UP)
+        """The seconds in which a small gap between command and target is closed: by the next frame and command."""
+        return max(self._period, min(self._path.commands.interval, FRESH_COMMAND), FASTEST_CATCH_UP)
 
     @property
     def horizon(self) -> float:
@@ -110,7 +126,7 @@ class Follower:
         # Joint states show the actuator's share of the delay, which leaves only the camera's to find.
         self._response = ImageResponse(self.settings.delay * (0.3 if self._path.reported else 1))
         self._motion: TargetMotion | None = None
-        self._probe = Probe(1 + len(TAPS))
+        self._bends, self._probe = Bends(), Probe(1 + len(TAPS))
 
     def _keep_time(self, stamp: float, now: float) -> float:
         """Returns the seconds since the last frame, or zero across a gap."""
@@ -128,7 +144,7 @@ class Follower:
         """Bring the head's path up to date, and drop what has gone stale."""
         elapsed = self._keep_time(gaze.stamp, now)
         path, was_reported = self._path, self._path.reported
-        if gaze.box and path.reported and not abs(now - self._commander_at) < KEPT:
+        if gaze.box and path.reported and not self._has_commander:
             # Without a commander the twists themselves are the commands.
             sent = path.commands.at(now) + self._rate * elapsed if path.commanded else path.reports.at(now)
             path.commands.add(now, *sent)
@@ -145,35 +161,50 @@ class Follower:
             return self._path.reports.at(stamp)[1]
         return self._response.blend[1:] @ path[:, 1] + (0.0 if self._path.reported else self._path.offset[1])
 
-    def _learn(self, stamp: float, offset: np.ndarray, path: np.ndarray) -> None:
-        """The target's motion, the picture's response to the head, and whether there is one."""
+    def _observe_target(self, stamp: float, offset: np.ndarray, path: np.ndarray) -> None:
         if not (self.settings.predict and self._path.commanded):
             return
-        signals, blend = np.vstack([offset, path]), self._response.blend
+        signals, blend = np.concatenate([offset[None], path]), self._response.blend
         if self._motion is None or np.abs(blend @ (signals - self._motion.signals)).max() > ANOTHER_TARGET:
-            self._motion = TargetMotion(stamp, signals)
+            self._motion, self._bends = TargetMotion(stamp, signals, blend), Bends()
         elif stamp > self._motion.time + SLIP_STEP:
-            judged = self.horizon - self._period / 2  # so that the nearest frame is taken
-            self._response.observe(self._motion.observe(stamp, signals, blend, judged))
-            if not self._path.reported:
-                self._probe.observe(signals, blend, self._period)
+            self._motion.observe(stamp, signals)
+            self._seen = True
+
+    def _digest(self) -> None:
+        """Learn from the last frame: the head's lag, the picture's response to the head, and whether there is one."""
+        if self._digested:
+            return
+        self._path.compare()
+        if self._motion and self._seen:
+            bends = self._bends.add(self._motion.time, self._motion.signals)
+            if bends is not None:
+                if not self._path.reported:
+                    self._probe.observe(self._motion.signals[0], bends, self._response.blend, self._period)
+                self._response.observe(bends)
+            self._motion.digest(self._response.blend, self.horizon)
+        self._digested, self._seen = True, False
 
     def _can_predict(self) -> bool:
         obeyed = self._path.obeys or self._probe.answered
         return bool(obeyed and self._motion and self._motion.ready)
 
-    def _rate_to_meet(self, direction: np.ndarray, target_rate: np.ndarray, now: float) -> np.ndarray:
+    def _rate_to_meet(self, forecast: np.ndarray, now: float) -> np.ndarray:
         """Brings the command onto the target's path, no faster than it can brake on arrival."""
-        path = self._path
-        commanded = path.commands.at(now) + self._rate * max(now - path.commands.latest, 0.0)
-        gap = direction - target_rate * self._catch_up - commanded - path.reported * path.offset
-        braking = np.sqrt(self.settings.max_acceleration * np.abs(gap))
-        return target_rate + np.clip(gap / self._catch_up, -braking, braking)
+        path, (direction, target_rate) = self._path, forecast
+        left = self._catch_up + max(now - path.commands.latest, 0.0)  # counted from the last command
+        gap = direction - target_rate * left - path.commands.at(now) - path.reported * path.offset
+        braking = np.sqrt(self._acceleration * np.abs(gap))
+        return target_rate + _within(gap / left, braking)
+
+
+def _within(values: np.ndarray, limit: np.ndarray) -> np.ndarray:
+    return np.maximum(np.minimum(values, limit), -limit)  # several times quicker than np.clip
 
 
 def joint_offset(ray: np.ndarray, tilt: float) -> np.ndarray:
     """By how much pan and tilt must change to look along `ray` (optical frame, z = 1), from this tilt."""
-    right, below = ray[:2]
+    right, below = ray[:2].tolist()
     ahead, down = math.cos(tilt) - math.sin(tilt) * below, math.sin(tilt) + math.cos(tilt) * below
     upright = math.copysign(1, math.cos(tilt))  # a head tilted past the vertical stays so
     wanted_tilt = math.atan2(down, upright * math.hypot(ahead, right))
@@ -185,7 +216,7 @@ def target_rays(gaze: Gaze, camera: Camera) -> np.ndarray | None:
     if gaze.box is None or not all(map(math.isfinite, gaze.box)):
         return None
     x, y, width, height = gaze.box
-    centre = np.array([x + (width - 1) / 2, y + (height - 1) / 2])
-    slip = np.array(gaze.velocity if math.isfinite(sum(gaze.velocity)) else (0.0, 0.0))
-    rays = camera.rays(np.array([centre, centre + SLIP_STEP * slip]))
+    x, y = x + (width - 1) / 2, y + (height - 1) / 2
+    slip_x, slip_y = gaze.velocity if math.isfinite(sum(gaze.velocity)) else (0.0, 0.0)
+    rays = camera.rays(np.array([(x, y), (x + SLIP_STEP * slip_x, y + SLIP_STEP * slip_y)]))
     return rays if np.isfinite(rays).all() else None

@@ -1,11 +1,11 @@
 """Where the head was, from its joint states and the commands it was sent, and how late it obeys them."""
 
 import math
-from collections import deque
 
 import numpy as np
 
 KEPT = 2.0  # seconds of history
+MOST_SAMPLES = 2000
 BREAK = 0.5  # seconds between samples, either way, across which nothing is interpolated
 FRESH_COMMAND = 0.3  # seconds
 FRESH_REPORT = 0.15  # slower joint states than this cannot tell where the head was at an exposure
@@ -28,43 +28,43 @@ class Series:
     """Recent pan and tilt samples, interpolated between them and held beyond them. Pan is unwrapped."""
 
     def __init__(self) -> None:
-        self._samples: deque[tuple[float, complex]] = deque(maxlen=2000)
-        self._arrays: tuple[np.ndarray, np.ndarray] | None = None
+        self.latest = -math.inf
+        self._times, self._angles = np.zeros(2 * MOST_SAMPLES), np.zeros(2 * MOST_SAMPLES, complex)
+        self._first = self._end = 0
 
     def add(self, time: float, pan: float, tilt: float) -> None:
         if not math.isfinite(time + pan + tilt):
             return
+        times, angles, first, end = self._times, self._angles, self._first, self._end
         if abs(time - self.latest) > BREAK:
-            self._samples.clear()
-        while self.latest >= time:
-            self._samples.pop()
-        while len(self._samples) > 2 and self._samples[1][0] < time - KEPT:
-            self._samples.popleft()
-        if self._samples:
-            before = self._samples[-1][1].real
+            first = end
+        while end > first and times[end - 1] >= time:
+            end -= 1
+        while end - first >= MOST_SAMPLES or (end - first > 2 and times[first + 1] < time - KEPT):
+            first += 1
+        if end > first:
+            before = angles[end - 1].real
             pan = before + math.remainder(pan - before, math.tau)
-        self._samples.append((time, complex(pan, tilt)))
-        self._arrays = None
-
-    @property
-    def latest(self) -> float:
-        return self._samples[-1][0] if self._samples else -math.inf
+        if end == len(times):
+            times[: end - first], angles[: end - first] = times[first:], angles[first:]
+            first, end = 0, end - first
+        times[end], angles[end] = time, complex(pan, tilt)
+        self.latest, self._first, self._end = time, first, end + 1
 
     @property
     def interval(self) -> float:
         """The mean time between samples."""
-        return (self.latest - self._samples[0][0]) / (len(self._samples) - 1) if len(self._samples) > 1 else math.inf
+        steps = self._end - self._first - 1
+        return (self.latest - self._times.item(self._first)) / steps if steps > 0 else math.inf
 
     def at(self, times: np.ndarray | float) -> np.ndarray:
         """Pan and tilt, (..., 2); zeros before any sample."""
-        if self._arrays is None:
-            stamps, angles = zip(*(self._samples or [(0.0, 0j)]), strict=True)
-            self._arrays = np.array(stamps), np.array(angles)
-        return np.asarray(np.interp(times, *self._arrays))[..., None].view(float)
+        kept = slice(self._first, max(self._end, 1))
+        return np.asarray(np.interp(times, self._times[kept], self._angles[kept]))[..., None].view(float)
 
 
 class HeadPath:
-    """Add to `commands` and `reports`, call `refresh` once a frame, and read the rest.
+    """Add to `commands` and `reports`, call `refresh` and then `compare` once a frame, and read the rest.
 
     `reported` says that joint states come fast enough to be the path; otherwise the commands are. `lag` is the time
     from a command to its place in the path, `offset` the joint angles less the commanded ones, and `obeys` whether
@@ -73,7 +73,7 @@ class HeadPath:
 
     def __init__(self) -> None:
         self.commands, self.reports = Series(), Series()
-        self.commanded = self.reported = self.obeys = False
+        self.commanded = self.reported = self.obeys = self._comparable = False
         self._joint_lag = 0.0
         self.offset = np.zeros(2)
         self._compared_at = -math.inf
@@ -85,10 +85,9 @@ class HeadPath:
         age = abs(now - self.reports.latest)
         self.commanded = abs(now - self.commands.latest) < FRESH_COMMAND
         self.reported = age < 2 * FRESH_REPORT and self.reports.interval < FRESH_REPORT
-        if not (age < KEPT and self.commanded):
+        self._comparable = age < KEPT and self.commanded
+        if not self._comparable:
             self._compared_at = -math.inf
-        elif self.reports.latest != self._compared_at:
-            self._compare(self.reports.latest)
         self.obeys = self.obeys and age < KEPT
 
     @property
@@ -100,11 +99,16 @@ class HeadPath:
         if not self.reported:
             return self.commands.at(times)
         last = self.reports.latest
-        since = self.commands.at(np.maximum(times, last) - self.lag) - self.commands.at(last - self.lag)
-        return self.reports.at(times) + self.obeys * since
+        if not self.obeys:
+            return self.reports.at(times)
+        sent = self.commands.at(np.maximum(np.append(times, last), last) - self.lag)
+        return self.reports.at(times) + (sent[:-1] - sent[-1])
 
-    def _compare(self, time: float) -> None:
+    def compare(self) -> None:
         """Match the newest report with the commands at every lag, apart from a slow drift between the two."""
+        time = self.reports.latest
+        if not self._comparable or time == self._compared_at:
+            return
         sent, report = self.commands.at(time - LAGS), self.reports.at(time)
         elapsed, self._compared_at = time - self._compared_at, time
         leap = np.abs(report - sent[0] - self.offset).max()

@@ -1,12 +1,12 @@
 """How late and how strongly the picture answers the head's motion, measured while following.
 
 The target's offset in the picture plus the head's angle at the exposure is the target's own motion. With a wrong
-delay or scale, the head's every twitch leaks into that sum. So the right ones leave the smallest surprises.
+delay or scale, the head's every twitch leaks into that sum. So the right ones leave that sum the smoothest.
 """
 
 import numpy as np
 
-from pursuit_nodes.pursuit.whitener import Whitener, student_cost
+from pursuit_nodes.pursuit.whitener import FIRST_VARIANCE, LEAST_VARIANCE, Whitener, student_cost
 
 # Seconds before an image's stamp at which the head's path is sampled.
 TAPS = np.concatenate([np.arange(-0.06, 0.25, 0.02), np.arange(0.27, 0.7, 0.04)])
@@ -16,8 +16,9 @@ SCALES = 1.08 ** np.arange(-6, 7)  # picture angle over head angle, which a gues
 SCALE_SPREAD = 0.04  # of the prior, in log units
 DELAY_SPREAD = 0.05  # of the prior, seconds
 MEMORY = 300  # frames
+DOUBT = 15  # frames after which one counts half; before, too little is known about the noise
 STRONGEST_EVIDENCE = 20.0  # nats; no candidate falls further behind, so a change is soon noticed
-LINGERING_FRAMES = 12  # a tracker's errors linger; left in, they would pass for an echo of the head
+LINGERING_FRAMES = 20  # a target's and a tracker's twitches linger, and would pass for an echo of the head
 
 
 def _candidates() -> tuple[np.ndarray, np.ndarray]:
@@ -41,19 +42,20 @@ class ImageResponse:
         self._prior = np.abs(np.log(SCALES[:, None])) / SCALE_SPREAD + np.abs(MEAN_DELAYS - delay) / DELAY_SPREAD
         self._cost = np.zeros((len(SCALES), len(MEAN_DELAYS)))
         self._whitener = Whitener(LINGERING_FRAMES, 1 + len(TAPS))
-        self._variance = np.full(2, 1e-6)
+        self._variance = np.full(2, FIRST_VARIANCE)
         self._frames = 0
         self.delay, self.scale = delay, 1.0
         self.blend = np.array([1.0, *KERNELS[np.abs(MEAN_DELAYS - delay).argmin()]])
 
-    def observe(self, surprises: np.ndarray) -> None:
-        """`surprises` (1 + taps, 2) are those of the target's offset and of the path at `TAPS`."""
-        white = self._whitener.whiten(surprises, self.blend, self._variance)
+    def observe(self, bends: np.ndarray) -> None:
+        """`bends` (1 + taps, 2) are those of the target's offset and of the path at `TAPS`."""
+        white = self._whitener.whiten(bends, self.blend, self._variance)
         squares = (white[0] + SCALES[:, None, None] * (KERNELS @ white[1:])) ** 2
-        self._cost = self._cost * (1 - 1 / MEMORY) + student_cost(squares, self._variance)
-        self._cost = np.minimum(self._cost - self._cost.min(), STRONGEST_EVIDENCE)
         self._frames += 1
-        least = np.minimum(squares.reshape(-1, 2)[self._cost.argmin()], 25 * self._variance) + 1e-9
+        evidence = student_cost(squares, self._variance) * (self._frames / (self._frames + DOUBT))
+        self._cost = self._cost * (1 - 1 / MEMORY) + evidence
+        self._cost = np.minimum(self._cost - self._cost.min(), STRONGEST_EVIDENCE)
+        least = np.minimum(squares.reshape(-1, 2)[self._cost.argmin()], 25 * self._variance) + LEAST_VARIANCE
         self._variance += (least - self._variance) * max(0.05, 1 / (self._frames + 1))
         self._conclude()
 

@@ -5,12 +5,11 @@ target could know, until the picture is seen to repeat it.
 """
 
 import math
-from collections import deque
 
 import numpy as np
 
 from pursuit_nodes.pursuit.head_path import fade
-from pursuit_nodes.pursuit.whitener import Whitener, student_cost
+from pursuit_nodes.pursuit.whitener import FIRST_VARIANCE, LEAST_VARIANCE, Whitener, student_cost
 
 WIGGLE = np.repeat(np.diff(np.random.default_rng(1).integers(2, size=(32, 2)), axis=0), 2, axis=0)  # a row a frame
 WIGGLE_STEP = 0.005  # rad a frame
@@ -23,15 +22,14 @@ ORDER = 3
 
 
 class Probe:
-    """`answered` is the verdict. Signals and blend are those of `ImageResponse`, with the target's offset first."""
+    """`answered` is the verdict. Bends and blend are those of `ImageResponse`, with the target's offset first."""
 
     def __init__(self, channels: int) -> None:
         self.answered = False
         self._evidence = 0.0
         self._frames = 0
-        self._recent: deque[np.ndarray] = deque(maxlen=3)
         self._whiteners = [Whitener(ORDER, channels), Whitener(ORDER, channels)]
-        self._variance = np.full(2, 1e-6)
+        self._variance = np.full(2, FIRST_VARIANCE)
         self._drift = np.zeros(2)
 
     def wiggle(self, period: float) -> np.ndarray:
@@ -41,19 +39,16 @@ class Probe:
             return np.zeros(2)
         return WIGGLE[frame] * min(WIGGLE_STEP / period, FASTEST_WIGGLE)
 
-    def observe(self, signals: np.ndarray, blend: np.ndarray, period: float) -> None:
+    def observe(self, offset: np.ndarray, bends: np.ndarray, blend: np.ndarray, period: float) -> None:
         """Which is the smoother: the target's offset with the commands added, or without?"""
         self._frames += 1
-        self._drift += fade(period, ADRIFT_MEMORY) * (signals[0] - self._drift)
-        self._recent.append(signals)
-        if len(self._recent) < 3:
-            return
-        bend = np.diff(np.array(self._recent), 2, axis=0)[0]
+        self._drift += fade(period, ADRIFT_MEMORY) * (offset - self._drift)
         blends = (blend / blend[0], np.eye(len(blend))[0])
         squares = np.square(
-            [b @ whitener.whiten(bend, b, self._variance) for b, whitener in zip(blends, self._whiteners, strict=True)]
+            [b @ whitener.whiten(bends, b, self._variance) for b, whitener in zip(blends, self._whiteners, strict=True)]
         )
-        self._variance += 0.1 * (np.minimum(squares.mean(axis=0), 100 * self._variance) + 1e-10 - self._variance)
+        usual = np.minimum(squares.mean(axis=0), 100 * self._variance) + LEAST_VARIANCE
+        self._variance += 0.1 * (usual - self._variance)
         with_commands, without = student_cost(squares, self._variance)
         self._evidence = float(np.clip(self._evidence + without - with_commands, -CONVINCED / 3, 1.5 * CONVINCED))
         if self._evidence > CONVINCED:

@@ -6,168 +6,194 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pursuit_nodes.pursuit.head_path import fade
 from pursuit_nodes.pursuit.motion_models import motion_models
+from pursuit_nodes.pursuit.rhythm import Continuation, Rhythm
 
 MODELS = motion_models()
-RECORD_MEMORY = 3.0  # seconds over which a model's misses fade
-SHARPNESS = 12  # a model that misses by 10 % more gets 1.1 ** -SHARPNESS of the weight
+READOUT = np.array([np.ones(MODELS.poles.size), MODELS.poles.ravel()])  # from modes to direction and rate
+RECORD_MEMORY = 3.0  # seconds over which the record of a model, or of the rhythm, fades
+SHARPNESS = 16  # a model that misses by 10 % more gets 1.1 ** -SHARPNESS of the weight
+DOUBT = 10  # judged forecasts after which the weights are half as sharp as they will get
+SWING_DOUBT = 25  # and after which a swing's handicap is halved: one of so many always fits a short path by chance
+SWING_HANDICAP = 5.0  # nats
 OTHER_AXIS = 0.2  # how much a squared miss in pan counts for tilt, and the other way
 NOISE_FLOOR = 1e-4  # rad
 JUMP = 5.0  # a surprise of this many standard deviations is a jump of the target
-JUMP_PAUSE = 0.3  # seconds after a jump in which no other is declared and no forecast is judged
-HABIT_FRAMES = 30  # how many past surprises the learned correction reads
-HABIT_MEMORY = 6.0  # seconds
-HABIT_RIDGE = 0.5
-DOUBT = 10  # judged forecasts after which the weights are half as sharp as they will get
+JUMP_PAUSE = 0.3  # seconds after a jump in which no other is declared
+YOUTH = 5  # frames before the usual surprise is known
+BROKEN_RHYTHM = 1.0  # seconds after a jump of the speed in which the rhythm is not asked
 HINDSIGHT = 0.45  # seconds for which whatever hides a target drags its box aside first
-FORESEEABLE = 0.01  # rad of mean miss
-YOUTH = 20  # frames whose surprises tell of the filters' start rather than of the target
+LONGEST_COAST = 0.5  # seconds
+FORESEEABLE = 0.012  # rad of usual miss
+USUAL_MEMORY = 1.0  # seconds
 
 
 class _Forecast(NamedTuple):
+    """What was known at `time`: the direction's modes (2, MODES, models), and the models' weights (2, models).
+
+    `trust` is the rhythm's share in the forecast.
+    """
+
     time: float
     modes: np.ndarray
     weights: np.ndarray
-    surprises: np.ndarray
+    rhythm: Continuation | None = None
+    trust: float = 0.0
+
+    def at(self, time: float) -> np.ndarray:
+        """Direction and rate (2, 2)."""
+        modes = self.modes * np.exp(MODELS.poles * (time - self.time)) * self.weights[:, None]
+        forecast = (READOUT @ modes.reshape(2, -1).T).real
+        if self.rhythm and self.trust and time < self.rhythm.times[-1]:
+            return forecast + self.trust * (self.rhythm.at(time) - forecast)
+        return forecast
 
 
-class Habits:
-    """Learns online, by ridge regression, what the recent surprises tell about the filters' coming miss.
+class _Step(NamedTuple):
+    """What the last sample did to the filters. `growth` and `gain` are (MODES, models)."""
 
-    This catches what no single model has, such as a base that sways at several frequencies.
-    """
-
-    def __init__(self) -> None:
-        self._gram = np.zeros((HABIT_FRAMES, HABIT_FRAMES))
-        self._cross = np.zeros(HABIT_FRAMES)
-
-    def learn(self, surprises: np.ndarray, miss: np.ndarray, elapsed: float) -> None:
-        """`surprises` (HABIT_FRAMES, 2) preceded `miss` (2,)."""
-        kept = math.exp(-elapsed / HABIT_MEMORY)
-        self._gram = kept * self._gram + surprises @ surprises.T
-        self._cross = kept * self._cross + surprises @ miss
-
-    def expected_miss(self, surprises: np.ndarray) -> np.ndarray:
-        ridge = HABIT_RIDGE * self._gram.diagonal().max() + NOISE_FLOOR**2
-        return np.linalg.solve(self._gram + ridge * np.eye(HABIT_FRAMES), self._cross) @ surprises
+    elapsed: float
+    growth: np.ndarray
+    gain: np.ndarray
+    jumped: bool
+    before: _Forecast
 
 
 class TargetMotion:
-    """Filters several signals (channels, 2) of pan and tilt, of which the target's direction is a blend.
+    """Filters several signals (channels, 2) of pan and tilt, of which the target's direction is a `blend` (channels,).
 
     The filters are linear, so a better blend, as when the delay is measured anew, corrects the whole past at once.
+    For each sample call `observe`, which is quick and all that `predict` needs, and later `digest`.
     """
 
-    def __init__(self, time: float, signals: np.ndarray) -> None:
-        count = len(MODELS.poles)
+    def __init__(self, time: float, signals: np.ndarray, blend: np.ndarray) -> None:
         self.time = self._jumped_at = time
-        self.signals = signals
+        self.signals, self._blend = signals, blend
         self._frames = self._judged = 0
         self._jump: np.ndarray | None = None
+        self._kicked_at = -math.inf
         self._covariance = MODELS.start.copy()
-        self._modes = np.zeros((*MODELS.poles.shape, signals.size), complex)
-        self._modes[:, 0] = signals.ravel()
-        self._correct(np.zeros((count, signals.size)))
+        self._narrow(self._gain())
+        self._modes = np.zeros((*signals.shape, *MODELS.poles.shape), complex)
+        self._modes[:, :, 0] = signals[..., None]
         self._variance = np.zeros(2)
-        self._misses = np.zeros((count, 2))
-        weights = np.zeros((count, 2))
-        weights[0] = 1
-        self._now = _Forecast(time, np.zeros((*MODELS.poles.shape, 2), complex), weights, np.zeros((HABIT_FRAMES, 2)))
+        self._misses, weights = np.zeros((2, 2, MODELS.poles.shape[1]))
+        weights[:, 0] = 1
+        self._now = _Forecast(time, self._blended_modes(), weights)
         self._past: deque[_Forecast] = deque(maxlen=200)
         self._foreseeable: deque[_Forecast] = deque(maxlen=200)
-        self._habits = Habits()
+        self._rhythm = Rhythm(time, signals)
+        self._rhythm_record = np.zeros(2)  # what it would have mended, and what it would have added
+        self._usual_miss = 0.0
 
     @property
     def ready(self) -> bool:
         return self._frames > 0
 
-    def observe(self, time: float, signals: np.ndarray, blend: np.ndarray, horizon: float) -> np.ndarray:
-        """Take a later sample, and judge the models on forecasts `horizon` seconds old.
-
-        Returns each signal's surprise (channels, 2): the part that its own past did not foretell.
-        """
+    def observe(self, time: float, signals: np.ndarray) -> None:
+        """Take a later sample: the Kalman update of the direction alone, which is the sum of its modes."""
         elapsed, self.time, self.signals = time - self.time, time, signals
         self._frames += 1
-        self._advance(elapsed)
-        surprises = signals.ravel() - self._modes.real.sum(axis=1)
-        shares = self._now.weights / np.sqrt(self._covariance.real.sum(axis=(1, 2)) + 1)[:, None]
-        surprise = np.einsum("ma,mca->ca", shares, surprises.reshape(-1, *signals.shape))
-        self._watch_for_jump(blend @ surprise)
-        self._correct(surprises)
-        weights = self._judge(blend @ signals, elapsed, horizon)
-        settled = time - self._jumped_at > JUMP_PAUSE / 3
-        recent = np.vstack([blend @ surprise, self._now.surprises[:-1]]) * (settled and self._frames > YOUTH)
-        modes = np.stack([self._modes[..., axis::2] @ blend for axis in (0, 1)], axis=-1)
-        self._now = _Forecast(time, modes, weights, recent)
-        if settled:
-            self._past.append(self._now)
-        self._keep_for_hindsight(elapsed)
-        return surprise
+        direction, before = self._blend @ signals, self._now
+        growth = np.exp(MODELS.poles * elapsed)
+        spread = growth[:, None] * growth.conj()
+        self._covariance = (self._covariance - MODELS.steady) * spread + MODELS.steady
+        modes = before.modes * growth
+        surprises = direction[:, None] - modes.sum(axis=1).real
+        shares = before.weights / np.sqrt(self._covariance.sum(axis=(0, 1)).real + 1)
+        jumped = self._watch_for_jump((shares * surprises).sum(axis=1), spread)
+        gain = self._gain()
+        self._step = _Step(elapsed, growth, gain, jumped, before)
+        rhythm = before.rhythm and before.rhythm.corrected(time, direction, jumped)
+        self._now = _Forecast(time, modes + gain * surprises[:, None], before.weights, rhythm, self._trust)
 
-    def predict(self, time: float, hidden: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Direction (rad) and rate (rad/s), pan and tilt, at a time about one horizon ahead.
+    def predict(self, time: float, hidden: bool = False) -> np.ndarray:
+        """Direction (rad) and rate (rad/s) in rows, pan and tilt in columns, at a time about one horizon ahead.
 
         A `hidden` target that moved foreseeably is carried on from before it began to be covered.
         """
-        known = self._foreseeable[0] if hidden and self._foreseeable else self._now
-        growth = np.exp(MODELS.poles * (time - known.time))
-        by_model = (np.stack([growth, growth * MODELS.poles], axis=1) @ known.modes).real
-        direction, rate = (by_model * known.weights[:, None]).sum(axis=0)
-        return direction + (0.0 if hidden else self._habits.expected_miss(known.surprises)), rate
+        return (self._foreseeable[0] if hidden and self._foreseeable else self._now).at(time)
 
-    def _keep_for_hindsight(self, elapsed: float) -> None:
-        mean_miss = self._misses.min(axis=0).max() / max(min(self._judged, RECORD_MEMORY / elapsed), 1)
-        if self._judged > DOUBT and mean_miss < FORESEEABLE:
+    def digest(self, blend: np.ndarray, horizon: float) -> None:
+        """Update every signal's filters, take a new `blend`, and judge the forecasts made `horizon` seconds ago."""
+        elapsed, growth, gain, jumped, before = self._step
+        self._narrow(gain)
+        self._modes *= growth
+        self._modes += gain * (self.signals[..., None] - self._modes.sum(axis=2).real)[:, :, None]
+        direction = self._blend @ self.signals
+        jump = (direction - before.at(self.time)[0]) / self._blend[0] if jumped else np.zeros(2)
+        self._rhythm.add(self.time, self.signals, jump)
+        weights = self._judge(direction, elapsed, horizon - elapsed / 2)  # so that the nearest frame is taken
+
+        self._blend = blend
+        rhythm = self._rhythm.continuation(blend, horizon + HINDSIGHT + LONGEST_COAST)
+        self._now = _Forecast(self.time, self._blended_modes(), weights, rhythm, self._trust)
+        if self.time - self._jumped_at > JUMP_PAUSE / 3:
+            self._past.append(self._now)
+        if self._judged > DOUBT and self._usual_miss < FORESEEABLE:
             self._foreseeable.append(self._now)
         while self._foreseeable and self._foreseeable[0].time < self.time - HINDSIGHT:
             self._foreseeable.popleft()
 
-    def _advance(self, elapsed: float) -> None:
-        growth = np.exp(MODELS.poles * elapsed)
-        spread = growth[:, :, None] * growth[:, None, :].conj()
-        decay = MODELS.poles[:, :, None] + MODELS.poles[:, None, :].conj()
-        self._covariance = self._covariance * spread + MODELS.noise * (spread - 1) / decay
-        self._modes *= growth[:, :, None]
+    @property
+    def _trust(self) -> float:
+        """The share of the rhythm that would have mended the filters' misses best."""
+        mended, tried = self._rhythm_record.tolist()
+        return min(mended / tried, 1.0) if mended > 0 and self.time - self._kicked_at > BROKEN_RHYTHM else 0.0
 
-    def _correct(self, surprises: np.ndarray) -> None:
-        """The Kalman update for a measurement that is the sum of the modes."""
-        link = self._covariance.sum(axis=2)
-        gain = link / (link.real.sum(axis=1, keepdims=True) + 1)
-        self._covariance -= gain[:, :, None] * link[:, None, :].conj()
-        self._covariance = (self._covariance + self._covariance.conj().swapaxes(1, 2)) / 2
-        self._modes += gain[:, :, None] * surprises[:, None, :]
+    def _blended_modes(self) -> np.ndarray:
+        modes = self._blend @ self._modes.view(float).reshape(len(self._blend), -1)
+        return modes.view(complex).reshape(self._modes.shape[1:])
 
-    def _watch_for_jump(self, surprise: np.ndarray) -> None:
-        """At a jump the filters forget the position; if the next frame surprises too, also the speed.
+    def _gain(self) -> np.ndarray:
+        link = self._covariance.sum(axis=1)
+        return link / (link.sum(axis=0).real + 1)
+
+    def _narrow(self, gain: np.ndarray) -> None:
+        covariance = self._covariance - gain[:, None] * self._covariance.sum(axis=0)
+        self._covariance = (covariance + covariance.conj().swapaxes(0, 1)) / 2
+
+    def _watch_for_jump(self, surprise: np.ndarray, spread: np.ndarray) -> bool:
+        """At a jump the filters forget the position, which is returned; if the next frame surprises too, the speed.
 
         A tracker's slip for one frame is two opposite jumps, and says nothing about the speed.
         """
-        limit = JUMP**2 * (self._variance + NOISE_FLOOR**2) if self._frames > YOUTH / 4 else np.inf
-        jump, self._jump = self._jump, None
+        limit = JUMP**2 * (self._variance + NOISE_FLOOR**2) if self._frames > YOUTH else np.inf
+        squares, jump, self._jump = surprise**2, self._jump, None
+        self._variance += (np.minimum(squares, limit) - self._variance) * max(1 / 30, 1 / self._frames)
         if jump is not None:
-            came_back = np.linalg.norm(surprise + jump) < np.linalg.norm(jump) / 2
-            if came_back:
-                self._covariance[:, 0, 0] += MODELS.start[:, 0, 0]
-            elif (surprise**2 > limit / 4).any():
-                self._covariance += MODELS.start
-        elif (surprise**2 > limit).any() and self.time - self._jumped_at > JUMP_PAUSE:
+            jumped = math.hypot(*(surprise + jump)) < math.hypot(*jump) / 2
+            if not jumped and (squares > limit / 4).any():
+                self._covariance += MODELS.kick * spread
+                self._kicked_at = self.time
+        elif jumped := bool((squares > limit).any()) and self.time - self._jumped_at > JUMP_PAUSE:
             self._jumped_at, self._jump = self.time, surprise
-            self._covariance[:, 0, 0] += MODELS.start[:, 0, 0]
             self._past.clear()
-        self._variance += (np.minimum(surprise**2, limit) - self._variance) * max(1 / 30, 1 / self._frames)
+        if jumped:
+            self._covariance[0, 0] += MODELS.start[0, 0]
+        return jumped
 
     def _judge(self, direction: np.ndarray, elapsed: float, horizon: float) -> np.ndarray:
-        """The models' weights (models, 2), once the forecast made a horizon ago has met the truth."""
+        """The models' weights (2, models), once the forecast made a horizon ago has met the truth."""
         while len(self._past) > 1 and self._past[1].time <= self.time - horizon:
             self._past.popleft()
         if not self._past or self._past[0].time > self.time - horizon:
             return self._now.weights
         old = self._past[0]
-        misses = direction - (np.exp(MODELS.poles * (self.time - old.time))[:, None] @ old.modes)[:, 0].real
-        self._habits.learn(old.surprises, (old.weights * misses).sum(axis=0), elapsed)
-        sizes = np.sqrt(misses**2 + OTHER_AXIS * misses[:, ::-1] ** 2 + NOISE_FLOOR**2)
+        misses = direction[:, None] - (np.exp(MODELS.poles * (self.time - old.time)) * old.modes).sum(axis=1).real
+        self._judge_rhythm(old, direction, (old.weights * misses).sum(axis=1), elapsed)
+        sizes = np.sqrt(misses**2 + OTHER_AXIS * misses[::-1] ** 2 + NOISE_FLOOR**2)
         self._misses = self._misses * math.exp(-elapsed / RECORD_MEMORY) + sizes
         self._judged += 1
         sharpness = SHARPNESS * self._judged / (self._judged + DOUBT)
-        weights = (self._misses.min(axis=0) / self._misses) ** sharpness
-        return weights / weights.sum(axis=0)
+        handicaps = MODELS.swings * (SWING_HANDICAP * SWING_DOUBT / (self._judged + SWING_DOUBT))
+        weights = (self._misses.min(axis=1, keepdims=True) / self._misses) ** sharpness * np.exp(-handicaps)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _judge_rhythm(self, old: _Forecast, direction: np.ndarray, miss: np.ndarray, elapsed: float) -> None:
+        """`miss` (2,) is that of the filters together. Large ones count less, so that one mishap is soon forgiven."""
+        added = old.rhythm.at(self.time)[0] - (direction - miss) if old.rhythm else np.zeros(2)
+        size = math.hypot(*added, *miss, NOISE_FLOOR)
+        self._rhythm_record = self._rhythm_record * math.exp(-elapsed / RECORD_MEMORY) + [miss, added] @ added / size
+        self._usual_miss += fade(elapsed, USUAL_MEMORY) * (math.hypot(*(miss - old.trust * added)) - self._usual_miss)

@@ -1,12 +1,34 @@
-"""An autoregression, learned online, that takes from a signal what its last few frames foretell."""
+"""Ways to take from a signal what its last few frames foretell, which leaves its twitches."""
+
+import math
+from collections import deque
 
 import numpy as np
 
+FIRST_VARIANCE, LEAST_VARIANCE = 1e-7, 1e-10  # of whitened bends, rad^2
 MEMORY = 100  # frames
-RIDGE = 3.0  # in frames' worth of evidence
+RIDGE = 1.0  # in frames' worth of evidence
+
+
+class Bends:
+    """Second differences, which are zero at a steady speed however the frames are spaced."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=3)
+
+    def add(self, time: float, signals: np.ndarray) -> np.ndarray | None:
+        """Scaled so that white noise keeps its size; None for the first two frames. Times must rise."""
+        self._recent.append((time, signals))
+        if len(self._recent) < 3:
+            return None
+        (start, first), (middle, second), _ = self._recent
+        early, late = middle - start, time - middle
+        return (early * (signals - second) - late * (second - first)) / math.hypot(early, late, early + late)
 
 
 class Whitener:
+    """An autoregression, learned online."""
+
     def __init__(self, order: int, channels: int) -> None:
         self._recent = np.zeros((order + 1, channels, 2))
         self._gram = np.zeros((order + 1, order + 1))

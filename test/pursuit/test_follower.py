@@ -123,8 +123,23 @@ def test_frames_without_stamps_are_timed_by_their_arrival():
 
 
 def test_a_swaying_base_is_learned():
-    trace, _ = follow(motions.shaking_base, Rig(0.1), 12)
-    assert trace.rms(6) < 0.013  # the sway alone is 0.017
+    trace, _ = follow(motions.shaking_base, Rig(0.2), 7)
+    assert trace.rms(4) < 0.011  # the sway alone is 0.017
+
+
+def test_the_limits_are_in_the_drivers_units():
+    follower = Follower(FollowerSettings(max_speed=0.1, head_gain=(3.0, 0.5)))
+    assert follower.update(gaze_at(0, 0, 239), CAMERA, 0) == pytest.approx((0.3, 0.05))
+
+
+def test_a_frame_is_answered_before_anything_is_fitted_to_it(monkeypatch):
+    class Watched(Follower):
+        def update(self, gaze, camera, now):
+            with monkeypatch.context() as patch:
+                patch.delattr(np.linalg, "solve")
+                return super().update(gaze, camera, now)
+
+    assert follow(SWING, Rig(0.1), 2, follower=Watched())[1].follower.predicting
 
 
 def test_the_head_keeps_to_a_hidden_target():

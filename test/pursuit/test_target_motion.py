@@ -6,11 +6,16 @@ from pursuit_nodes.pursuit.target_motion import TargetMotion
 HORIZON = 0.2
 
 
+def feed(motion, time, signals, blend=None):
+    motion.observe(time, signals)
+    motion.digest(np.ones(1) if blend is None else blend, HORIZON)
+
+
 def worst_miss(path, times, after):
     """Of the forecasts of direction and of rate, against the path itself."""
-    motion, misses = TargetMotion(times[0], path(times[0])[None]), []
+    motion, misses = TargetMotion(times[0], path(times[0])[None], np.ones(1)), []
     for time in times[1:]:
-        motion.observe(time, path(time)[None], np.ones(1), HORIZON)
+        feed(motion, time, path(time)[None])
         direction, rate = motion.predict(time + HORIZON)
         true_rate = (path(time + HORIZON + 1e-3) - path(time + HORIZON - 1e-3)) / 2e-3
         if time - times[0] > after:
@@ -35,10 +40,27 @@ def test_a_jump_is_not_taken_for_a_speed():
     assert rate < 0.01
 
 
+def test_a_new_speed_is_known_one_frame_after_its_jump():
+    def path(time):
+        return np.array([0.3 * time if time < 2.01 else 0.65 - 0.3 * (time - 2.01), 0.0])
+
+    direction, _ = worst_miss(path, np.arange(0, 3, 1 / 30), after=2.05)
+    assert direction < 0.03  # at the old speed it would be 0.12
+
+
+def test_two_swings_on_a_ramp_are_foreseen():
+    def path(time):
+        return 0.1 * time + 0.02 * np.sin(9 * time + np.array([0, 1])) + 0.01 * np.sin(17 * time)
+
+    direction, rate = worst_miss(path, np.arange(0, 4, 1 / 30), after=3)
+    assert direction < 0.003
+    assert rate < 0.05  # of 0.45
+
+
 def test_a_hidden_target_is_carried_on_from_before_its_box_was_dragged():
-    motion = TargetMotion(0.0, np.zeros((1, 2)))
+    motion = TargetMotion(0.0, np.zeros((1, 2)), np.ones(1))
     for time in np.arange(1, 130) / 30:
-        motion.observe(time, np.array([[0.2 * time + 0.15 * max(time - 4, 0), 0.0]]), np.ones(1), HORIZON)
+        feed(motion, time, np.array([[0.2 * time + 0.15 * max(time - 4, 0), 0.0]]))
     assert motion.predict(4.8, hidden=True)[0] == pytest.approx((0.96, 0), abs=0.01)
     assert motion.predict(4.8)[0][0] > 1.05
 
@@ -47,8 +69,7 @@ def test_a_new_blend_corrects_the_past_too():
     def signals(time):
         return np.array([[0.1 * time, 0.0], [0.3 * time, 0.2], [-0.5 * time, 0.2]])
 
-    motion = TargetMotion(0.0, signals(0.0))
+    motion = TargetMotion(0.0, signals(0.0), np.array([1.0, 0.0, 1.0]))
     for frame in range(1, 6):
-        blend = np.array([1.0, 1.0, 0.0] if frame == 5 else [1.0, 0.0, 1.0])
-        motion.observe(frame / 30, signals(frame / 30), blend, HORIZON)
+        feed(motion, frame / 30, signals(frame / 30), np.array([1.0, 1.0, 0.0] if frame == 5 else [1.0, 0.0, 1.0]))
     assert motion.predict(0.3)[1] == pytest.approx((0.4, 0), abs=0.005)
