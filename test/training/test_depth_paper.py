@@ -34,8 +34,9 @@ def test_inference_computes_what_training_does():
     assert read_out(arrays, "depth", top_layer(arrays, inputs.numpy()))[:, 0] == pytest.approx(expected, abs=0.03)
 
 
-def test_a_short_run_writes_a_model_that_loads(tmp_path):
-    figures = train(tmp_path, photos=None, seed=1, effort=0.003)
+def test_a_short_run_writes_a_model_that_loads(tmp_path, monkeypatch):
+    monkeypatch.setattr("pursuit_nodes.training.thesis.network.BATCH", 100)
+    figures = train(tmp_path, photos=None, seed=1, effort=0.002)
     weights = load_weights(MODEL, tmp_path)
     assert (weights.training["seed"], weights.training["held_out"]) == (1, figures)
     raw = ThesisDbn(tmp_path).update(BankEnergy(0.0, None, np.random.default_rng(0).random((9, 8, 5, 6))))

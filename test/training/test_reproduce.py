@@ -131,6 +131,7 @@ def test_pursuit_is_seeded_and_replaces_nothing_unasked(tmp_path, pictures, monk
 
 def test_depth_needs_no_data_and_says_what_stands_in(tmp_path, monkeypatch):
     monkeypatch.setattr(depth, "EXAMPLES", 1)
+    monkeypatch.setattr("pursuit_nodes.training.thesis.network.BATCH", 100)
     assert main(["reproduce", "depth", "--effort", "0.002", "--out", str(tmp_path)]) == 0
     forests, _ = json.loads((tmp_path / "depth.json").read_text())["tables"].values()
     assert [row["published"] for row in forests[:3]] == [0.240, 0.252, 0.302]
