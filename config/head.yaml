@@ -14,6 +14,8 @@
     max_speed: 2.0
     # Acceleration limit of each joint, rad/s^2 (0.01 to 1000)
     max_acceleration: 20.0
+    # The rad that the view turns for one of the driver's, in pan and tilt; see `pursuit babble` (0.1 to 10)
+    head_gain: [1.0, 1.0]
     # The pan joint's name in joint_states
     pan_joint: "pan"
     # The tilt joint's name in joint_states
@@ -22,8 +24,6 @@
     invert_pan: false
     # The driver's positive tilt turns the view up
     invert_tilt: false
-    # The rad that the view turns for one of the driver's, in pan and tilt; see `pursuit babble` (0.1 to 10)
-    head_gain: [1.0, 1.0]
     # What the head is sent (position, velocity)
     mode: "position"
     # Lowest and highest pan, rad (-100 to 100)

@@ -9,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.interruption import end_with_parent
 
 T = TypeVar("T")
 # Each job's index, with its result or with the error that ended it.
@@ -31,8 +32,7 @@ def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
 
     def run(job: Callable[[], Any]) -> Any:
         if not hasattr(own, "pool"):
-            ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)  # the parent passes it on
-            own.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), signal.signal, ignore_ctrl_c)
+            own.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_worker)
             pools.append(own.pool)
         try:
             return own.pool.submit(job).result()
@@ -54,6 +54,11 @@ def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
         threads.shutdown()
         for pool in pools:
             pool.shutdown()
+
+
+def _become_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes it on
+    end_with_parent()
 
 
 def on_cluster(jobs: Sequence[Callable[[], Any]], address: str) -> Finished:

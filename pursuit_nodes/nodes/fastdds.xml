@@ -15,6 +15,12 @@
   </transport_descriptors>
   <participant profile_name="pursuit_nodes" is_default_profile="true">
     <rtps>
+      <!-- A process that starts often misses the others' first answer, and would wait 3 s for the next. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>image_memory</transport_id>
         <transport_id>network</transport_id>
