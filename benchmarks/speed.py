@@ -20,6 +20,7 @@ from speed_footage import FPS, Footage  # noqa: E402
 from speed_offline import command  # noqa: E402
 
 import pursuit_nodes  # noqa: E402
+from pursuit_nodes.nodes.process import PROFILE_VARIABLES  # noqa: E402
 
 SIZES = ("320x240", "640x480", "1920x1080", "3840x2160")
 LENGTHS = (30, 300)  # frames
@@ -157,7 +158,10 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all but soak)")
     parser.add_argument("--sizes", nargs="+", default=SIZES)
     parser.add_argument("--seed", type=int, default=1, help="of the flight")
+    parser.add_argument("--stock-publisher", action="store_true", help="send images without our Fast DDS profile")
     arguments = parser.parse_args()
+    for name in PROFILE_VARIABLES * arguments.stock_publisher:
+        os.environ.pop(name, None)
     for name in arguments.parts or list(PARTS)[:-1]:
         with tempfile.TemporaryDirectory() as scratch:
             for label, figures in PARTS[name](Bench(arguments.sizes, arguments.seed, Path(scratch))):

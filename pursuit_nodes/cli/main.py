@@ -1,8 +1,6 @@
 """The `pursuit` command and the nodes' executables."""
 
-import ctypes
 import os
-import platform
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -10,11 +8,11 @@ from functools import partial
 from importlib import import_module
 
 from pursuit_nodes.cli.arguments import build_parser
+from pursuit_nodes.cli.tuning import tune_process
 from pursuit_nodes.errors import InputError
 
 ROS_COMMANDS = ("run", "play", "babble")
 INTERRUPTED = 130
-MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, bytes
 # What to install for a module that only some commands need.
 EXTRAS = {"rclpy": "ros", "embreex": "sim", "distributed": "cluster"}
 EXTRAS |= dict.fromkeys(("torch", "onnx", "matplotlib"), "train")
@@ -28,13 +26,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         words[at : at + 2] = [f"--target={words[at + 1]}"]
     arguments = build_parser().parse_args(words[:split])
     arguments.ros = words[split:]
-    if arguments.command != "train":
-        _suit_process_to_frames()
+    large_matrices = arguments.command == "train" and (arguments.pipeline, arguments.preset) != ("pursuit", "paper")
+    tune_process(torch_threads=large_matrices)
     return _reported("pursuit", lambda: import_module(f"pursuit_nodes.cli.{arguments.command}").main(arguments))
 
 
 def _node_main(name: str) -> int:
-    _suit_process_to_frames()
+    tune_process()
     return _reported(name, lambda: import_module("pursuit_nodes.nodes.process").run_stages([[name]], sys.argv[1:]))
 
 
@@ -45,16 +43,6 @@ motion_energy = partial(_node_main, "motion_energy")
 depth_dbn = partial(_node_main, "depth_dbn")
 mrf_smoother = partial(_node_main, "mrf_smoother")
 simulator = partial(_node_main, "simulator")
-
-
-def _suit_process_to_frames() -> None:
-    # Our matrices are small: a pool of spinning threads would only take the other nodes' core.
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(name, "1")
-    # glibc would give each freed frame back to the kernel, and fault the next one in page by page.
-    if platform.libc_ver()[0] == "glibc":
-        for option, size in MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _reported(program: str, action: Callable[[], int | None]) -> int:

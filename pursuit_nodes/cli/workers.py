@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_compl
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from pursuit_nodes.cli.tuning import tune_process
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import end_with_parent
 
@@ -59,6 +60,7 @@ def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
 def _become_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes it on
     end_with_parent()
+    tune_process()
 
 
 def on_cluster(jobs: Sequence[Callable[[], Any]], address: str) -> Finished:

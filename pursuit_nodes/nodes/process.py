@@ -23,6 +23,7 @@ from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.nodes.precedence import YieldingExecutor
 from pursuit_nodes.nodes.shared_process import SharedProcess
 from pursuit_nodes.nodes.stage_node import StageNode
+from pursuit_nodes.nodes.wiring import DDS_PROFILE
 from pursuit_nodes.parameters import parse_value, read_parameter_file
 from pursuit_nodes.pipelines import PIPELINES
 
@@ -108,7 +109,7 @@ def offer_dds_profile() -> None:
     own = own or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))
     if not own and os.environ.get("ROS_LOCALHOST_ONLY") != "1":
         old = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
-        os.environ[PROFILE_VARIABLES[old]] = str(Path(__file__).with_name("fastdds.xml"))
+        os.environ[PROFILE_VARIABLES[old]] = str(DDS_PROFILE)
 
 
 def _with_clean_files(arguments: Sequence[str], folder: Path) -> list[str]:

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
@@ -14,8 +15,9 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.cdr import CAMERA_INFO, Message
+from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, Message
 
+DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
 SILENT_SECONDS = 3.0
 UNDISCOVERED = "_NODE_NAME_UNKNOWN_"  # what the middleware calls a node until it has heard its name
 
@@ -119,7 +121,10 @@ class Inlet:
             return f"nothing publishes {self.name}; {hint}"
         if all(each.topic_type != self._kind for each in publishers):
             return f"{self.name} is published as {publishers[0].topic_type}, not as {self._kind}"
-        return f"{self.name} is silent: its publisher {publishers[0].node_name} has stopped, or the link drops its data"
+        cause = f"its publisher {publishers[0].node_name} has stopped, or the link drops its data"
+        if self._kind == IMAGE and publishers[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
+            cause += f" (Fast DDS loses large best-effort images, unless their publisher has the profile {DDS_PROFILE})"
+        return f"{self.name} is silent: {cause}"
 
     def _comes_from_outside(self, topic: str) -> bool:
         names = {each.node_name for each in self._node.get_publishers_info_by_topic(topic)}

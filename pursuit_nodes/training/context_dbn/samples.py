@@ -2,8 +2,6 @@
 
 import math
 import multiprocessing
-import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -23,6 +21,7 @@ from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
+from pursuit_nodes.interruption import end_with_parent
 from pursuit_nodes.sim.flight import Flight, View, random_flight
 from pursuit_nodes.sim.paths import log_uniform
 from pursuit_nodes.training.context_dbn import flaws
@@ -57,7 +56,7 @@ def render_samples(folder: Path, seeds: Sequence[int], photos: Path | None) -> l
     """One file of `FIELDS` for each seed, on every core. Files that a killed run left are kept."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{seed}.npz" for seed in seeds]
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_end_with_parent) as pool:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=end_with_parent) as pool:
         jobs = pool.map(partial(_write_flight, photos=photos), seeds, paths)
         for _ in tqdm(jobs, "rendering", total=len(seeds), mininterval=1.0):
             pass
@@ -105,17 +104,6 @@ def _flawed(shots: list[Shot], camera: Camera, indoors: bool, rng: np.random.Gen
         if rng.random() < chance:
             shots = flaw(shots)
     return shots
-
-
-def _end_with_parent() -> None:
-    """A pool's workers would otherwise wait for ever after a kill."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _write_flight(seed: int, path: Path, photos: Path | None) -> None:

@@ -1,5 +1,6 @@
 """One pass of a depth estimator over frames with true depth."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable, Iterable
@@ -14,11 +15,13 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.outputs.energy import LONGEST_LAG
+from pursuit_nodes.outputs.pictures import shrunk
 from pursuit_nodes.training.evaluation.depth_scores import FARTHEST, NEAREST, depth_errors
 from pursuit_nodes.training.evaluation.true_depth import LabelledFrame
 
 WARM_UP = 5
 FLICKER_SIZE = (160, 120)
+EXAMPLE_WIDTH = 640
 
 # Given the camera, an estimator gives a function with the signature of DepthEstimator.update.
 StartEstimator = Callable[[Camera], Callable[..., DepthMap]]
@@ -75,7 +78,10 @@ def run_estimator(
         warnings.simplefilter("ignore", RuntimeWarning)  # a measure may be undefined on every frame
         figures = {name: float(np.nanmean([row[name] for row in rows])) for name in rows[0]}
     figures["ms"] = 1e3 * float(np.mean(seconds))
-    return DepthRun(figures, [(number, row["abs_rel"]) for number, row in zip(numbers, rows, strict=True)], example)
+    curve = [(number, row["abs_rel"]) for number, row in zip(numbers, rows, strict=True)]
+    picture, depth, truth = example
+    stride = math.ceil(truth.shape[1] / EXAMPLE_WIDTH)
+    return DepthRun(figures, curve, (shrunk(picture, EXAMPLE_WIDTH), depth, truth[::stride, ::stride].copy()))
 
 
 class Flicker:
