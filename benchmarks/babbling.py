@@ -4,6 +4,7 @@ python benchmarks/babbling.py ../shared/data --plot docs/images/babbling.png
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,12 +12,11 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
-from closed_loop import CAMERA, SENSOR_NOISE, PhotoEye
+from closed_loop import CAMERA, PhotoEye, Sensor, start_ours
 from closed_loop_report import print_table
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from pursuit_nodes import Tracker
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.pursuit.babbling.babbler import Babbler
@@ -42,15 +42,13 @@ TRACKERS = {"default": 0.0, "two catch-up saccades a second": 0.5}
 
 def babble(scene: Path, seed: int, folder: Path) -> tuple[dict[str, Any], list[str]]:
     """Leaves the weights at each of `SECONDS` in `folder`. Returns the head's settings, and a row about them."""
-    rng, panorama = np.random.default_rng(seed), Panorama(cv2.imread(str(scene)), CAMERA)
-    noise = rng.normal(0, SENSOR_NOISE, (2 * CAMERA.height, CAMERA.width, 3)).round().astype(np.int16)
+    sensor, panorama = Sensor(np.random.default_rng(seed)), Panorama(cv2.imread(str(scene)), CAMERA)
     babbler, due = Babbler(load_rbms()[0], SECONDS[-1], seed), list(SECONDS)
 
     def film(rotation: np.ndarray) -> np.ndarray:
         if due and babbler.elapsed >= due[0]:
             babbler.practice.save(folder / str(due.pop(0)), {})
-        row = rng.integers(CAMERA.height)
-        return cv2.add(panorama.view(rotation), noise[row : row + CAMERA.height], dtype=cv2.CV_8U)
+        return sensor(panorama.view(rotation))
 
     sight = BabblingLoop(babbler, film, CAMERA).run(RIG, SCALES).sight
     head = babbler.head_settings(JointSettings())
@@ -62,21 +60,15 @@ def pursue(photos: list[Path], trial: tuple[int, int], tracker: str, weights: st
     """RMS pointing error in mrad. The motion and the photos depend on the `trial` alone."""
     rng = np.random.default_rng(trial)
     motion = sinusoid(rng, 0.4)
+    catch_up = CatchUpPursuit._catch_up
 
-    def start(frame, box, stamp):
-        eye = Tracker(weights=weights)
-        eye.start(frame, box, stamp)
-        return eye.update
-
-    def rationed(pursuit, *arguments, catch_up=CatchUpPursuit._catch_up):
+    def rationed(pursuit: CatchUpPursuit, *arguments: Any) -> None:
         if pursuit._unchecked >= TRACKERS[tracker]:
             catch_up(pursuit, *arguments)
 
-    follower, commander = (
-        Follower(settings_from(FollowerSettings, head)),
-        Commander(settings_from(CommanderSettings, head)),
-    )
-    loop = Loop(PhotoEye(photos, motion, start, rng), CAMERA, follower, commander)
+    follower = Follower(settings_from(FollowerSettings, head))
+    commander = Commander(settings_from(CommanderSettings, head))
+    loop = Loop(PhotoEye(photos, motion, partial(start_ours, weights=weights), rng), CAMERA, follower, commander)
     with patch.object(CatchUpPursuit, "_catch_up", rationed):
         return 1000 * RIG.run(motion, Mounted(loop, SCALES), PURSUIT_SECONDS).rms()
 

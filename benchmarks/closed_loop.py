@@ -41,6 +41,18 @@ class Unhurried(Follower):
         return super().horizon - self.delay
 
 
+class Sensor:
+    """Adds noise to a frame. Drawing it afresh would cost more than the tracking."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._noise = rng.normal(0, SENSOR_NOISE, (2 * CAMERA.height, CAMERA.width, 3)).round().astype(np.int16)
+
+    def __call__(self, view: np.ndarray) -> np.ndarray:
+        row = self._rng.integers(CAMERA.height)
+        return cv2.add(view, self._noise[row : row + CAMERA.height], dtype=cv2.CV_8U)
+
+
 class PhotoEye:
     """Renders one photo moving in front of another, and tracks it from its true box in the first frame."""
 
@@ -51,8 +63,7 @@ class PhotoEye:
         scene = panoramas[rng.integers(len(panoramas))] if panoramas and rng.random() < 0.6 else first
         self._scene = Panorama(cv2.imread(str(scene)), CAMERA)
         self._target, self._cover = _picture(target, TARGET_WIDTH), _picture(cover, COVER_WIDTH)
-        self._noise = rng.normal(0, SENSOR_NOISE, (2 * CAMERA.height, CAMERA.width, 3)).round().astype(np.int16)
-        self._motion, self._start, self._rng = motion, start, rng
+        self._motion, self._start, self._sensor = motion, start, Sensor(rng)
         self._update: Update | None = None
 
     def __call__(self, stamp: float, rotation: np.ndarray, exposed: float) -> Gaze:
@@ -61,8 +72,7 @@ class PhotoEye:
         beside = self._motion.since_covered(exposed) * (COVER_WIDTH - TARGET_WIDTH) / HIDDEN_FOR
         if abs(beside) < 0.7:
             cards.append(Card(self._cover, pan + beside, tilt, COVER_WIDTH))
-        row = self._rng.integers(CAMERA.height)
-        frame = cv2.add(self._scene.view(rotation, cards), self._noise[row : row + CAMERA.height], dtype=cv2.CV_8U)
+        frame = self._sensor(self._scene.view(rotation, cards))
         if self._update:
             return self._update(frame, stamp)
         box = self._scene.box(rotation, cards[0])
@@ -78,8 +88,8 @@ def _picture(path: Path, width: float) -> np.ndarray:
     return cv2.resize(middle, (pixels, pixels), interpolation=cv2.INTER_AREA)
 
 
-def start_ours(frame: np.ndarray, box: Box, stamp: float) -> Update:
-    tracker = Tracker()
+def start_ours(frame: np.ndarray, box: Box, stamp: float, weights: str = "") -> Update:
+    tracker = Tracker(weights=weights)
     tracker.start(frame, box, stamp)
     return tracker.update
 

@@ -13,6 +13,7 @@ from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.head_path import FRESH_COMMAND, KEPT, HeadPath
 from pursuit_nodes.pursuit.image_response import TAPS, ImageResponse
 from pursuit_nodes.pursuit.joint import SpeedSettings
+from pursuit_nodes.pursuit.packets import NOMINAL_PERIOD
 from pursuit_nodes.pursuit.probe import Probe
 from pursuit_nodes.pursuit.target_motion import TargetMotion
 from pursuit_nodes.pursuit.whitener import Bends
@@ -44,9 +45,8 @@ class GazeRate(NamedTuple):
 class Follower:
     """Steers by slip and offset until the head is seen to obey, and from then on by prediction.
 
-    Times are seconds; `now` and the commands' stamps share a clock.
-    `predicting` says which way the last frame was steered. `update` does only what its answer needs; what there is to
-    learn from a frame waits for the command that follows it.
+    Times are seconds; `now` and the commands' stamps share a clock. `predicting` says how the last frame was steered.
+    `update` does only what its answer needs: learning from a frame waits for the command that follows it.
     """
 
     def __init__(self, settings: FollowerSettings | None = None) -> None:
@@ -57,7 +57,7 @@ class Follower:
         self.predicting = False
         self._path = HeadPath()
         self._rate = np.zeros(2)
-        self._period = 1 / 30
+        self._period = NOMINAL_PERIOD
         self._age = 0.0
         self._frame_clock, self._joint_clock = ClockGap(), ClockGap()
         self._new_joint_stamp = math.nan

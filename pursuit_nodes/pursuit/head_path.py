@@ -10,6 +10,7 @@ BREAK = 0.5  # seconds between samples, either way, across which nothing is inte
 FRESH_COMMAND = 0.3  # seconds
 FRESH_REPORT = 0.15  # slower joint states than this cannot tell where the head was at an exposure
 LAGS = np.arange(-0.06, 0.6, 0.004)  # below zero for joint states that are stamped early
+# Seconds over which each running mean fades.
 LAG_MEMORY = 2.0
 DRIFT_MEMORY = 1.0
 OFFSET_MEMORY = 0.3
@@ -30,7 +31,7 @@ class Series:
     def __init__(self) -> None:
         self.latest = -math.inf
         self._times, self._angles = np.zeros(2 * MOST_SAMPLES), np.zeros(2 * MOST_SAMPLES, complex)
-        self._first = self._end = 0
+        self._first = self._end = 0  # the samples lie between; they move to the front when the arrays are full
 
     def add(self, time: float, pan: float, tilt: float) -> None:
         if not math.isfinite(time + pan + tilt):

@@ -44,7 +44,7 @@ class ImageResponse:
         self._whitener = Whitener(LINGERING_FRAMES, 1 + len(TAPS))
         self._variance = np.full(2, FIRST_VARIANCE)
         self._frames = 0
-        self.delay, self.scale = delay, 1.0
+        self.delay = delay
         self.blend = np.array([1.0, *KERNELS[np.abs(MEAN_DELAYS - delay).argmin()]])
 
     def observe(self, bends: np.ndarray) -> None:
@@ -64,5 +64,5 @@ class ImageResponse:
         belief = np.exp(cost.min() - cost)
         belief /= belief.sum()
         by_kernel = belief.sum(axis=0)
-        self.delay, self.scale = float(by_kernel @ MEAN_DELAYS), float(belief.sum(axis=1) @ SCALES)
-        self.blend = np.concatenate([[1 / self.scale], by_kernel @ KERNELS])
+        self.delay, scale = float(by_kernel @ MEAN_DELAYS), belief.sum(axis=1) @ SCALES
+        self.blend = np.concatenate([[1 / scale], by_kernel @ KERNELS])

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pursuit_nodes.pursuit.packets import NOMINAL_PERIOD
+
 MODES = 4
-NOMINAL_PERIOD = 1 / 30  # the bandwidths below hold at this time between frames
 START_SPEED = 300.0  # the spread of a new target's speed, in noise units a second
 KICK_SPEED = 3000.0  # and of a sudden change of it
 TONES = np.geomspace(0.12, 3.0, 56)  # Hz
@@ -32,8 +33,8 @@ class Models(NamedTuple):
 
 
 def motion_models() -> Models:
-    """The first is a steady walk, a fair guess before anything is known."""
-    walks = [_model((-0.01, -drag), bandwidth) for drag in (0.05, 2.0) for bandwidth in (17, 2, 4, 7, 11, 26, 40, 70)]
+    """The first is a walk that slows down, a careful guess before anything is known."""
+    walks = [_model((-0.01, -drag), bandwidth) for drag in (2.0, 0.05) for bandwidth in (17, 2, 4, 7, 11, 26, 40, 70)]
     strolls = [_model(_tone(0.15, 1.0), bandwidth) for bandwidth in (17, 40, 70)]  # walks that stay near one place
     stills = [_model((-0.1,), bandwidth) for bandwidth in (1, 5, 15, 50)]
     curves = [_model((-1.5, *_tone(0.3, 0.5)), bandwidth) for bandwidth in (4, 6, 9, 13, 19)]
@@ -49,7 +50,10 @@ def _tone(hertz: float, damping: float) -> tuple[complex, complex]:
 
 
 def _model(own_poles: tuple[complex, ...], bandwidth: float) -> tuple[np.ndarray, ...]:
-    """An unknown offset (mode 0) plus a system whose motion sinks into the noise at `bandwidth` rad/s."""
+    """An unknown offset (mode 0) plus a system whose motion sinks into the noise at `bandwidth` rad/s.
+
+    That holds with `NOMINAL_PERIOD` between frames. Returns one column of each of the arrays in `Models` but the last.
+    """
     order = len(own_poles)
     own = slice(1, 1 + order)
     poles = np.full(MODES, -1e-6 + 0j)

@@ -1,4 +1,4 @@
-"""Predicts a target's direction: a Kalman filter for each motion model, weighted by how well each has foreseen."""
+"""Predicts a target's direction by a Kalman filter for each motion model and by its rhythm, as each has foreseen."""
 
 import math
 from collections import deque
@@ -15,16 +15,18 @@ READOUT = np.array([np.ones(MODELS.poles.size), MODELS.poles.ravel()])  # from m
 RECORD_MEMORY = 3.0  # seconds over which the record of a model, or of the rhythm, fades
 SHARPNESS = 16  # a model that misses by 10 % more gets 1.1 ** -SHARPNESS of the weight
 DOUBT = 10  # judged forecasts after which the weights are half as sharp as they will get
-SWING_DOUBT = 25  # and after which a swing's handicap is halved: one of so many always fits a short path by chance
-SWING_HANDICAP = 5.0  # nats
+SWING_DOUBT = 15  # and after which a swing's handicap is halved: one of so many always fits a short path by chance
+SWING_HANDICAP = 8.0  # nats
 OTHER_AXIS = 0.2  # how much a squared miss in pan counts for tilt, and the other way
 NOISE_FLOOR = 1e-4  # rad
 JUMP = 5.0  # a surprise of this many standard deviations is a jump of the target
 JUMP_PAUSE = 0.3  # seconds after a jump in which no other is declared
+LEAP = 0.01  # rad; a jump that is too large to be the tracker's own
 YOUTH = 5  # frames before the usual surprise is known
-BROKEN_RHYTHM = 1.0  # seconds after a jump of the speed in which the rhythm is not asked
+UPSET = 1.0  # seconds after a change of speed or a gap in which the rhythm is not asked, nor a forecast kept
+GAP = 0.25  # seconds between samples
 HINDSIGHT = 0.45  # seconds for which whatever hides a target drags its box aside first
-LONGEST_COAST = 0.5  # seconds
+LONGEST_COAST = 1.0  # seconds
 FORESEEABLE = 0.012  # rad of usual miss
 USUAL_MEMORY = 1.0  # seconds
 
@@ -72,7 +74,9 @@ class TargetMotion:
         self.signals, self._blend = signals, blend
         self._frames = self._judged = 0
         self._jump: np.ndarray | None = None
-        self._kicked_at = -math.inf
+        self._upset_at = -math.inf
+        self._leapt = False
+        self._speed_kept = 0.5  # the share of recent leaps after which the speed was unchanged
         self._covariance = MODELS.start.copy()
         self._narrow(self._gain())
         self._modes = np.zeros((*signals.shape, *MODELS.poles.shape), complex)
@@ -95,6 +99,8 @@ class TargetMotion:
         """Take a later sample: the Kalman update of the direction alone, which is the sum of its modes."""
         elapsed, self.time, self.signals = time - self.time, time, signals
         self._frames += 1
+        if elapsed > GAP:
+            self._upset_at = time
         direction, before = self._blend @ signals, self._now
         growth = np.exp(MODELS.poles * elapsed)
         spread = growth[:, None] * growth.conj()
@@ -103,6 +109,7 @@ class TargetMotion:
         surprises = direction[:, None] - modes.sum(axis=1).real
         shares = before.weights / np.sqrt(self._covariance.sum(axis=(0, 1)).real + 1)
         jumped = self._watch_for_jump((shares * surprises).sum(axis=1), spread)
+        self._watch_for_leap(before.weights * surprises)
         gain = self._gain()
         self._step = _Step(elapsed, growth, gain, jumped, before)
         rhythm = before.rhythm and before.rhythm.corrected(time, direction, jumped)
@@ -113,7 +120,13 @@ class TargetMotion:
 
         A `hidden` target that moved foreseeably is carried on from before it began to be covered.
         """
-        return (self._foreseeable[0] if hidden and self._foreseeable else self._now).at(time)
+        if hidden and self._foreseeable:
+            return self._foreseeable[0].at(time)
+        forecast = self._now.at(time)
+        if self._leapt:  # only the next frame will tell its speed
+            forecast *= self._speed_kept
+            forecast[0] += (1 - self._speed_kept) * self._now.at(self.time)[0]
+        return forecast
 
     def digest(self, blend: np.ndarray, horizon: float) -> None:
         """Update every signal's filters, take a new `blend`, and judge the forecasts made `horizon` seconds ago."""
@@ -131,16 +144,26 @@ class TargetMotion:
         self._now = _Forecast(self.time, self._blended_modes(), weights, rhythm, self._trust)
         if self.time - self._jumped_at > JUMP_PAUSE / 3:
             self._past.append(self._now)
-        if self._judged > DOUBT and self._usual_miss < FORESEEABLE:
-            self._foreseeable.append(self._now)
-        while self._foreseeable and self._foreseeable[0].time < self.time - HINDSIGHT:
-            self._foreseeable.popleft()
+        self._keep_for_hindsight()
+
+    @property
+    def _calm(self) -> bool:
+        return self.time - self._upset_at > UPSET
 
     @property
     def _trust(self) -> float:
         """The share of the rhythm that would have mended the filters' misses best."""
         mended, tried = self._rhythm_record.tolist()
-        return min(mended / tried, 1.0) if mended > 0 and self.time - self._kicked_at > BROKEN_RHYTHM else 0.0
+        return min(mended / tried, 1.0) if mended > 0 and self._calm else 0.0
+
+    def _keep_for_hindsight(self) -> None:
+        kept = self._foreseeable
+        if self._calm and self._judged > DOUBT and self._usual_miss < FORESEEABLE:
+            kept.append(self._now)
+            while kept[0].time < self.time - HINDSIGHT:
+                kept.popleft()
+        elif kept and kept[0].time < self.time - HINDSIGHT:
+            kept.popleft()  # one a frame, so that they outlast a glimpse of the cover
 
     def _blended_modes(self) -> np.ndarray:
         modes = self._blend @ self._modes.view(float).reshape(len(self._blend), -1)
@@ -155,7 +178,7 @@ class TargetMotion:
         self._covariance = (covariance + covariance.conj().swapaxes(0, 1)) / 2
 
     def _watch_for_jump(self, surprise: np.ndarray, spread: np.ndarray) -> bool:
-        """At a jump the filters forget the position, which is returned; if the next frame surprises too, the speed.
+        """Whether the filters must forget the position. If the frame after a jump surprises too, they forget the speed.
 
         A tracker's slip for one frame is two opposite jumps, and says nothing about the speed.
         """
@@ -166,13 +189,18 @@ class TargetMotion:
             jumped = math.hypot(*(surprise + jump)) < math.hypot(*jump) / 2
             if not jumped and (squares > limit / 4).any():
                 self._covariance += MODELS.kick * spread
-                self._kicked_at = self.time
+                self._upset_at = self.time
         elif jumped := bool((squares > limit).any()) and self.time - self._jumped_at > JUMP_PAUSE:
             self._jumped_at, self._jump = self.time, surprise
             self._past.clear()
         if jumped:
             self._covariance[0, 0] += MODELS.start[0, 0]
         return jumped
+
+    def _watch_for_leap(self, weighted_surprises: np.ndarray) -> None:
+        if self._leapt:
+            self._speed_kept += ((self._upset_at < self.time) - self._speed_kept) / 2
+        self._leapt = self._jump is not None and math.hypot(*weighted_surprises.sum(axis=1)) > LEAP
 
     def _judge(self, direction: np.ndarray, elapsed: float, horizon: float) -> np.ndarray:
         """The models' weights (2, models), once the forecast made a horizon ago has met the truth."""

@@ -45,10 +45,6 @@ class SimulatedHead:
         pan, tilt = (self._state(moves, now)[0] for moves in self._joints)
         return pan, tilt
 
-    def rates(self, now: float) -> tuple[float, float]:
-        pan_rate, tilt_rate = (self._state(moves, now)[1] for moves in self._joints)
-        return pan_rate, tilt_rate
-
     def _command(self, now: float, goals: tuple[float, float], is_position: bool) -> None:
         if not all(map(math.isfinite, (now, *goals))):
             return

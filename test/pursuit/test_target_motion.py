@@ -48,6 +48,15 @@ def test_a_new_speed_is_known_one_frame_after_its_jump():
     assert direction < 0.03  # at the old speed it would be 0.12
 
 
+@pytest.mark.parametrize(("turns", "speed"), [(False, 0.2), (True, 0.0)])
+def test_at_a_leap_the_speed_is_kept_only_if_it_was_at_earlier_leaps(turns, speed):
+    motion, pan = TargetMotion(0.0, np.zeros((1, 2)), np.ones(1)), 0.0
+    for frame in range(1, 181):
+        pan += 0.2 / 30 * (-1) ** (turns * ((frame - 1) // 30)) + 0.04 * (frame % 30 == 0)
+        feed(motion, frame / 30, np.array([[pan, 0.0]]))
+    assert motion.predict(6 + HORIZON)[1, 0] == pytest.approx(speed, abs=0.05)
+
+
 def test_two_swings_on_a_ramp_are_foreseen():
     def path(time):
         return 0.1 * time + 0.02 * np.sin(9 * time + np.array([0, 1])) + 0.01 * np.sin(17 * time)
@@ -65,11 +74,22 @@ def test_a_hidden_target_is_carried_on_from_before_its_box_was_dragged():
     assert motion.predict(4.8)[0][0] > 1.05
 
 
+def test_a_glimpse_of_the_cover_does_not_end_the_carrying_on():
+    motion = TargetMotion(0.0, np.zeros((1, 2)), np.ones(1))
+    for time in np.arange(1, 121) / 30:
+        feed(motion, time, np.array([[0.2 * time, 0.0]]))
+    feed(motion, 4.5, np.array([[1.1, 0.0]]))
+    assert motion.predict(4.8, hidden=True)[0] == pytest.approx((0.96, 0), abs=0.01)
+
+
 def test_a_new_blend_corrects_the_past_too():
     def signals(time):
         return np.array([[0.1 * time, 0.0], [0.3 * time, 0.2], [-0.5 * time, 0.2]])
 
-    motion = TargetMotion(0.0, signals(0.0), np.array([1.0, 0.0, 1.0]))
+    wrong, right = np.array([[1.0, 0.0, 1.0], [1.0, 1.0, 0.0]])
+    motion, knowing = (TargetMotion(0.0, signals(0.0), blend) for blend in (wrong, right))
     for frame in range(1, 6):
-        feed(motion, frame / 30, signals(frame / 30), np.array([1.0, 1.0, 0.0] if frame == 5 else [1.0, 0.0, 1.0]))
-    assert motion.predict(0.3)[1] == pytest.approx((0.4, 0), abs=0.005)
+        feed(motion, frame / 30, signals(frame / 30), right if frame == 5 else wrong)
+        feed(knowing, frame / 30, signals(frame / 30), right)
+    assert motion.predict(0.3) == pytest.approx(knowing.predict(0.3), abs=1e-6)
+    assert motion.predict(0.3)[1, 0] > 0.2  # by the first blend it moves the other way

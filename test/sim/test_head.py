@@ -25,7 +25,7 @@ def test_a_velocity_holds_until_the_next_command():
     head.command_velocity(0.0, 0.5, -9.0)
     head.command_velocity(0.5, np.nan, 0.0)
     head.command_velocity(1.0, 0.0, 0.0)
-    assert head.rates(1.0) == pytest.approx((0.5, -2.0))
+    assert np.subtract(head.angles(1.0), head.angles(0.9)) == pytest.approx((0.05, -0.2))
     assert head.angles(5.0) == pytest.approx((0.5, -2.0))
 
 

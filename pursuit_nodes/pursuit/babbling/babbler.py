@@ -53,6 +53,7 @@ class Babbler:
         self._commands, self._reports = HeadFit(), HeadFit()
         self._clock = ClockGap()
         self._retina: Retina | None = None
+        self._first = np.empty(0)  # the view from which turns are measured
         self._home: np.ndarray | None = None
         self._aim, self._spread = np.zeros(2), np.zeros(2)
         self._updated_at, self._age = math.nan, 0.0
@@ -95,9 +96,10 @@ class Babbler:
         commanded = self._commands.angles.at(now)
         if not self._watch(checked_frame(frame), stamp, camera, period):
             return GazeRate()
+        assert self._retina
         if self._home is None:
             self._home = commanded
-        self._choose_aim()
+        self._choose_aim(self._retina.pixel)
         rate = (self._home + self._aim - commanded) / max(SACCADE_TIME, 1.5 * period)
         return GazeRate(*np.clip(rate, -FASTEST, FASTEST).tolist())
 
@@ -142,14 +144,13 @@ class Babbler:
             self.practice.practise(1 + round(TRIALS_A_SECOND * min(period, 0.1)), pace)
         return True
 
-    def _choose_aim(self) -> None:
+    def _choose_aim(self, pixel: float) -> None:
         """Saccades start tiny, and widen only while the view shows that they are too small."""
-        assert self._retina
         if self.elapsed >= self._grow_at:
             self._grow_at = self.elapsed + GROW_EVERY
             response = self._checked_response() if self.elapsed > TRIAL else self._commands.response()
-            fitting = SPREAD * self._retina.pixel / (np.linalg.norm(response.turns, axis=0) + 1e-9)
-            grown = np.maximum(2 * self._spread, FIRST_SPREAD * self._retina.pixel)
+            fitting = SPREAD * pixel / (np.linalg.norm(response.turns, axis=0) + 1e-9)
+            grown = np.maximum(2 * self._spread, FIRST_SPREAD * pixel)
             self._spread = np.minimum(np.minimum(fitting, grown), FURTHEST)
         if self.elapsed > self.seconds - HOMING:
             self._aim = np.zeros(2)
