@@ -181,7 +181,7 @@ class Follower:
             if bends is not None:
                 if not self._path.reported:
                     self._probe.observe(self._motion.signals[0], bends, self._response.blend, self._period)
-                self._response.observe(bends)
+                self._response.observe(self._motion.signals, bends)
             self._motion.digest(self._response.blend, self.horizon)
         self._digested, self._seen = True, False
 

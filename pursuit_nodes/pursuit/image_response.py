@@ -15,6 +15,7 @@ SERVO_LAGS = (0.0, 0.05, 0.1)  # how much of the delay is a first-order lag
 SCALES = 1.08 ** np.arange(-6, 7)  # picture angle over head angle, which a guessed field of view puts off 1
 SCALE_SPREAD = 0.04  # of the prior, in log units
 DELAY_SPREAD = 0.05  # of the prior, seconds
+STILL_HEAD = 0.004  # rad; a head that moves less shows only its encoders' steps, which any long delay smooths
 MEMORY = 300  # frames
 DOUBT = 15  # frames after which one counts half; before, too little is known about the noise
 STRONGEST_EVIDENCE = 20.0  # nats; no candidate falls further behind, so a change is soon noticed
@@ -47,9 +48,11 @@ class ImageResponse:
         self.delay = delay
         self.blend = np.array([1.0, *KERNELS[np.abs(MEAN_DELAYS - delay).argmin()]])
 
-    def observe(self, bends: np.ndarray) -> None:
-        """`bends` (1 + taps, 2) are those of the target's offset and of the path at `TAPS`."""
+    def observe(self, signals: np.ndarray, bends: np.ndarray) -> None:
+        """`signals` (1 + taps, 2) are the target's offset and the path at `TAPS`, and `bends` are theirs."""
         white = self._whitener.whiten(bends, self.blend, self._variance)
+        if np.ptp(signals[1:], axis=0).max() < STILL_HEAD:
+            return
         squares = (white[0] + SCALES[:, None, None] * (KERNELS @ white[1:])) ** 2
         self._frames += 1
         evidence = student_cost(squares, self._variance) * (self._frames / (self._frames + DOUBT))

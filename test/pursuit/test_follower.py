@@ -122,6 +122,13 @@ def test_frames_without_stamps_are_timed_by_their_arrival():
     assert follow(SWING, Rig(0.1), follower=Unstamped())[0].rms(3) < 0.008
 
 
+def test_a_still_head_does_not_lengthen_the_measured_delay():
+    motion = motions.Motion(np.full((len(motions.TIMES), 2), 0.03))
+    loop = Loop(NoisyEye(motion, CAMERA, noise=0.06), CAMERA)
+    Rig(0.05).run(motion, loop, 8)
+    assert loop.follower.delay == pytest.approx(0.06, abs=0.025)
+
+
 def test_a_swaying_base_is_learned():
     trace, _ = follow(motions.shaking_base, Rig(0.2), 7)
     assert trace.rms(4) < 0.011  # the sway alone is 0.017
