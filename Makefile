@@ -23,7 +23,7 @@ lint: $(VENV)/.test
 reference: $(VENV)/.demo
 	$(BIN)/python tools/write_reference.py
 
-$(VENV)/.demo: setup.py constraints.txt
+$(VENV)/.demo: setup.py requirements.txt constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --constraint constraints.txt --editable '.[ros]'
 	touch $@

@@ -28,8 +28,8 @@ LIVE_SECONDS = 10
 # Each model's smaller effort; the larger is ten times that.
 EFFORTS = {
     ("pursuit", "paper"): 0.1,
-    ("pursuit", "default"): 0.001,
-    ("depth", "paper"): 0.005,
+    ("pursuit", "default"): 0.003,
+    ("depth", "paper"): 0.003,
     ("depth", "default"): 0.001,
 }
 Figures = dict[str, float]
@@ -84,6 +84,9 @@ def replay(bench: Bench) -> Rows:
                 figures = {"bare ms": bare, "ms": plain["ms"], "over bare": plain["ms"] / bare}
                 if preset == "default":
                     figures["ms with preview"] = speed_offline.replay(footage, bag)["ms"]
+                if preset == "default" and count == LENGTHS[1]:
+                    with speed_offline.one_core():
+                        figures["on one core"] = speed_offline.replay(footage, bag, "--no-preview")["ms"] / bare
                 yield f"{footage.name}, {form}, {preset}, {count}", figures
                 shutil.rmtree(bag)
             yield f"{footage.name}, {form}, {preset}", growth(*runs)

@@ -8,11 +8,8 @@ import rclpy
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import CompressedImage, Image
 
-from pursuit_nodes.nodes.process import offer_dds_profile
-
 
 def main() -> None:
-    offer_dds_profile()
     rclpy.init()
     node = rclpy.create_node("csrt")
     publisher = node.create_publisher(TwistStamped, "gaze/twist", 1)

@@ -60,14 +60,15 @@ class Ear:
 
     def arrivals(self) -> list[int]:
         """When each message came, in nanoseconds of the wall clock."""
-        return [when for when, _ in self._taken()]
+        return [when for when, _ in self.taken()]
 
     def first_answers(self) -> dict[int, int]:
         """From each stamp to when it was first answered."""
-        stamps = ((struct.unpack("<iI", stamp), when) for when, stamp in reversed(self._taken()))
+        stamps = ((struct.unpack("<iI", stamp), when) for when, stamp in reversed(self.taken()))
         return {sec * NANOSECONDS + nanosec: when for (sec, nanosec), when in stamps}
 
-    def _taken(self) -> list[tuple[int, bytes]]:
+    def taken(self) -> list[tuple[int, bytes]]:
+        """When each message came, and its first eight bytes."""
         counts = [-2, -1]
         while counts[-2] < len(self._heard):  # after each message, one turn ends without any
             counts.append(len(self._heard))

@@ -16,6 +16,9 @@ from speed_feed import Ear, Feed
 from speed_footage import FPS, Footage
 from std_srvs.srv import SetBool
 
+from pursuit_nodes.nodes.process import PROFILE_VARIABLES
+from pursuit_nodes.nodes.wiring import DDS_PROFILE
+from pursuit_nodes.outputs.gaze import STATE
 from pursuit_nodes.pipelines import STAGES
 from pursuit_nodes.recordings.cdr import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 
@@ -31,6 +34,8 @@ def running(
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
         if how == "csrt":
             peer = Path(__file__).with_name("speed_csrt_node.py")
+            graph.environment = {name: value for name, value in graph.environment.items() if "THREADS" not in name}
+            graph.environment |= dict.fromkeys(PROFILE_VARIABLES, str(DDS_PROFILE))
             processes = [graph.run([sys.executable, str(peer), *map(str, footage.box())])]
         else:
             processes = [graph.start(*words, target=footage.box(), **parameters) for words in COMMANDS_OF[how]]
@@ -52,20 +57,25 @@ def live(footage: Footage, how: str, seconds: float, form: str = "raw", **parame
     with running(footage, how, form, **parameters) as (feed, processes):
         twists, depths = Ear(feed.graph, STAMPED_TWIST, "gaze/twist"), Ear(feed.graph, IMAGE, "depth/image")
         commands = twists if how == "csrt" else Ear(feed.graph, FLOAT_ARRAY, "pan_tilt/commands")
+        states = Ear(feed.graph, STATE, "gaze/state")
         feed.graph.settle(1.5)
         feed.send(SETTLING_FRAMES)
         began = cpu_seconds(processes)
         stamps = feed.send(round(seconds * FPS))
-        figures = {"CPU %": 100 * (cpu_seconds(processes) - began) / seconds, "MB": megabytes(processes)}
+        rate = 1e9 / np.mean(np.diff(stamps))
+        figures = {"CPU %": 100 * (cpu_seconds(processes) - began) * rate / len(stamps), "MB": megabytes(processes)}
         feed.send(12)  # the paper preset answers ten frames late
         feed.graph.settle(0.5)
         turned, ranged = twists.first_answers(), depths.first_answers()
+        if how != "csrt":
+            figures["pursuing %"] = 100 * np.mean([start.endswith(b"purs") for _, start in states.taken()])
         times = np.array([*commands.arrivals(), 2**62])
     # A command has no stamp. A frame's is the first that comes with or after its twist, and counts no sooner than that.
     race = 10**6 if how == "one" else 0  # in one process the command leaves just before the twist
     answered = {s: max(turned[s], times[np.searchsorted(times, turned[s] - race)]) for s in stamps if s in turned}
     delays = [(when - stamp) / 1e6 for stamp, when in answered.items()]
     return {
+        "sent Hz": rate,
         "command %": 100 * sum(delay < 1000 for delay in delays) / len(stamps),
         "both %": 100 * sum(stamp in turned and stamp in ranged for stamp in stamps) / len(stamps),
         "depth Hz": sum(stamp in ranged for stamp in stamps[1:]) / ((stamps[-1] - stamps[0]) / 1e9),
@@ -79,19 +89,21 @@ def stopping(footage: Footage, how: str) -> dict[str, float]:
     """Milliseconds from each failure to the zero velocity after which none other comes: the worst of three."""
 
     def disable(node: str) -> Callable[[bool], object]:
-        return lambda failed: feed.graph.call(SetBool, f"{node}/enable", data=not failed)
+        client = feed.graph.node.create_client(SetBool, f"{node}/enable")
+        feed.graph.until(client.service_is_ready, node)
+        return lambda failed: client.call_async(SetBool.Request(data=not failed))
 
     def end(number: int) -> Callable[[bool], object]:
         return lambda failed: failed and [process.send_signal(number) for process in processes]
 
-    failures = {
-        "images stop": lambda _: None,
-        "encoder off": disable("motion_encoder"),
-        "commander off": disable("pan_tilt_commander"),
-        "SIGTERM": end(signal.SIGTERM),
-    }
     figures = {}
     with running(footage, how, mode="velocity") as (feed, processes):
+        failures = {
+            "images stop": lambda _: None,
+            "encoder off": disable("motion_encoder"),
+            "commander off": disable("pan_tilt_commander"),
+            "SIGTERM": end(signal.SIGTERM),
+        }
         commands = feed.graph.listen(FLOAT_ARRAY, "pan_tilt/commands")
         feed.graph.settle(1.5)
         for name, fail in failures.items():

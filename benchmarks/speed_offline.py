@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +51,17 @@ def command(*words: object, folder: Path | None = None, **environment: str) -> d
     if run.returncode:
         raise subprocess.SubprocessError(said)
     return {"s": seconds, "MB": peak / 2**20, **({"says it compiles": 1} if "compiling" in said else {})}
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For the commands that are started inside."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def bare_loop(footage: Footage, recording: Path, preset: str = "default") -> float:

@@ -10,7 +10,7 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-COMPILING = "compiling for this machine; only the first start after an install takes this long"
+COMPILING = "compiling for this machine, which takes some seconds; each part is compiled once after an install"
 NO_CACHE = "every start will compile, as neither the install nor ~/.cache can be written; set NUMBA_CACHE_DIR"
 
 

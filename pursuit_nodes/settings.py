@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 DEVICES = ("cpu", "cuda")
 PRESETS = ("default", "paper")
+FEW = 12  # names that an error may list
 
 
 def setting(
@@ -54,7 +55,8 @@ def check_names(given: Iterable[str], known: Iterable[str], what: str = "setting
     for name in given:
         if name not in known:
             nearest = difflib.get_close_matches(name, known, 1, cutoff=0)
-            raise InputError(f"there is no {what} {name!r}; the nearest is {nearest[0]!r}")
+            others = f" (of {', '.join(known)})" if len(known) <= FEW else ""
+            raise InputError(f"there is no {what} {name!r}; the nearest is {nearest[0]!r}{others}")
 
 
 def _is_number(value: Any) -> bool:

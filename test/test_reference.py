@@ -1,5 +1,6 @@
 """The manual and the shipped parameter files say what the code does."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -33,3 +34,14 @@ def test_the_manual_names_every_node_and_topic():
         assert f"`{topic}`" in page
     for node in NODE_SETTINGS:
         assert f"<!-- parameters of {node} -->" in page
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in anchors, f"{page.name} links to {name}#{anchor}"

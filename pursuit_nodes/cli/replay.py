@@ -24,6 +24,9 @@ def main(arguments: Namespace) -> int:
     print("Read " + ", ".join(f"{topic} from {source}" for topic, source in summary["topics"].items()))
     for remark in summary["remarks"]:
         print(f"note: {remark}", file=sys.stderr)
+    if set(summary["pursuit"]["frames_in_state"]) == {"idle"}:
+        cause = "nothing was seen to move by itself" if arguments.target else "no --target was given"
+        print(f"note: nothing was pursued: {cause}", file=sys.stderr)
     states = ", ".join(f"{count} {state}" for state, count in summary["pursuit"]["frames_in_state"].items())
     depth = f"{summary['depth']['metric_frames']} in metres, {summary['depth']['relative_frames']} relative"
     print(f"{summary['frames']} frames in {summary['wall_s']:.1f} s. Pursuit: {states}. Depth: {depth}.")

@@ -58,14 +58,15 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
             raise InputError("replay needs a recording; for a live camera use `pursuit play` and `pursuit run`")
         output = OutputFolder(out, NAMES, overwrite, (Path(source), options.poses))
         pipeline, tally = ReplayPipeline(recording, options.values, options.target), Tally()
+        main_thread = threading.current_thread() is threading.main_thread()
+        interrupted = reading.enter_context(deferred_interrupt()) if main_thread else threading.Event()
         results = reading.enter_context(closing(pipeline.results(side_by_side=alone)))
         first = next(results)  # shows a bad target or an unreadable camera before anything is written
+        if interrupted.is_set():
+            raise KeyboardInterrupt
         started = time.perf_counter()
         summary = {**options.job(source), "complete": False}
-        with ExitStack() as stack:
-            main_thread = threading.current_thread() is threading.main_thread()
-            interrupted = stack.enter_context(deferred_interrupt()) if main_thread else threading.Event()
-            stack.enter_context(output.named_in_errors())
+        with output.named_in_errors():
             _write_summary(output.prepare(), summary)  # so that a later run knows whose the files are
             with ExitStack() as open_files:
                 files = ReplayFiles(out, options.values, options.preview, open_files)

@@ -63,7 +63,8 @@ def replay_many(arguments: Namespace, options: ReplayOptions) -> int:
                 outcomes[index] = (f"failed: {result!r}", {}) if isinstance(result, BaseException) else result
     finally:
         rows = [_row(job, *outcomes.get(index, ("interrupted", {}))) for index, job in enumerate(jobs)]
-        print(table(["folder", "frames", "pursued", "in metres", "confident", "seconds", "outcome"], rows))
+        if outcomes:
+            print(table(["folder", "frames", "pursued", "in metres", "confident", "seconds", "outcome"], rows))
     return 0 if all(outcome in GOOD for outcome, _ in outcomes.values()) else 1
 
 

@@ -7,7 +7,7 @@ from pursuit_nodes.pipelines import PIPELINES
 
 
 def main(arguments: Namespace) -> None:
-    # Each group has a thread: depth never delays pursuit, and nothing delays the commander's watchdog.
+    # Each group has a thread, so that slow depth holds up no pursuit, and slow tracking no watchdog.
     *tracking, commander = PIPELINES["pursuit"]
     groups = {"pursuit": [tracking, [commander]], "depth": [list(PIPELINES["depth"])]}
     run_stages(groups[arguments.only] if arguments.only else groups["pursuit"] + groups["depth"], arguments.ros)

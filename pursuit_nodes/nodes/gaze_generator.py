@@ -5,6 +5,7 @@ from dataclasses import replace
 from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
+from pursuit_nodes.nodes.staleness import Staleness
 from pursuit_nodes.nodes.target_inputs import TargetInputs
 from pursuit_nodes.nodes.warm_up import warm_up_pursuit
 from pursuit_nodes.outputs.gaze import GazeOutputSettings, GazeResult, gaze_outputs, twist_message
@@ -36,6 +37,7 @@ class GazeGeneratorNode(StageNode):
 
     def restart(self) -> None:
         self._gaze = Gaze(0.0, "idle")
+        self._staleness = Staleness()
         self.reconfigure({TrackerSettings, FollowerSettings})
 
     def reconfigure(self, changed: set[type[Settings]]) -> None:
@@ -73,7 +75,11 @@ class GazeGeneratorNode(StageNode):
             self._gaze = self._generator.update(packet.content)
         finally:
             self._send_fixation(Packet(shot, self._generator.fixation))
-        rate = self._follower.update(replace(self._gaze, stamp=shot.sensor_time), shot.camera, self.now())
+        now = self.now()
+        rate = self._follower.update(replace(self._gaze, stamp=shot.sensor_time), shot.camera, now)
+        # The watchdog has stopped the head meanwhile, and the camera may have stopped too.
+        if self._staleness.is_stale(shot.sensor_time, now, self.settings[WatchdogSettings].image_timeout):
+            rate = GazeRate()
         self._turning = any(rate)
         self.publish(self._outputs, GazeResult(shot, packet.content.frame, self._gaze, rate))
         self.health.handled(shot.header)

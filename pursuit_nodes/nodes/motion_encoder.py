@@ -27,7 +27,7 @@ class MotionEncoderNode(StageNode):
         self._info: Message | None = None
         self.receive_packets("pursuit/fixation", self._on_fixation, needed=False)
         self.listen_to_camera_info(self._on_info)
-        self.listen_to_camera(self._on_image)
+        self.listen_to_camera(self._on_image, self.precedence)
         self.open()
 
     def restart(self) -> None:
@@ -38,6 +38,10 @@ class MotionEncoderNode(StageNode):
         self._unanswered: float | None = None
         if self._info is not None:
             self._on_info(self._info)
+
+    def halt(self) -> None:
+        self._patience.cancel()
+        self._waiting = self._unanswered = None
 
     def status(self) -> tuple[str, list[str], dict[str, object]]:
         return "running", self._feed.remarks, {}

@@ -1,5 +1,6 @@
 """Starting, spinning and stopping nodes, so that a signal always ends in a stop command."""
 
+import gc
 import os
 import signal
 import sys
@@ -64,6 +65,7 @@ def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> Non
 def spin(groups: Sequence[Sequence[StageNode]], stop: threading.Event) -> None:
     """Spin each group on its own thread until `stop` is set; then halt and destroy the nodes."""
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()  # a collection that went through all that is loaded would hold the watchdogs up for 70 ms
     executors = [YieldingExecutor(nodes[0].precedence) for nodes in groups]
     failures: list[BaseException] = []
 

@@ -110,7 +110,9 @@ class StageNode(Node):
             callback = shortcut.from_middleware
         self.listen(kind, topic, callback, **options)
 
-    def listen_to_camera(self, callback: OnImage) -> None:
+    def listen_to_camera(self, callback: OnImage, precedence: Precedence | None = None) -> None:
+        """`precedence` is claimed while an image is answered."""
+
         def receive(image: Message) -> np.ndarray | None:
             return callback(image) if self.enabled else None
 
@@ -118,7 +120,7 @@ class StageNode(Node):
         if topic in cameras:
             cameras[topic].share(self, partial(self._guarded, receive))
         else:
-            cameras[topic] = CameraInput(self, self.listen, receive, self.precedence)
+            cameras[topic] = CameraInput(self, self.listen, receive, precedence or Precedence())
         self._needed += cameras[topic].inlets.values()
 
     def listen_to_camera_info(self, callback: Callable[[Message], None]) -> Inlet:

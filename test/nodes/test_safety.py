@@ -169,6 +169,23 @@ def test_each_pursuit_process_is_killed_and_restarted(graph):
         turn(graph, commands)
 
 
+def test_a_frame_that_was_held_up_does_not_restart_the_head(graph):
+    process = graph.start("pursuit", "run", "--only", "pursuit", mode="velocity")
+    graph.ready(*PIPELINES["pursuit"])
+    commands, twists = graph.listen(COMMANDS, "pan_tilt/commands"), graph.listen(TWIST, "gaze/twist")
+    with Robot(graph, moving=False) as robot:
+        turn(graph, commands)
+        robot.fly(10)
+        process.send_signal(signal.SIGSTOP)
+        robot.fly(3)
+    graph.settle(0.6)
+    twists.clear()
+    process.send_signal(signal.SIGCONT)
+    graph.until(lambda: any(Header.of(twist).seconds == WALL.header(robot.index).seconds for twist in twists))
+    assert not [t for t in twists if t.twist.angular.z and Header.of(t).seconds == WALL.header(robot.index).seconds]
+    assert_stops(graph, commands)
+
+
 def assert_depth_recovers(graph, depths):
     def right():
         return len(depths) > 3 and np.nanmedian(pixels(depths[-1])) == pytest.approx(WALL.distance, rel=0.1)
