@@ -47,7 +47,12 @@ class View:
         return weights @ boxes / weights.sum()
 
     def look(self, centre: np.ndarray, size: np.ndarray) -> Look:
-        return self.features, np.concatenate([centre - self.centre, size]) / self.radius
+        """Moved by whole cells to bring the target to the middle, which is where the network remembers detail."""
+        place = (centre - self.centre) / self.radius
+        shift = np.rint(place * CELLS / 2)
+        columns, rows = (np.arange(CELLS) + shift.astype(int)[:, None]).clip(0, CELLS - 1)
+        cells = (CELLS * rows[:, None] + columns).ravel()
+        return self.features[cells], np.concatenate([place - shift * 2 / CELLS, size / self.radius])
 
 
 def view_radius(size: np.ndarray) -> float:

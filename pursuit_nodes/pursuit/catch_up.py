@@ -11,27 +11,29 @@ from pursuit_nodes.pursuit.boxes import bounds_of, box_around, centre_of, side_o
 from pursuit_nodes.pursuit.gaze import Gaze
 from pursuit_nodes.pursuit.packets import NOMINAL_PERIOD, Fixation, MotionCode, pair
 from pursuit_nodes.pursuit.pyramid import target_retina
-from pursuit_nodes.pursuit.rbms import GazeRbm, PopulationReadout
+from pursuit_nodes.pursuit.rbms import CLEAR, VAGUE, GazeRbm, PopulationReadout
 from pursuit_nodes.pursuit.search import Portraits, sweeps
 
-# The RBMs' motion is trusted fully up to the first scatter of its votes, and not at all from the second.
-CLEAR, VAGUE = 0.95, 1.35
-LEAST_CONSTANCY = 0.3
-VELOCITY_RATE = 0.2  # a frame
+# A patch that keeps pace with the scene must stay more constant: it may be twigs in front of the target.
+LEAST_CONSTANCY, LEAST_SCENERY_CONSTANCY = 0.3, 0.6
+OWN_MOTION = 0.06  # target sizes a frame, against the scene
+VELOCITY_RATE = 0.3  # a frame
 VELOCITY_MEMORY = 0.65  # seconds over which an unseen target's velocity fades
 
 # While pursuit is this trusted and the target this many pixels, the memory is asked only every so many seconds.
 STEADY_TRUST, LEAST_STEADY, CHECK_EVERY = 0.5, 20.0, 0.085
 HELD_SIZE = 0.08  # the change of size that a held retina bears
 
-# The memory's confidence: enough to steer by, to call the target seen, and so on.
-GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, SURE = 0.1, 0.2, 0.5, 0.67, 0.85
+# The memory's confidence: enough to steer by, to call the target seen, and so on. Its best guess is mostly right even
+# when faint, but a faint guess at a target that was unseen is as often scenery.
+GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, SEEN_AGAIN, SURE = 0.012, 0.2, 0.5, 0.67, 0.7, 0.95
 # Distances are in target sizes. The target is expected within a spread that widens while it is unseen.
-SPREAD, SPREAD_A_SECOND, FAR_PRIOR, SHAPE_PRIOR = 0.8, 3.0, 0.15, 0.25
-FOVEA, SMALL_SACCADE, GENTLENESS = 0.05, 0.1, 0.7
-SIZE_LAG = 0.11  # seconds
+SPREAD, SPREAD_A_SECOND, FAR_PRIOR, SHAPE_PRIOR = 0.8, 3.0, 0.025, 0.5
+FOVEA, SMALL_SACCADE, LONG_MOVE = 0.05, 0.1, 0.7
+GENTLENESS = 0.7
+SIZE_LAG = 0.08  # seconds
 SMALLEST, DETAILED = 4.0, 40.0  # pixels
-LEARN_EVERY = 0.12  # seconds at full constancy
+LEARN_EVERY = 0.06  # seconds at full constancy
 SLOWEST_LEARNING = 0.5  # share of that pace; a target that keeps changing has to be learnt too
 
 COASTING, SEARCHING = 0.45, 5.0  # seconds unseen at which each state ends
@@ -88,9 +90,9 @@ class CatchUpPursuit:
         if self._unseen > COASTING:
             self._search(motion.frame)
         elif not (self._on_target and trust > STEADY_TRUST and self._unchecked < CHECK_EVERY):
-            self._catch_up(motion.frame, trust)
+            self._catch_up(motion.frame, before, trust)
 
-        seen, slip = self._belief > SEEN, (self._centre - before) / period
+        seen, slip = self._belief > (SEEN_AGAIN if self._unseen else SEEN), (self._centre - before) / period
         if self._unseen:  # the step back onto a target is no part of its speed
             self._velocity = self._velocity * math.exp(-period / VELOCITY_MEMORY)
             slip = self._velocity + camera_velocity
@@ -113,23 +115,27 @@ class CatchUpPursuit:
 
     def _pursue(self, motion: MotionCode, period: float) -> float:
         """Move with the target. Returns how far that rests on the RBMs (0 to 1), rather than on its past velocity."""
-        centre, trust = self._centre + motion.camera_shift + self._velocity * period, 0.0
+        at_rest = self._centre + motion.camera_shift
+        centre, trust = at_rest + self._velocity * period, 0.0
         if motion.code is not None and not self._unseen:
             slip, scatter = self._readout.read(motion.code)
-            trust = min(max((VAGUE - scatter) / (VAGUE - CLEAR), 0.0), 1.0) * (motion.constancy > LEAST_CONSTANCY)
-            centre += trust * (motion.centre + slip * motion.step - centre)
+            measured = motion.centre + slip * motion.step
+            moves = math.dist(measured, at_rest) > OWN_MOTION * side_of(self._size)
+            if motion.constancy > (LEAST_CONSTANCY if moves else LEAST_SCENERY_CONSTANCY):
+                trust = min(max((VAGUE - scatter) / (VAGUE - CLEAR), 0.0), 1.0)
+            centre += trust * (measured - centre)
         if trust < 1:
             self._held = None
         self._centre = np.minimum(np.maximum(centre, 0), bounds_of(motion.frame))
         return trust
 
-    def _catch_up(self, frame: np.ndarray, trust: float) -> None:
+    def _catch_up(self, frame: np.ndarray, before: np.ndarray, trust: float) -> None:
         """Ask the memory where the target is, make the saccade, and learn its present look."""
-        sighting = self._sight(frame, self._centre, self._size, SPREAD + SPREAD_A_SECOND * self._unseen)
+        sighting, side = self._look_around(frame, before), side_of(self._size)
         self._belief, self._confidence, self._on_target = sighting.belief, sighting.confidence, False
         if sighting.belief < GLIMPSED:
             return
-        error, side = sighting.centre - self._centre, side_of(self._size)
+        error = sighting.centre - self._centre
         distance = math.hypot(*error) / side
         if distance > FOVEA or self._held is None:
             # A small error is partly the network's own, so it goes gently while pursuit is sound.
@@ -139,11 +145,25 @@ class CatchUpPursuit:
         self._size = _fitted(self._size * (sighting.size / self._size) ** rate, frame)
         self._on_target = distance < SMALL_SACCADE and sighting.confidence > SURE and side > LEAST_STEADY
         self._unchecked = 0.0
-        # As in eq. 15, retinal constancy sets the pace of learning.
-        # A target of few pixels is learnt more slowly: it changes little, and scenery is easily taken for it.
-        due = self._steady_time > LEARN_EVERY * max(1.0, DETAILED / side) ** 1.3
+        self._learn(frame, sighting)
+
+    def _look_around(self, frame: np.ndarray, before: np.ndarray) -> Sighting:
+        """Look where the gaze has moved to, and if a long move finds little, where it was `before`."""
+        spread = SPREAD + SPREAD_A_SECOND * self._unseen
+        ahead = self._sight(frame, self._centre, self._size, spread)
+        if ahead.belief >= WORTH_A_LOOK or math.dist(before, self._centre) <= LONG_MOVE * side_of(self._size):
+            return ahead
+        behind = self._sight(frame, before, self._size, spread)
+        return behind if behind.belief > max(2 * ahead.belief, SEEN) else ahead
+
+    def _learn(self, frame: np.ndarray, sighting: Sighting) -> None:
+        """As in eq. 15, retinal constancy sets the pace of learning.
+
+        A target of few pixels is learnt more slowly: it changes little, and scenery is easily taken for it.
+        """
+        due = self._steady_time > LEARN_EVERY * max(1.0, DETAILED / side_of(self._size)) ** 2
         if due and sighting.confidence > WORTH_LEARNING:
-            self._memory.refresh(sighting.view.look(self._centre, self._size))
+            self._memory.refresh(sighting.view.look(sighting.centre, sighting.size))
             self._portraits.add(frame, self._centre, self._size)
             self._steady_time = 0.0
 

@@ -39,7 +39,7 @@ class MotionCode:
     code: np.ndarray | None = None  # pooled hidden probabilities, h1 of eq. 9: (100,), or (2, 100) in `default`
     centre: Pair = (0.0, 0.0)  # where the retina lay for `code`, which describes the slip that is left
     step: Pair = (1.0, 1.0)  # frame pixels to a retinal pixel
-    constancy: float = 0.0  # how alike the target looks at `centre` and at the fixation, 0 to 1
+    constancy: float = 0.0  # how alike the target looks now and at the fixation, 0 to 1
     camera_shift: Pair = (0.0, 0.0)  # of the whole scene since the previous frame
 
 

@@ -1,5 +1,6 @@
 """Motion beyond the RBMs' two pixels: they null the slip from coarse to fine, for the scene and for the target."""
 
+import math
 from itertools import product
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.kernels import kernel
 from pursuit_nodes.pursuit.boxes import bounds_of
-from pursuit_nodes.pursuit.rbms import REACH, GazeRbm, PopulationReadout
+from pursuit_nodes.pursuit.rbms import REACH, VAGUE, GazeRbm, PopulationReadout
 from pursuit_nodes.pursuit.retina import (
     FIELD,
     PATCH,
@@ -30,7 +31,8 @@ FINEST_STEP = 0.6  # magnifying further shows no more detail
 SCENE_FIELDS = 36
 # The read-out leans toward whole pixels; between two views half a pixel apart, the leanings cancel.
 TREMOR = (-0.25, 0.25)
-STACKED = np.array([(0.0, 0.0), (0.0, PATCH)])
+STACKED = np.array([(0.0, 0.0), (0.0, PATCH)])  # the corners of those views, one above the other
+LONG_SLIP = 1.3  # retinal pixels; the read-out falls short of longer ones, so they are read again
 LEAST_TEXTURE = 0.02  # share of a view that must have contrast
 
 
@@ -44,7 +46,7 @@ def target_retina(frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np
 
 
 def likeness(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Retinal constancy of (h, w) with each of (n, h, w), its selectivity set so that chance scores 0."""
+    """Eq. 14 for float32 zeros and ones, (h, w) against each of (n, h, w), with the α at which chance scores 0."""
     return _likeness(before.ravel(), np.ascontiguousarray(after).reshape(len(after), -1))
 
 
@@ -56,7 +58,7 @@ def _likeness(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         for i in range(len(before)):
             lit, changed = lit + before[i], changed + abs(before[i] - after[view, i])
         if lit >= LEAST_TEXTURE * len(before):
-            constancy[view] = max(0.0, 1 - changed / (2 * lit * (1 - lit / len(before))))
+            constancy[view] = max(0.0, 1 - float(changed) / float(2 * lit * (1 - lit / len(before))))
     return constancy
 
 
@@ -88,7 +90,7 @@ class Pyramid:
     def follow(
         self, frame: np.ndarray, retina: np.ndarray, expected: np.ndarray, size: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """Find `retina` near `expected`: its centre by the coarse level, the fine codes there, and its constancy."""
+        """Find `retina` near `expected`: a centre within a pixel or two, and the fine codes and constancy there."""
         coarse_step, fine_step = target_steps(size)
         field, fine = retina[0, FIELD:-FIELD, FIELD:-FIELD].astype(np.float32), retina[1].astype(np.float32)
         surround = retinal_image(frame, expected, coarse_step, FIELD + 2 * MARGIN)
@@ -98,12 +100,29 @@ class Pyramid:
             if far_constancy > constancy + CLEARLY_BETTER:
                 shift, constancy = far_shift, far_constancy
         centre = expected + (shift - MARGIN) * coarse_step
-        after = np.concatenate([retinal_image(frame, centre + offset * fine_step, fine_step) for offset in TREMOR])
-        return centre, self._coder.codes(fine, after, STACKED), constancy
+        codes, constancy = self._fixate(frame, fine, centre, fine_step)
+        slip, scatter = self._readout.read(codes)
+        if math.hypot(*slip) > LONG_SLIP and scatter < VAGUE:
+            centre = centre + slip * fine_step
+            codes, constancy = self._fixate(frame, fine, centre, fine_step)
+        return centre, codes, constancy
+
+    def _fixate(
+        self, frame: np.ndarray, before: np.ndarray, centre: np.ndarray, step: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The codes of the tremor's two views of `centre`, and the better constancy."""
+        after = np.concatenate([retinal_image(frame, centre + offset * step, step) for offset in TREMOR])
+        codes = self._coder.codes(before, after, STACKED)
+        return codes, self._corrected(before, after, STACKED, codes)[1]
 
     def _align(self, before: np.ndarray, after: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, float]:
-        """Where `before`'s corner lies in `after`, and its constancy there: the best of the corrected `guesses`."""
-        codes = self._coder.codes(before, after, guesses)
+        """Where `before`'s corner lies in `after`, and its constancy there, from whole-pixel `guesses` (n, 2)."""
+        return self._corrected(before, after, guesses, self._coder.codes(before, after, guesses))
+
+    def _corrected(
+        self, before: np.ndarray, after: np.ndarray, guesses: np.ndarray, codes: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The most constant of the `guesses`, each moved by what its code says."""
         corners = guesses + self._readout.read_each(codes[:, None])[:, :2]
         constancy = likeness(before, _cut(after, corners, *before.shape))
         best = constancy.argmax()

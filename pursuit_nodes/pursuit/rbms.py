@@ -17,6 +17,7 @@ REACH = 2  # the largest shift, retinal pixels (eq. 16)
 GAZE_HIDDEN = 25
 GAZE_LEARNING_RATE = 0.05  # γ of eq. 15
 IMAGINING_STEPS = 10
+CLEAR, VAGUE = 0.95, 1.35  # a reading is wholly trusted up to the first scatter of its votes, and not from the second
 TUNING = 8.0  # how sharply a shift's vote falls as the code departs from the one imagined for it
 
 
@@ -104,7 +105,7 @@ def _vote(groups: np.ndarray, imagined: np.ndarray, shifts: np.ndarray) -> np.nd
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
+def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(len(first)):
         total += first[i] * second[i]

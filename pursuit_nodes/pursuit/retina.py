@@ -72,7 +72,9 @@ def _blurred(image: np.ndarray) -> np.ndarray:
             padded[row, x] = image[y, _mirrored(x - RADIUS, width)]
             padded[row, RADIUS + width + x] = image[y, _mirrored(width + x, width)]
     # Taken as one long row, each pass is one long loop.
-    smooth = _filtered(_filtered(padded.ravel(), pitch), np.int64(1))
+    smooth = padded.ravel()
+    for stride in (pitch, 1):
+        smooth = _filtered(smooth, stride)
     blurred = np.empty((height, width), np.float32)
     for y in range(height):
         line = smooth[y * pitch :]

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from pursuit_nodes.pursuit.appearance import MODEL
+from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.appearance.backdrops import mosaic
 from pursuit_nodes.training.appearance.episodes import EpisodeMaker
 from pursuit_nodes.training.appearance.export import export
@@ -16,10 +17,11 @@ from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import crowded, render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pictures import training_pictures
+from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
-STEPS, BATCH, FIGURES, TILES_A_SIDE = 25_000, 160, 16_000, 24
-RATE, WARM_UP_STEPS = 3e-3, 100
+STEPS, BATCH, FIGURES, TILES_A_SIDE = 60_000, 160, 16_000, 24
+RATE, WARM_UP = 3e-3, 0.005
 HELD_OUT_SHARE, HELD_OUT_BATCHES, HELD_OUT_BATCH = 0.01, 10, 32
 
 
@@ -35,12 +37,12 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     optimizers = _optimizers(network)
     maker = _episode_maker(pictures, scale, batch, rng, where)  # named, since a CUDA graph keeps nothing alive
     learn = _learning_pass(network, maker)
-    recipe = {"photos": photos and photos.name, "pictures": len(pictures), "effort": effort, "batch": batch}
+    recipe = {"photos": fingerprint(photos), "effort": effort, "batch": batch}
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
     for step, _ in checkpoints.steps("appearance", network.state_dict(), *optimizers, count=steps):
         learn()
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = RATE * min((step + 1) / WARM_UP_STEPS, 1, 1.3 * (1 - step / steps))
+            set_rate(optimizer, RATE, (step + 0.5) / steps, WARM_UP)
             optimizer.step()
     return finish(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
 

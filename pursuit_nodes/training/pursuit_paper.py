@@ -13,6 +13,7 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.pursuit.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
 from pursuit_nodes.pursuit.retina import FIELD, PATCH, SELECTIVITY, positive_contrast, retinal_constancy
+from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.weights import save_weights
@@ -114,7 +115,7 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     pictures = training_pictures(photos, rng)
     patches = MovingPatches([picture for index, picture in enumerate(pictures) if index % HELD_OUT_EVERY] or pictures)
     batches, steps = max(1, round(effort * ENCODER_BATCHES)), max(1, round(effort * SACCADES / SACCADES_A_STEP))
-    recipe = {"photos": photos and photos.name, "pictures": len(pictures), "effort": effort}
+    recipe = {"photos": fingerprint(photos), "effort": effort}
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
 
     encoder = train_encoder(patches, checkpoints, batches, device)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from pursuit_scenes import scene
 
-from pursuit_nodes.pursuit.catch_up import CLEAR, FOVEA
+from pursuit_nodes.pursuit.catch_up import FOVEA
 from pursuit_nodes.pursuit.pyramid import Pyramid, target_retina, target_steps
-from pursuit_nodes.pursuit.rbms import PopulationReadout, load_rbms, motion_code
+from pursuit_nodes.pursuit.rbms import CLEAR, PopulationReadout, load_rbms, motion_code
 from pursuit_nodes.pursuit.sparse_coder import SparseCoder
 
 BOX = np.array([200.0, 150, 42, 42])

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import groupby
 
 import cv2
@@ -10,6 +11,7 @@ import pytest
 from pursuit_scenes import PERIOD, boxes_of, follow, path, scene
 
 from pursuit_nodes import Tracker
+from pursuit_nodes.pursuit.appearance import CELLS, AppearanceMemory
 from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
 from pursuit_nodes.pursuit.motion_encoder import MotionEncoder
 from pursuit_nodes.pursuit.settings import TrackerSettings
@@ -131,3 +133,26 @@ def test_it_holds_a_real_target(shared_data):
 def test_tracking_does_not_import_torch():
     program = "import sys, pursuit_nodes; pursuit_nodes.Tracker(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_a_look_from_a_views_edge_is_remembered_as_well_as_one_from_its_middle():
+    centre, size = np.array([120.0, 140]), np.array([40.0, 40])
+    memory, frame = AppearanceMemory(), scene(BOX)
+    memory.memorise(frame, centre, size)
+    features, box = memory.view(frame, centre, size).look(centre, size)
+    moved, moved_box = memory.view(frame, np.add(centre, (50, -30)), size).look(centre, size)
+    np.testing.assert_allclose(moved_box, box, atol=1e-9)
+    on_target = (np.reshape(part, (CELLS, CELLS, -1))[6:10, 6:10].ravel() for part in (features, moved))
+    assert np.corrcoef(*on_target)[0, 1] > 0.9
+
+
+def test_a_faint_sighting_keeps_a_seen_target_but_does_not_bring_back_an_unseen_one(monkeypatch):
+    view, ceilings = AppearanceMemory.view, iter([1, 0.4, 0, 0.4, 0.4, 1])
+
+    def dimmed(*arguments):
+        seen = view(*arguments)
+        return replace(seen, confidences=np.minimum(seen.confidences, next(ceilings)))
+
+    monkeypatch.setattr(AppearanceMemory, "view", dimmed)
+    gazes = follow(Tracker(), [scene(BOX)] * 7, BOX, 0.1)
+    assert [gaze.state for gaze in gazes] == 3 * ["pursuing"] + 3 * ["coasting"] + ["pursuing"]

@@ -48,7 +48,7 @@ class EpisodeMaker:
         turns = turns ^ draw.chance(0.05, 1, 3)
         tint, shape = self._tint(), self._shape(figure, pose)
         size = scale * torch.where(scenery, shape.sqrt(), torch.where(turns[..., :1], shape.flip(-1), shape))
-        gone = ~click & draw.chance(self._by_view(0.0, 0.04, 0.13), VIEWS, 1)
+        gone = ~click & draw.chance(self._by_view(0.0, 0.05, 0.18), VIEWS, 1)
 
         images = self._background(centre, scale, scenery, gone)
         for _ in range(BYSTANDERS_BEHIND):
@@ -106,7 +106,7 @@ class EpisodeMaker:
         light = self._draw.factor(0.13 * change, VIEWS, 1) * self._draw.factor(0.025 * change, VIEWS, 3)
         colours = ((light[..., None] * tint) @ pixels[:, :, :3].flatten(3)).unflatten(3, pixels.shape[3:])
         # Glints, folds and the shade of things nearby change a real surface unevenly.
-        dapple = self._draw.uniform(0, 1, 1, 1, 1, 1) ** 2 * 0.6 * smooth_noise(self._draw, VIEWS, 6, pixels.shape[-1])
+        dapple = self._draw.uniform(0, 1, 1, 1, 1, 1) ** 2 * 0.45 * smooth_noise(self._draw, VIEWS, 6, pixels.shape[-1])
         colours = colours * dapple.exp()
         return torch.cat([colours.clamp(min=0).minimum(pixels[:, :, 3:]), pixels[:, :, 3:]], 2)
 
