@@ -1,5 +1,6 @@
 """Follow a target and measure depth from one camera. Needs no ROS."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Camera", "DepthEstimator", "InputError", "Tracker"]
 __version__ = "0.1.0"
+
+# ONNX Runtime reports its use to its maker unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `pursuit --help` and each node load only what they need.
 _HOMES = {

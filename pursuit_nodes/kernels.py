@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -11,7 +11,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 COMPILING = "compiling for this machine, which takes some seconds; each part is compiled once after an install"
-NO_CACHE = "every start will compile, as neither the install nor ~/.cache can be written; set NUMBA_CACHE_DIR"
+NO_CACHE = "compiling at every start, as neither the install nor ~/.cache can be written; set NUMBA_CACHE_DIR"
 
 
 def kernel(*signatures: Any, **options: Any) -> Callable[[F], F]:
@@ -23,24 +23,23 @@ def kernel(*signatures: Any, **options: Any) -> Callable[[F], F]:
         try:
             return jit(cache=True)(function)
         except RuntimeError:
-            _say_once(NO_CACHE)
+            _notice.text = NO_CACHE
             return jit()(function)
 
     return compiled
 
 
-@cache
-def _say_once(text: str) -> None:
-    logging.getLogger(__package__).warning(text)
-
-
 class _Notice(event.Listener):
+    text, said = COMPILING, False
+
     def on_start(self, compiling: event.Event) -> None:
-        if compiling.data["dispatcher"].py_func.__module__.startswith(f"{__package__}."):
-            _say_once(COMPILING)
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith(f"{__package__}."):
+            self.said = True
+            logging.getLogger(__package__).warning(self.text)
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Notice())
+_notice = _Notice()
+event.register("numba:compile", _notice)

@@ -32,4 +32,4 @@ def test_a_read_only_install_compiles_once_and_says_so(tmp_path):
 def test_with_nowhere_to_write_it_still_runs(tmp_path):
     for name in ("__pycache__", "home"):
         (tmp_path / name).touch()
-    assert run(tmp_path) == [NO_CACHE, COMPILING]
+    assert run(tmp_path) == [NO_CACHE]

@@ -50,7 +50,7 @@ def main(arguments: Namespace) -> None:
         babbler.practice.save(folder.path, {"seed": arguments.seed, "babbled_seconds": babbler.seconds, "score": score})
         write_atomically(folder.path / HEAD_FILE, head_file(sections, given, learned).encode())
     print(*(f"{name}: {str(value).lower()}" for name, value in learned.items()), sep="\n")
-    print(f"An image shows a command {1000 * babbler.loop_delay:.0f} ms after it was sent.")
+    print(f"`delay` runs to the image's stamp; to its arrival, a command takes {1000 * babbler.loop_delay:.0f} ms.")
     print(f"The new gaze layer names {score:.0%} of the view-keeping saccades; the present one, {present_score:.0%}.")
     for remark in (*remarks, *babbler.remarks):
         print(f"Note: {remark}.")

@@ -32,5 +32,6 @@ def main(arguments: Namespace) -> int:
     print(f"{summary['frames']} frames in {summary['wall_s']:.1f} s. Pursuit: {states}. Depth: {depth}.")
     print(f"Written to {arguments.out}")
     if not summary["complete"]:
+        print("note: interrupted; the files hold the frames up to there", file=sys.stderr)
         raise KeyboardInterrupt
     return 0

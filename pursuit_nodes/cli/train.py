@@ -24,6 +24,8 @@ def main(arguments: Namespace) -> None:
     elif not _adapt(arguments, options):
         print("The adapted model is not clearly better, so no weights were written.")
         return
+    if arguments.recording is None and arguments.effort < 1:
+        print("Below an effort of 1, expect these weights to be worse than the shipped ones.")
     print(f"Written to {arguments.out}. Use it with --weights {arguments.out}, or the parameter `weights`.")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_path
+from ament_index_python.packages import get_package_share_path, get_packages_with_prefixes
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -71,6 +71,9 @@ class Launch:
     def viewers(self) -> list[Node]:
         if not self.is_on("rviz"):
             return []
+        # If launch itself found that out, it would leave the nodes before this one running.
+        if "rviz2" not in get_packages_with_prefixes():
+            raise InputError("rviz:=true needs the package rviz2, which is not installed")
         arguments = ["-d", str(self._config / "pursuit.rviz"), "-f", self.arguments["fixed_frame"]]
         clock = [{"use_sim_time": self.is_on("use_sim_time")}]
         namespace = self.arguments["namespace"]

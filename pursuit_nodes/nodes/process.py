@@ -96,7 +96,7 @@ def spin(groups: Sequence[Sequence[StageNode]], stop: threading.Event) -> None:
     for executor, nodes in zip(executors, groups, strict=True):
         executor.shutdown()
         for node in nodes:
-            node.destroy_node()
+            node.close()
     if failures:
         raise failures[0]
 

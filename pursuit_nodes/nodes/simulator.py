@@ -78,10 +78,10 @@ class SimulatorNode(StageNode):
     def status(self) -> tuple[str, list[str], dict[str, object]]:
         return "hovering" if self._take_off is None else "flying", [], {}
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._closing.set()
         self._camera_thread.join()
-        super().destroy_node()
+        super().close()
 
     def _on_command(self, command: Message) -> None:
         if len(command.data) == 2:

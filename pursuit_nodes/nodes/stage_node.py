@@ -78,6 +78,10 @@ class StageNode(Node):
         self.create_service(Trigger, "~/reset", self._reset)
         self.create_service(SetBool, "~/enable", self._enable)
 
+    def close(self) -> None:
+        """For a node that was opened, once nothing spins it."""
+        self.destroy_node()
+
     def now(self) -> float:
         """ROS time in seconds."""
         return self.get_clock().now().nanoseconds / NANOSECONDS

@@ -85,7 +85,7 @@ class Inlet:
         self._options = _options(node, topic, "subscription")
         self._heard = time.monotonic()
         self._subscription = self._subscribe(QoSProfile(depth=depth, durability=DurabilityPolicy.VOLATILE))
-        self.offered = False
+        self.offered = self._ever_heard = False
 
     @property
     def silent(self) -> bool:
@@ -121,7 +121,8 @@ class Inlet:
             return f"nothing publishes {self.name}; {hint}"
         if all(each.topic_type != self._kind for each in publishers):
             return f"{self.name} is published as {publishers[0].topic_type}, not as {self._kind}"
-        cause = f"its publisher {publishers[0].node_name} has stopped, or the link drops its data"
+        doing = "has stopped" if self._ever_heard else "has had nothing to send"
+        cause = f"its publisher {publishers[0].node_name} {doing}, or the link drops its data"
         if self._kind == IMAGE and publishers[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
             cause += f" (Fast DDS loses large best-effort images, unless their publisher has the profile {DDS_PROFILE})"
         return f"{self.name} is silent: {cause}"
@@ -145,5 +146,5 @@ class Inlet:
         )
 
     def _receive(self, message: Message) -> None:
-        self._heard = time.monotonic()
+        self._heard, self._ever_heard = time.monotonic(), True
         self._callback(message)
