@@ -2,6 +2,7 @@
 
 import struct
 import time
+from typing import NamedTuple
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -48,27 +49,30 @@ class Feed:
         return {**self._footage.companions(self._index, stamp), "joint_states": head_message(Header(stamp, ""), (0, 0))}
 
 
+class Heard(NamedTuple):
+    """Nanoseconds of the wall clock, and the message's first eight bytes."""
+
+    sent: int
+    came: int
+    start: bytes
+
+
 class Ear:
     """Leaves a topic's messages with the middleware, which notes when each came."""
 
     def __init__(self, graph: Graph, kind: str, topic: str) -> None:
-        self._heard: list[tuple[int, bytes]] = []
+        self._heard: list[Heard] = []
         node = rclpy.create_node("ear_" + topic.replace("/", "_"), context=graph.node.context)
         node.create_subscription(ros_type(kind), topic, self._note, QUEUE, raw=True)
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
 
-    def arrivals(self) -> list[int]:
-        """When each message came, in nanoseconds of the wall clock."""
-        return [when for when, _ in self.taken()]
+    def first_answers(self) -> dict[int, Heard]:
+        """The first message under each stamp."""
+        stamps = ((struct.unpack("<iI", heard.start), heard) for heard in reversed(self.taken()))
+        return {sec * NANOSECONDS + nanosec: heard for (sec, nanosec), heard in stamps}
 
-    def first_answers(self) -> dict[int, int]:
-        """From each stamp to when it was first answered."""
-        stamps = ((struct.unpack("<iI", stamp), when) for when, stamp in reversed(self.taken()))
-        return {sec * NANOSECONDS + nanosec: when for (sec, nanosec), when in stamps}
-
-    def taken(self) -> list[tuple[int, bytes]]:
-        """When each message came, and its first eight bytes."""
+    def taken(self) -> list[Heard]:
         counts = [-2, -1]
         while counts[-2] < len(self._heard):  # after each message, one turn ends without any
             counts.append(len(self._heard))
@@ -76,7 +80,7 @@ class Ear:
         return self._heard
 
     def _note(self, data: bytes, info: dict) -> None:
-        self._heard.append((info["received_timestamp"], data[STAMP]))
+        self._heard.append(Heard(info["source_timestamp"], info["received_timestamp"], data[STAMP]))
 
 
 def _sleep_until(nanoseconds: int) -> None:

@@ -68,12 +68,15 @@ def live(footage: Footage, how: str, seconds: float, form: str = "raw", **parame
         feed.graph.settle(0.5)
         turned, ranged = twists.first_answers(), depths.first_answers()
         if how != "csrt":
-            figures["pursuing %"] = 100 * np.mean([start.endswith(b"purs") for _, start in states.taken()])
-        times = np.array([*commands.arrivals(), 2**62])
-    # A command has no stamp. A frame's is the first that comes with or after its twist, and counts no sooner than that.
+            figures["pursuing %"] = 100 * np.mean([state.start.endswith(b"purs") for state in states.taken()])
+        sent, came = np.array([*(command[:2] for command in commands.taken()), (2**62, 2**62)]).T
+    # A command has no stamp. A frame's is the first sent with or after its twist, and counts no sooner than that.
     race = 10**6 if how == "one" else 0  # in one process the command leaves just before the twist
-    answered = {s: max(turned[s], times[np.searchsorted(times, turned[s] - race)]) for s in stamps if s in turned}
-    delays = [(when - stamp) / 1e6 for stamp, when in answered.items()]
+    delays = [
+        (max(twist.came, came[np.searchsorted(sent, twist.sent - race)]) - stamp) / 1e6
+        for stamp in stamps
+        if (twist := turned.get(stamp))
+    ]
     return {
         "sent Hz": rate,
         "command %": 100 * sum(delay < 1000 for delay in delays) / len(stamps),
@@ -143,6 +146,6 @@ def soak(footage: Footage, minutes: int) -> dict[str, float]:
         for _ in range(1 + minutes):
             feed.send(60 * FPS)
             sizes.append(megabytes(processes))
-            maps = len(depths.arrivals())
+            maps = len(depths.taken())
     growth = 100 * (sizes[-1] / sizes[0] - 1)
     return {"MB at first": sizes[0], "at most": max(sizes), "at last": sizes[-1], "growth %": growth, "maps": maps}

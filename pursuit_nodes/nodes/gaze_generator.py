@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
@@ -14,6 +16,7 @@ from pursuit_nodes.pursuit.follower import Follower, FollowerSettings, GazeRate
 from pursuit_nodes.pursuit.gaze import Box, Gaze
 from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
 from pursuit_nodes.pursuit.settings import TrackerSettings
+from pursuit_nodes.recordings.camera_feed import Shot
 from pursuit_nodes.recordings.cdr import NANOSECONDS
 from pursuit_nodes.settings import Settings
 
@@ -73,13 +76,16 @@ class GazeGeneratorNode(StageNode):
         self._watchdog.reset()
         try:
             self._gaze = self._generator.update(packet.content)
+            self._steer(shot, packet.content.frame)
         finally:
             self._send_fixation(Packet(shot, self._generator.fixation))
+        self.health.handled(shot.header)
+
+    def _steer(self, shot: Shot, frame: np.ndarray) -> None:
         now = self.now()
         rate = self._follower.update(replace(self._gaze, stamp=shot.sensor_time), shot.camera, now)
         # The watchdog has stopped the head meanwhile, and the camera may have stopped too.
         if self._staleness.is_stale(shot.sensor_time, now, self.settings[WatchdogSettings].image_timeout):
             rate = GazeRate()
         self._turning = any(rate)
-        self.publish(self._outputs, GazeResult(shot, packet.content.frame, self._gaze, rate))
-        self.health.handled(shot.header)
+        self.publish(self._outputs, GazeResult(shot, frame, self._gaze, rate))

@@ -30,7 +30,7 @@ from pursuit_nodes.pipelines import PIPELINES
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 DELIVERY_SECONDS = 0.1  # for the stop commands to leave before the middleware does
-DEPTH_NICENESS = 5  # so that pursuit's processes get a core first
+DEPTH_NICENESS = 10  # so that pursuit's processes get a core first
 SWITCH_SECONDS = 5e-4  # Python's own 5 ms would be added to each hand-over between threads
 
 
@@ -55,6 +55,7 @@ def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> Non
     links = SharedProcess() if sum(map(len, groups)) > 1 else None
     if all(stage in PIPELINES["depth"] for group in groups for stage in group):
         os.nice(DEPTH_NICENESS)
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # on waking, it pushes no one aside
     with ros_context(arguments):
         nodes = [[_node_class(stage)(links) for stage in group] for group in groups]
         with deferred_interrupt() as stop:
