@@ -1,4 +1,4 @@
-"""Pointing error against the time spent babbling, on a head that hangs upside down. See docs/babbling.md.
+"""Pointing error against the time spent babbling, on a head that hangs upside down. See docs/figures.md.
 
 python benchmarks/babbling.py ../shared/data --plot docs/images/babbling.png
 """

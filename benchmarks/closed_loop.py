@@ -1,4 +1,4 @@
-"""Pointing error on the simulated head, beside NanoTrack v3 with a tuned PID. See docs/following.md.
+"""Pointing error on the simulated head, beside NanoTrack v3 with a tuned PID. See docs/figures.md.
 
 python benchmarks/closed_loop.py ../shared/data ../shared/yardstick --plot docs/images/following.png
 """
