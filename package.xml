@@ -25,7 +25,7 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- av, mcap, safetensors and zstandard have no rosdep key: pip installs them from setup.py. -->
+  <!-- pip installs the rest from requirements.txt: av, mcap, safetensors and zstandard have no rosdep key. -->
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>

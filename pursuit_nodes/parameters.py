@@ -16,7 +16,7 @@ from pursuit_nodes.geometry.navigation import MountSettings
 from pursuit_nodes.outputs.depth import DepthOutputSettings
 from pursuit_nodes.outputs.gaze import GazeOutputSettings, TwistSettings
 from pursuit_nodes.outputs.head import DriverSettings
-from pursuit_nodes.pursuit.commander import CommanderSettings
+from pursuit_nodes.pursuit.commander import CommanderSettings, ModeSettings
 from pursuit_nodes.pursuit.follower import FollowerSettings
 from pursuit_nodes.pursuit.settings import TrackerSettings
 from pursuit_nodes.recordings.camera_feed import CameraSettings
@@ -39,11 +39,10 @@ class WatchdogSettings(Settings):
 
 
 @dataclass(frozen=True)
-class SimulatorSettings(Settings):
+class SimulatorSettings(ModeSettings):
     sim_width: int = setting(320, "The simulated camera's width in pixels; it is 4:3", 64, 1920)
     sim_fps: float = setting(15.0, "Its frame rate, if the machine renders that fast", 1, 60)
     sim_delay: float = setting(0.04, "Seconds before the simulated head obeys a command", 0, 1)
-    mode: str = setting("position", "What the head is sent", choices=("position", "velocity"))
     sim_selects: bool = setting(True, "Publish the ball's box on `target`, and take off once it is pursued")
 
 
@@ -66,7 +65,6 @@ FIXED_AT_START = {
     "smooth",
     "fuse",
     "stamped_twist",
-    "mode",
     *(entry.name for kind in (DriverSettings, SimulatorSettings) for entry in fields(kind)),
 }
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")

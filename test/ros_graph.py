@@ -17,7 +17,7 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from pursuit_nodes.nodes.process import PROFILE_VARIABLES, offer_dds_profile
+from pursuit_nodes.nodes.process import PROFILE_VARIABLES, confine_to_this_machine, offer_dds_profile
 from pursuit_nodes.nodes.wiring import ros_type
 from pursuit_nodes.recordings.cdr import serialise
 
@@ -25,10 +25,8 @@ from pursuit_nodes.recordings.cdr import serialise
 START_SECONDS, PATIENCE = 240, 30
 DOMAINS = itertools.cycle(range(20, 60))
 
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+confine_to_this_machine()
 offer_dds_profile()
 
 

@@ -15,7 +15,7 @@ from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.nodes import simulator
-from pursuit_nodes.nodes.process import ros_context
+from pursuit_nodes.nodes.process import confine_to_this_machine, ros_context
 from pursuit_nodes.nodes.recorder import Recorder
 from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
 from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
@@ -45,11 +45,7 @@ def _isolate() -> None:
     """The demo sends head commands, which must never reach a real robot on the network or on this machine."""
     domains = [domain for domain in DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
     os.environ["ROS_DOMAIN_ID"] = str(domains[os.getpid() % len(domains)])
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":  # which has only the older variable
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
-        os.environ.pop(name, None)
+    confine_to_this_machine()
 
 
 def _fly(folder: Path, seconds: float) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_nodes.geometry.pose_buffer import LONGEST_GAP, PoseBuffer
-from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
+from pursuit_nodes.geometry.poses import BODY_FRAME, OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
 
@@ -16,9 +16,7 @@ SPEED_SPAN = 0.1  # seconds
 
 @dataclass(frozen=True)
 class MountSettings(Settings):
-    body_frame: str = setting(
-        "base_link", "The frame whose pose a PoseStamped gives; the image's own for a camera pose"
-    )
+    body_frame: str = setting(BODY_FRAME, "The frame whose pose a PoseStamped gives; the image's own for a camera pose")
     mount_position: tuple[float, ...] = setting(
         (0.0, 0.0, 0.0), "Camera (or head) in the body frame when TF does not say: ahead, left, up in metres", -100, 100
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 
+BODY_FRAME = "base_link"
 # Optical axes (x right, y down, z ahead) in a body frame (x ahead, y left, z up).
 OPTICAL_TO_BODY = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 # How far a typed or rounded rotation may be from a true one.

@@ -106,6 +106,15 @@ def _node_class(stage: str) -> Any:
     return getattr(import_module(f"pursuit_nodes.nodes.{stage}"), f"{stage.title().replace('_', '')}Node")
 
 
+def confine_to_this_machine() -> None:
+    """For this process and its children, before ROS starts."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":  # which has only the older variable
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+        os.environ.pop(name, None)
+
+
 def offer_dds_profile() -> None:
     # Humble's ROS_LOCALHOST_ONLY adds a loopback transport beside a profile's, which would stay open.
     own = any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))

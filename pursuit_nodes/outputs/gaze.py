@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_nodes.geometry.navigation import optical_axes
+from pursuit_nodes.geometry.poses import BODY_FRAME
 from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.outputs.pictures import STATE_COLOURS, WHITE, gaze_picture
 from pursuit_nodes.pursuit.follower import GazeRate
@@ -31,7 +32,7 @@ class TwistSettings(Settings):
 
 @dataclass(frozen=True)
 class GazeOutputSettings(TwistSettings):
-    twist_frame: str = setting("base_link", "The twist's frame id: one with x ahead, y left and z up")
+    twist_frame: str = setting(BODY_FRAME, "The twist's frame id: one with x ahead, y left and z up")
     overlay_width: int = setting(640, "gaze/image is shrunk to at most this many pixels across", 64, 8192)
 
 

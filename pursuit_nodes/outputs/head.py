@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.geometry.poses import BODY_FRAME
 from pursuit_nodes.outputs import gimbal
 from pursuit_nodes.pursuit.commander import CommanderSettings, HeadCommand
 from pursuit_nodes.recordings.cdr import FLOAT_ARRAY, JOINT_STATE, STAMPED_TWIST, TWIST, Header
@@ -16,7 +17,6 @@ Fields = dict[str, Any]  # a message's values by name; a nested message is anoth
 TRAJECTORY_NANOSECONDS = 30_000_000  # a little over the time to the next command, so that the joints never pause
 AXIS_STEPS = 100
 AXIS_NUDGE = 0.01  # of a step: the driver truncates, so a whole step in float32 could become the one below
-TWIST_FRAME = "base_link"
 RELEASE_SECONDS = 0.2  # for which a piloted driver's stop is repeated, since its link may drop one
 
 
@@ -101,7 +101,7 @@ def _twist(head: Head, command: HeadCommand, _: int) -> Fields:
 
 
 def _stamped_twist(head: Head, command: HeadCommand, nanoseconds: int) -> Fields:
-    return {"header": Header(nanoseconds, TWIST_FRAME), "twist": _twist(head, command, nanoseconds)}
+    return {"header": Header(nanoseconds, BODY_FRAME), "twist": _twist(head, command, nanoseconds)}
 
 
 def _interbotix(head: Head, command: HeadCommand, _: int) -> Fields:

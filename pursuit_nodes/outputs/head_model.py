@@ -1,9 +1,10 @@
 """The simulated drone and its head, as shapes for rviz."""
 
+from pursuit_nodes.geometry.poses import BODY_FRAME
 from pursuit_nodes.recordings.cdr import Header, Message, build, xyz
 
 MARKERS = "visualization_msgs/msg/MarkerArray"
-BASE, HEAD = "base_link", "head_link"
+BASE, HEAD = BODY_FRAME, "head_link"
 CUBE, CYLINDER = 1, 3
 # Frame, shape, centre and size in metres, and grey level. All lie behind the camera, which they would blind.
 PARTS = (

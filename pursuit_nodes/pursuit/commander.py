@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.pursuit.joint import Joint, PositionJoint, SpeedSettings, VelocityJoint, clamp
-from pursuit_nodes.settings import setting
+from pursuit_nodes.settings import Settings, setting
 
 STEP_PERIOD = 0.02  # seconds between the timer's calls of `Commander.step`
 BRAKING_TIME = 0.1  # seconds that a stop from full speed may take, whatever the acceleration limit
@@ -22,10 +22,14 @@ FIRST_SWEEP = 0.4  # rad to each side of where the target was lost; each sweep i
 
 
 @dataclass(frozen=True)
-class CommanderSettings(JointSettings, SpeedSettings):
+class ModeSettings(Settings):
+    mode: str = setting("position", "What the head is sent", choices=("position", "velocity"))
+
+
+@dataclass(frozen=True)
+class CommanderSettings(ModeSettings, JointSettings, SpeedSettings):
     """Angles are as the driver counts them, so they can be copied from its description."""
 
-    mode: str = setting("position", "What the head is sent", choices=("position", "velocity"))
     pan_limits: tuple[float, float] = setting((-1.5, 1.5), "Lowest and highest pan, rad", -100, 100)
     tilt_limits: tuple[float, float] = setting((-0.8, 0.8), "Lowest and highest tilt, rad", -math.pi, math.pi)
     pan_travel: str = setting(
