@@ -141,11 +141,14 @@ def resting(footage: Footage, how: str) -> dict[str, float]:
 
 
 def soak(footage: Footage, minutes: int) -> dict[str, float]:
+    """Growth is of the heap: the kernel may drop unused pages of libraries, which would hide it in the total."""
     with running(footage, "one") as (feed, processes):
         depths, sizes = Ear(feed.graph, IMAGE, "depth/image"), []
         for _ in range(1 + minutes):
             feed.send(60 * FPS)
-            sizes.append(megabytes(processes))
+            memory = psutil.Process(processes[0].pid).memory_info()
+            sizes.append((memory.rss / 2**20, (memory.rss - memory.shared) / 2**20))
             maps = len(depths.taken())
-    growth = 100 * (sizes[-1] / sizes[0] - 1)
-    return {"MB at first": sizes[0], "at most": max(sizes), "at last": sizes[-1], "growth %": growth, "maps": maps}
+    totals, heaps = zip(*sizes, strict=True)
+    growth = 100 * (heaps[-1] / heaps[0] - 1)
+    return {"most MB": max(totals), "heap MB": heaps[0], "at last": heaps[-1], "growth %": growth, "maps": maps}
