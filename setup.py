@@ -6,7 +6,11 @@ from setuptools import find_packages, setup
 NAME = "pursuit_nodes"
 HERE = Path(__file__).resolve().parent  # colcon --symlink-install runs a link to this file
 NODES = ("motion_encoder", "gaze_generator", "pan_tilt_commander", "motion_energy", "depth_dbn", "mrf_smoother")
-MESSAGES = ("sensor-msgs", "geometry-msgs", "nav-msgs", "std-srvs", "diagnostic-msgs", "trajectory-msgs")
+MESSAGES = (
+    "std-srvs",
+    *(f"{name}-msgs" for name in ("sensor", "geometry", "nav", "diagnostic", "trajectory", "visualization")),
+)
+CV_BRIDGE = ["cv-bridge", "numpy<2.3"]  # PyPI's build calls a method that NumPy 2.3 removed
 REQUIREMENTS = [line for line in (HERE / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
 SIM = ["embreex>=2.17"]
 
@@ -34,7 +38,7 @@ setup(
     install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5,<6"],
     extras_require={
         # Community builds of ROS 2, for machines without it. A robot uses its distribution's.
-        "ros": ["ros-rclpy[fastrtps]>=9.1,<10", "ros-visualization-msgs", *(f"ros-{name}" for name in MESSAGES), *SIM],
+        "ros": ["ros-rclpy[fastrtps]>=9.1,<10", *(f"ros-{name}" for name in MESSAGES), *CV_BRIDGE, *SIM],
         "sim": SIM,
         "train": ["torch>=2.9,<3", "onnx>=1.14", "matplotlib>=3.5", *SIM],
         "cluster": ["distributed>=2023.1"],

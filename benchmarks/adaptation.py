@@ -14,7 +14,7 @@ from adaptation_scene import FIELD_OF_VIEW, FPS, field_views, write_sequence
 
 from pursuit_nodes.cli.main import main as pursuit
 from pursuit_nodes.cli.table import table
-from pursuit_nodes.depth.default.network import MODEL
+from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.sim.flight import random_flight
 
 FIELD_SEED, FIELD_FRAMES, FIELD_TEST_SEEDS = 1, 384, (11, 12, 13)

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pursuit_nodes.evaluation.true_depth import PNG_UNITS_PER_METRE
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import to_quaternion
 from pursuit_nodes.sim import shapes, textures, trees
@@ -15,7 +16,6 @@ from pursuit_nodes.sim.flight import Flight, View
 from pursuit_nodes.sim.lens import Lens
 from pursuit_nodes.sim.paths import level_ground, random_path
 from pursuit_nodes.sim.scene import Weather
-from pursuit_nodes.training.evaluation.true_depth import PNG_UNITS_PER_METRE
 
 FIELD_OF_VIEW = 75
 CAMERA, FPS = Camera.from_field_of_view(320, 240, FIELD_OF_VIEW), 30

@@ -15,21 +15,21 @@ import numpy as np
 from closed_loop import CAMERA, PhotoEye, Sensor, start_ours
 from closed_loop_report import print_table
 from matplotlib.figure import Figure
+from rigs.babbling_loop import BabblingLoop, Mounted
+from rigs.loop import Loop
+from rigs.motions import sinusoid
+from rigs.panorama import Panorama
+from rigs.rig import Rig
 from tqdm import tqdm
 
+from pursuit_nodes.control.babbling.babbler import Babbler
+from pursuit_nodes.control.commander import Commander, CommanderSettings
+from pursuit_nodes.control.following.follower import Follower, FollowerSettings
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.parameters import settings_from
-from pursuit_nodes.pursuit.babbling.babbler import Babbler
-from pursuit_nodes.pursuit.catch_up import CatchUpPursuit
-from pursuit_nodes.pursuit.commander import Commander, CommanderSettings
-from pursuit_nodes.pursuit.follower import Follower, FollowerSettings
-from pursuit_nodes.pursuit.rbms import load_rbms
-from pursuit_nodes.sim.motions import sinusoid
-from pursuit_nodes.sim.panorama import Panorama
-from pursuit_nodes.sim.rig import Rig
-from pursuit_nodes.training.babbling_rig import BabblingLoop, Mounted
-from pursuit_nodes.training.closed_loop import Loop
-from pursuit_nodes.training.pursuit_paper import MovingPatches, accuracy
+from pursuit_nodes.tracking.catch_up.pursuit import CatchUpPursuit
+from pursuit_nodes.tracking.rbms import load_rbms
+from pursuit_nodes.training.pursuit_rbms.train import MovingPatches, accuracy
 
 RIG = Rig(delay=0.15)
 SCALES = (-0.8, -1.25)

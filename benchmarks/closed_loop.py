@@ -13,15 +13,15 @@ import cv2
 import numpy as np
 from closed_loop_peer import GAINS, Pid, search
 from closed_loop_report import Runs, plot, print_ablation, print_errors, print_table
+from rigs.loop import Loop
+from rigs.motions import HIDDEN_FOR, SCENARIOS, Motion, still
+from rigs.panorama import Card, Panorama
+from rigs.rig import Rig, Trace
 from tqdm import tqdm
 
 from pursuit_nodes import Camera, Tracker
-from pursuit_nodes.pursuit.follower import Follower, FollowerSettings
-from pursuit_nodes.pursuit.gaze import Box, Gaze
-from pursuit_nodes.sim.motions import HIDDEN_FOR, SCENARIOS, Motion, still
-from pursuit_nodes.sim.panorama import Card, Panorama
-from pursuit_nodes.sim.rig import Rig, Trace
-from pursuit_nodes.training.closed_loop import Loop
+from pursuit_nodes.control.following.follower import Follower, FollowerSettings
+from pursuit_nodes.tracking.gaze import Box, Gaze
 
 CAMERA = Camera.from_field_of_view(320, 240, 60)
 TARGET_WIDTH, COVER_WIDTH = 0.16, 0.3  # rad

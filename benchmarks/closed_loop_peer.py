@@ -4,14 +4,14 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+from rigs.loop import Loop, NoisyEye
+from rigs.motions import SCENARIOS
+from rigs.rig import Rig
 from scipy.optimize import minimize
 
+from pursuit_nodes.control.following.follower import Follower, GazeRate, joint_offset, target_rays
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.pursuit.follower import Follower, GazeRate, joint_offset, target_rays
-from pursuit_nodes.pursuit.gaze import Gaze
-from pursuit_nodes.sim.motions import SCENARIOS
-from pursuit_nodes.sim.rig import Rig
-from pursuit_nodes.training.closed_loop import Loop, NoisyEye
+from pursuit_nodes.tracking.gaze import Gaze
 
 SEARCH_SEEDS = (100, 101, 102)
 SEARCH_SECONDS = 6.0
@@ -47,7 +47,7 @@ class Pid(Follower):
         rays = target_rays(gaze, camera)
         if rays is None:
             return GazeRate()
-        gains, top = self._gains, self.settings.max_speed
+        gains, top = self._gains, self.limits.speed[0]
         offset = joint_offset(rays[0], self._path.reports.at(now)[1])
         if self._last:
             elapsed = gaze.stamp - self._last[0]

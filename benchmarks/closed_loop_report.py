@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-
-from pursuit_nodes.sim.rig import Trace
+from rigs.rig import Trace
 
 Case = tuple[str, float]  # scenario and delay
 Runs = dict[Case, Trace]

@@ -12,10 +12,10 @@ import numpy as np
 from depth_yardstick import Estimate, contenders, load_yardstick, print_head, print_row
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
+from pursuit_nodes.evaluation.depth import run_estimator
+from pursuit_nodes.evaluation.depth_scores import relative_errors, resized_like, scored_pairs, scored_pixels
+from pursuit_nodes.evaluation.true_depth import labelled_frames
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.training.evaluation.depth import run_estimator
-from pursuit_nodes.training.evaluation.depth_scores import relative_errors, resized_like, scored_pairs, scored_pixels
-from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
 FAR_OFF = 0.25
 PIXELS_A_FRAME = 5000

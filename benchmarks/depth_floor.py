@@ -19,9 +19,9 @@ def depth_maps(bag: str) -> Iterator[tuple[DepthMap, np.ndarray]]:
     """Each frame's depth and pose."""
     estimator = None
     with open_recording(bag) as recording:
-        for _, _, frame, shot, fix in posed_frames(recording, {}):
-            estimator = estimator or DepthEstimator(shot.camera)
-            yield estimator.update(frame, shot.stamp, fix.pose), fix.pose
+        for _, _, frame, info, nav in posed_frames(recording, {}):
+            estimator = estimator or DepthEstimator(info.camera)
+            yield estimator.update(frame, info.stamp, nav.pose), nav.pose
 
 
 def floor_ratio(result: DepthMap, pose: np.ndarray) -> float:

@@ -9,17 +9,17 @@ import numpy as np
 from depth_yardstick import contenders, load_yardstick, print_head, print_row
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
-from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.flow import flow_lines, places_along
-from pursuit_nodes.geometry.poses import inverse
-from pursuit_nodes.sim.flight import KINDS, View, random_flight
-from pursuit_nodes.training.evaluation.depth_scores import (
+from pursuit_nodes.evaluation.depth_scores import (
     FARTHEST,
     NEAREST,
     relative_errors,
     resized_like,
     scored_pairs,
 )
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.flow import flow_lines, places_along
+from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.sim.flight import KINDS, View, random_flight
 
 MOTIONS = ("forward", "sideways", "forward", "turning")
 FRAMES, WARM_UP, FPS = 24, 6, 15

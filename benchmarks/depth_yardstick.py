@@ -12,11 +12,11 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.default.energy import SweptEnergy
-from pursuit_nodes.depth.default.packets import RawDepth
-from pursuit_nodes.depth.default.smoother import FusingSmoother
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.estimator import DepthEstimator
+from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
+from pursuit_nodes.depth.plane_sweep.packets import RawDepth
+from pursuit_nodes.depth.plane_sweep.smoother import FusingSmoother
 from pursuit_nodes.depth.retina import PIXELS_PER_CELL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.geometry.camera import Camera

@@ -10,11 +10,11 @@ from depth_yardstick import print_head, print_row
 
 from pursuit_nodes.depth.retina import Retina
 from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.evaluation.true_depth import labelled_frames
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.ego_motion import EgoMotion, MotionEstimate
 from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.odometry.ego_motion import EgoMotion, MotionEstimate
 from pursuit_nodes.sim.flight import KINDS, random_flight
-from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
 WARM_UP = 5
 FLIGHT_FRAMES = 30

@@ -16,11 +16,11 @@ from speed_feed import Ear, Feed
 from speed_footage import FPS, Footage
 from std_srvs.srv import SetBool
 
+from pursuit_nodes.messages.gaze import STATE
+from pursuit_nodes.messages.types import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.nodes.process import PROFILE_VARIABLES
 from pursuit_nodes.nodes.wiring import DDS_PROFILE
-from pursuit_nodes.outputs.gaze import STATE
-from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.cdr import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
+from pursuit_nodes.stages import STAGES
 
 SETTLING_FRAMES = 30
 COMMANDS_OF = {"one": [("pursuit", "run")], "six": list(zip(STAGES))}

@@ -15,7 +15,7 @@ import psutil
 from speed_footage import FPS, Footage
 
 from pursuit_nodes import DepthEstimator, Tracker
-from pursuit_nodes.recordings.decoder import ImageDecoder
+from pursuit_nodes.messages.decoder import ImageDecoder
 from pursuit_nodes.recordings.opening import open_recording
 
 # The commands choose their own number of threads.

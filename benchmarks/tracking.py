@@ -16,11 +16,11 @@ import numpy as np
 from tqdm import tqdm
 
 from pursuit_nodes import Tracker
-from pursuit_nodes.pursuit import catch_up
-from pursuit_nodes.pursuit.motion_encoder import MotionEncoder
-from pursuit_nodes.pursuit.packets import MotionCode
+from pursuit_nodes.evaluation.tracking import StartTracker, frames_of, run_tracker, true_boxes
 from pursuit_nodes.sim.flight import random_flight
-from pursuit_nodes.training.evaluation.tracking import StartTracker, frames_of, run_tracker, true_boxes
+from pursuit_nodes.tracking.catch_up import pursuit as catch_up
+from pursuit_nodes.tracking.motion_encoder import MotionEncoder
+from pursuit_nodes.tracking.packets import MotionCode
 
 PERIOD = 1 / 30
 # Sequences of one source video stay together.

@@ -1,7 +1,7 @@
 # Every parameter but the head's, at its default. Copy it, and launch with params_file:=FILE.
 /**:
   ros__parameters:
-    # The default is the best we can make; paper is the thesis as written (default, paper)
+    # `paper` runs each paper as written (default, paper)
     preset: "default"
     # Folder of weights from `pursuit train`; empty for the shipped ones
     weights: ""

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pursuit_nodes.depth.estimator import DepthEstimator
     from pursuit_nodes.errors import InputError
     from pursuit_nodes.geometry.camera import Camera
-    from pursuit_nodes.pursuit.tracker import Tracker
+    from pursuit_nodes.tracking.tracker import Tracker
 
 __all__ = ["Camera", "DepthEstimator", "InputError", "Tracker"]
 __version__ = "0.1.0"
@@ -21,7 +21,7 @@ _HOMES = {
     "Camera": "geometry.camera",
     "DepthEstimator": "depth.estimator",
     "InputError": "errors",
-    "Tracker": "pursuit.tracker",
+    "Tracker": "tracking.tracker",
 }
 
 

@@ -9,21 +9,21 @@ from typing import Any, TypeVar
 
 import yaml
 
+from pursuit_nodes.control.commander import CommanderSettings, ModeSettings
+from pursuit_nodes.control.drivers import DriverSettings
+from pursuit_nodes.control.following.follower import FollowerSettings
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.outputs.depth import DepthOutputSettings
-from pursuit_nodes.outputs.gaze import GazeOutputSettings, TwistSettings
-from pursuit_nodes.outputs.head import DriverSettings
-from pursuit_nodes.pursuit.commander import CommanderSettings, ModeSettings
-from pursuit_nodes.pursuit.follower import FollowerSettings
-from pursuit_nodes.pursuit.settings import TrackerSettings
-from pursuit_nodes.recordings.camera_feed import CameraSettings
-from pursuit_nodes.recordings.posed_frames import PosedFrames
+from pursuit_nodes.messages.camera_feed import CameraSettings
+from pursuit_nodes.messages.depth import DepthOutputSettings
+from pursuit_nodes.messages.gaze import GazeOutputSettings, TwistSettings
+from pursuit_nodes.messages.posed_frames import PosedFrames
 from pursuit_nodes.recordings.recording import Recording
 from pursuit_nodes.recordings.text_files import read_yaml
 from pursuit_nodes.settings import Settings, check_names, checked_value, setting
+from pursuit_nodes.tracking.settings import TrackerSettings
 
 S = TypeVar("S", bound=Settings)
 

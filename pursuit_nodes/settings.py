@@ -22,9 +22,13 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     choices: tuple[str, ...] = (),
+    fixed: bool = False,
 ) -> T:
-    """Declare a field: a bool, int, float or str, or a tuple of as many floats as the default has."""
-    about = {"description": description, "low": low, "high": high, "choices": choices}
+    """Declare a field: a bool, int, float or str, or a tuple of as many floats as the default has.
+
+    One that is `fixed` cannot change while a node runs.
+    """
+    about = {"description": description, "low": low, "high": high, "choices": choices, "fixed": fixed}
     return cast(T, field(default=default, metadata=about))
 
 
@@ -75,3 +79,20 @@ def _converted(name: str, value: Any, default: Any) -> Any:
         return type(default)(value)
     wanted = {bool: "true or false", str: "text", int: "a whole number", float: "a finite number"}
     raise InputError(f"{name} must be {wanted[type(default)]}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class PresetSettings(Settings):
+    preset: str = setting("default", "`paper` runs each paper as written", choices=PRESETS, fixed=True)
+
+
+@dataclass(frozen=True)
+class ModelSettings(PresetSettings):
+    weights: str = setting("", "Folder of weights from `pursuit train`; empty for the shipped ones", fixed=True)
+
+
+@dataclass(frozen=True)
+class NetworkSettings(ModelSettings):
+    device: str = setting(
+        "cpu", "Where the `default` preset's network runs; cuda needs onnxruntime-gpu", choices=DEVICES, fixed=True
+    )

@@ -8,7 +8,8 @@ import pytest
 
 # As in the nodes. The last digits of a matrix product depend on the number of threads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-sys.path.insert(0, str(Path(__file__).parent))  # for the helpers beside this file; pytest 6 has no setting for it
+# For the helpers beside this file and the benchmarks' rigs; pytest 6 has no setting for it.
+sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).resolve().parents[1] / "benchmarks")]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # A robot need not have these, so `colcon test` skips what needs them. `make test` installs them all.

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pursuit_nodes.outputs.head import DriverSettings, Head
+from pursuit_nodes.control.commander import CommanderSettings
+from pursuit_nodes.control.drivers import DriverSettings, Head
 from pursuit_nodes.parameters import read_parameter_file, settings_from, values_for
-from pursuit_nodes.pursuit.commander import CommanderSettings
 
 ROOT = Path(__file__).parents[1]
 PRESETS = {path.stem: path for path in sorted((ROOT / "config" / "heads").glob("*.yaml"))}

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from pursuit_nodes import Camera
+from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid
+from pursuit_nodes.messages.camera_info import info_message
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, JOINT_STATE, build, image_message, odometry_message
 from pursuit_nodes.recordings.bag_writer import BagWriter
-from pursuit_nodes.recordings.calibration import info_message
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, JOINT_STATE, Header, build, image_message, odometry_message
 
 START = 1_700_000_000_123_456_789  # more digits than a float holds
 FRAME = "camera_optical"

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
-from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS
-from pursuit_nodes.outputs.gaze import GazeOutputSettings, gaze_outputs
-from pursuit_nodes.outputs.head_model import MARKERS
-from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
+from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
+from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
+from pursuit_nodes.messages.energy import ENERGY_OUTPUTS
+from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
+from pursuit_nodes.messages.head_model import MARKERS
 
 CONFIG = Path(__file__).parents[1] / "config" / "pursuit.rviz"
 MANAGER = yaml.safe_load(CONFIG.read_text(encoding="utf-8"))["Visualization Manager"]

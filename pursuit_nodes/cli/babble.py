@@ -9,16 +9,16 @@ from typing import Any
 import yaml
 from tqdm import tqdm
 
-from pursuit_nodes.cli.output_folder import OutputFolder
+from pursuit_nodes.control.babbling.babbler import Babbler
+from pursuit_nodes.control.commander import CommanderSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.nodes.babbler import babble
 from pursuit_nodes.nodes.process import ros_context
 from pursuit_nodes.nodes.wiring import overrides
 from pursuit_nodes.parameters import fields_of, read_parameter_file, values_for
-from pursuit_nodes.pursuit.babbling.babbler import Babbler
-from pursuit_nodes.pursuit.commander import CommanderSettings
-from pursuit_nodes.pursuit.rbms import MODEL, load_rbms
+from pursuit_nodes.recordings.output_folder import OutputFolder
+from pursuit_nodes.tracking.rbms import MODEL, load_rbms
 from pursuit_nodes.weights import write_atomically
 
 HEAD_FILE = "head.yaml"

@@ -10,19 +10,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from pursuit_nodes.cli.demo_report import write_report
-from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.evaluation.demo import write_report
 from pursuit_nodes.interruption import deferred_interrupt
+from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
+from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.messages.gaze import STATE, GazeOutputSettings, gaze_outputs
+from pursuit_nodes.messages.output import Output
+from pursuit_nodes.messages.types import FLOAT_ARRAY, TYPES, Message
 from pursuit_nodes.nodes import simulator
 from pursuit_nodes.nodes.process import confine_to_this_machine, ros_context
 from pursuit_nodes.nodes.recorder import Recorder
-from pursuit_nodes.outputs.depth import DepthOutputSettings, depth_outputs
-from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
-from pursuit_nodes.outputs.gaze import STATE, GazeOutputSettings, gaze_outputs
-from pursuit_nodes.outputs.output import Output
 from pursuit_nodes.recordings.bag_writer import BagWriter
-from pursuit_nodes.recordings.cdr import FLOAT_ARRAY, TYPES, Message
+from pursuit_nodes.recordings.output_folder import OutputFolder
 
 BAG, VIDEO, TABLE, LOG = NAMES = ("flight", "demo.mp4", "results.txt", "nodes.log")
 DOMAINS = range(70, 100)  # away from the low ids that robots use

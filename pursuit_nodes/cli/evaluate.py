@@ -13,24 +13,24 @@ from tqdm import tqdm
 
 import pursuit_nodes
 from pursuit_nodes.cli.chosen_settings import chosen_settings
-from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.cli.table import table
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.parameters import settings_from
-from pursuit_nodes.pursuit.gaze import Box
-from pursuit_nodes.pursuit.settings import TrackerSettings
-from pursuit_nodes.training.evaluation import plots
-from pursuit_nodes.training.evaluation.depth import DepthRun, run_estimator
-from pursuit_nodes.training.evaluation.sequences import find_sequences
-from pursuit_nodes.training.evaluation.tracking import (
+from pursuit_nodes.evaluation import plots
+from pursuit_nodes.evaluation.depth import DepthRun, run_estimator
+from pursuit_nodes.evaluation.sequences import find_sequences
+from pursuit_nodes.evaluation.tracking import (
     TrackingRun,
     frames_of,
     is_tracking_sequence,
     run_tracker,
     true_boxes,
 )
-from pursuit_nodes.training.evaluation.true_depth import is_depth_sequence, labelled_frames
+from pursuit_nodes.evaluation.true_depth import is_depth_sequence, labelled_frames
+from pursuit_nodes.parameters import settings_from
+from pursuit_nodes.recordings.output_folder import OutputFolder
+from pursuit_nodes.tracking.gaze import Box
+from pursuit_nodes.tracking.settings import TrackerSettings
 
 
 def main(arguments: Namespace) -> None:

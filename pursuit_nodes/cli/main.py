@@ -8,8 +8,8 @@ from functools import partial
 from importlib import import_module
 
 from pursuit_nodes.cli.arguments import build_parser
-from pursuit_nodes.cli.tuning import tune_process
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.tuning import tune_process
 
 ROS_COMMANDS = ("run", "play", "babble")
 INTERRUPTED = 130

@@ -3,10 +3,10 @@
 from argparse import Namespace
 from contextlib import suppress
 
+from pursuit_nodes.messages.camera_feed import is_rectified
 from pursuit_nodes.nodes.player import Player
 from pursuit_nodes.nodes.process import ros_context
 from pursuit_nodes.recordings.calibration import read_calibration
-from pursuit_nodes.recordings.camera_feed import is_rectified
 from pursuit_nodes.recordings.opening import open_recording
 
 

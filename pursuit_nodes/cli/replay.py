@@ -4,8 +4,8 @@ import sys
 from argparse import Namespace
 
 from pursuit_nodes.cli.chosen_settings import chosen_settings
-from pursuit_nodes.cli.replay_job import ReplayOptions, replay
-from pursuit_nodes.cli.replay_many import replay_many
+from pursuit_nodes.replay.batch import replay_many
+from pursuit_nodes.replay.job import ReplayOptions, replay
 
 
 def main(arguments: Namespace) -> int:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from pursuit_nodes.cli.output_folder import OutputFolder
 from pursuit_nodes.cli.table import table
+from pursuit_nodes.recordings.output_folder import OutputFolder
 from pursuit_nodes.training.devices import check_device
 from pursuit_nodes.training.reproduce import depth, pursuit
 from pursuit_nodes.training.reproduce.pursuit_chases import chase_in, labelled_chases

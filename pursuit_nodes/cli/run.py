@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from pursuit_nodes.nodes.process import run_stages
-from pursuit_nodes.pipelines import PIPELINES
+from pursuit_nodes.stages import PIPELINES
 
 
 def main(arguments: Namespace) -> None:

@@ -7,12 +7,18 @@ from typing import Any
 
 from pursuit_nodes.cli.chosen_settings import chosen_settings
 from pursuit_nodes.cli.table import table
-from pursuit_nodes.depth.default.network import MODEL
+from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.training.devices import check_device
 
+FOLDERS = {
+    "pursuit_paper": "pursuit_rbms",
+    "pursuit_default": "appearance",
+    "depth_paper": "paper_dbn",
+    "depth_default": "context_dbn",
+}
 ONLY_FOR_ADAPTING = ("weights", "calibration", "params", "set", "topic")
 
 
@@ -38,14 +44,14 @@ def _train(arguments: Namespace, options: dict[str, Any]) -> None:
     presets = [arguments.preset] if arguments.preset else ["paper", "default"]
     for model in _to_make([f"{arguments.pipeline}_{preset}" for preset in presets], arguments):
         print(f"Training {model}", flush=True)
-        train = import_module(f"pursuit_nodes.training.{model}").train
+        train = import_module(f"pursuit_nodes.training.{FOLDERS[model]}.train").train
         print(json.dumps(train(arguments.out, photos=arguments.photos, **options), indent=2))
 
 
 def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
     """Says whether weights were written."""
+    from pursuit_nodes.evaluation.true_depth import labelled_frames
     from pursuit_nodes.training.adaptation.depth import adapt
-    from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 
     values = chosen_settings(arguments)
     settings = settings_from(DepthSettings, values["depth_dbn"] | values["motion_energy"])

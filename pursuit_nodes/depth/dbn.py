@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 
-from pursuit_nodes.depth.default.packets import Energy, RawDepth
-from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.thesis.packets import BankEnergy, DbnDepth
+from pursuit_nodes.depth.paper.packets import BankEnergy, DbnDepth
+from pursuit_nodes.depth.plane_sweep.packets import Energy, RawDepth
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.settings import NetworkSettings
 
 
 class DepthDbn:
     """The stage, in either preset."""
 
-    def __init__(self, settings: DepthSettings) -> None:
+    def __init__(self, settings: NetworkSettings) -> None:
         self._paper = settings.preset == "paper"
         if self._paper:
-            from pursuit_nodes.depth.thesis.dbn import ThesisDbn
+            from pursuit_nodes.depth.paper.dbn import ThesisDbn
 
             self._update: Callable[..., RawDepth | DbnDepth] = ThesisDbn(settings.weights).update
         else:
-            from pursuit_nodes.depth.default.dbn import ContextDbn
+            from pursuit_nodes.depth.plane_sweep.dbn import ContextDbn
 
             self._update = ContextDbn(settings.weights, settings.device).update
 

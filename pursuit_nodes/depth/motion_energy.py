@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pursuit_nodes.depth.default.packets import Energy
-from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.thesis.packets import BankEnergy
+from pursuit_nodes.depth.paper.packets import BankEnergy
+from pursuit_nodes.depth.plane_sweep.packets import Energy
+from pursuit_nodes.depth.settings import EnergySettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import checked_frame
 from pursuit_nodes.geometry.camera import Camera
@@ -17,14 +17,14 @@ from pursuit_nodes.geometry.poses import checked_rigid
 class MotionEnergy:
     """The stage, in either preset. `camera` may be distorted; frames of another size are taken as the same view."""
 
-    def __init__(self, camera: Camera, settings: DepthSettings) -> None:
+    def __init__(self, camera: Camera, settings: EnergySettings) -> None:
         # As in the other two stages, a process loads only the preset that it runs.
         if settings.preset == "paper":
-            from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
+            from pursuit_nodes.depth.paper.filters import FilterBankEnergy
 
             self._update: Callable[..., Energy | BankEnergy] = FilterBankEnergy(camera).update
         else:
-            from pursuit_nodes.depth.default.energy import SweptEnergy
+            from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
 
             self._update = SweptEnergy(camera, settings.width).update
 

@@ -51,7 +51,7 @@ class Retina:
 def normalised_contrast(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centre minus surround over the local contrast (uint8 about 128), and that contrast in grey levels (float32)."""
     centre = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.65)
-    detail = centre - cv2.blur(centre, SURROUND)
+    detail: np.ndarray = centre - cv2.blur(centre, SURROUND)
     contrast = cv2.blur(np.abs(detail), SURROUND)
     return cv2.add(cv2.divide(detail, contrast + NOISE_FLOOR, scale=CONTRAST_GAIN), 128.0, dtype=cv2.CV_8U), contrast
 

@@ -1,24 +1,27 @@
-"""What a user can set about the three depth stages."""
+"""What a user can set about the three depth stages. The DBN needs only `NetworkSettings`."""
 
 from dataclasses import dataclass
 
-from pursuit_nodes.settings import DEVICES, PRESETS, Settings, setting
+from pursuit_nodes.settings import ModelSettings, NetworkSettings, PresetSettings, setting
 
 
 @dataclass(frozen=True)
-class DepthSettings(Settings):
-    preset: str = setting(
-        "default", "The default is the best we can make; paper is the thesis as written", choices=PRESETS
-    )
-    weights: str = setting("", "Folder of weights from `pursuit train`; empty for the shipped ones")
-    device: str = setting(
-        "cpu", "Where the `default` preset's network runs; cuda needs onnxruntime-gpu", choices=DEVICES
-    )
+class EnergySettings(PresetSettings):
     width: int = setting(
         160,
         "Width of the depth map of a 4:3 camera, in pixels; a wider camera gets as many pixels. Time grows with them",
         80,
         640,
+        fixed=True,
     )
-    smooth: bool = setting(True, "Run the MRF; without it the map is the DBN's own")
-    fuse: bool = setting(True, "Fuse depth over time; without it each map stands alone")
+
+
+@dataclass(frozen=True)
+class SmootherSettings(ModelSettings):
+    smooth: bool = setting(True, "Run the MRF; without it the map is the DBN's own", fixed=True)
+    fuse: bool = setting(True, "Fuse depth over time; without it each map stands alone", fixed=True)
+
+
+@dataclass(frozen=True)
+class DepthSettings(SmootherSettings, EnergySettings, NetworkSettings):
+    """Those of all three stages."""

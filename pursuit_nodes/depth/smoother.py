@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 
-from pursuit_nodes.depth.default.packets import RawDepth
 from pursuit_nodes.depth.depth_map import DepthMap
-from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.thesis.packets import DbnDepth
+from pursuit_nodes.depth.paper.packets import DbnDepth
+from pursuit_nodes.depth.plane_sweep.packets import RawDepth
+from pursuit_nodes.depth.settings import SmootherSettings
 from pursuit_nodes.errors import InputError
 
 
 class MrfSmoother:
     """The stage, in either preset."""
 
-    def __init__(self, settings: DepthSettings) -> None:
+    def __init__(self, settings: SmootherSettings) -> None:
         self._paper = settings.preset == "paper"
         if self._paper:
-            from pursuit_nodes.depth.thesis.mrf import ThesisMrf
+            from pursuit_nodes.depth.paper.mrf import ThesisMrf
 
             self._update: Callable[..., DepthMap] = ThesisMrf(settings.weights, settings.smooth).update
         else:
-            from pursuit_nodes.depth.default.smoother import FusingSmoother
+            from pursuit_nodes.depth.plane_sweep.smoother import FusingSmoother
 
             self._update = FusingSmoother(settings).update
 

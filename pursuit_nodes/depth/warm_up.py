@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.default.network import Beliefs
-from pursuit_nodes.depth.default.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.motion_energy import MotionEnergy
-from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.depth.plane_sweep.network import Beliefs
+from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
+from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import rigid
@@ -14,7 +14,7 @@ from pursuit_nodes.geometry.poses import rigid
 CAMERA = Camera.from_field_of_view(160, 120, 70)
 
 
-def warm_up_motion_energy(settings: DepthSettings) -> None:
+def warm_up_motion_energy(settings: EnergySettings) -> None:
     """Slides past a wall."""
     noise = np.random.default_rng(0).integers(0, 256, (CAMERA.height // 4, CAMERA.width // 3), np.uint8)
     wall = cv2.resize(noise, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
@@ -23,7 +23,7 @@ def warm_up_motion_energy(settings: DepthSettings) -> None:
         stage.update(wall[:, 3 * index :][:, : CAMERA.width], index / 10, rigid(np.eye(3), (index / 10, 0, 0)))
 
 
-def warm_up_smoother(settings: DepthSettings) -> None:
+def warm_up_smoother(settings: SmootherSettings) -> None:
     if settings.preset == "default":
         view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, typical=1.0, doubt=0.0, reason="")
         raw = RawDepth(0.0, view, np.ones((len(Beliefs._fields), CAMERA.height, CAMERA.width), np.float32))

@@ -27,7 +27,7 @@ class MountSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Fix:
+class NavState:
     """`pose` (4x4, optical frame to world), `speed` (m/s) and `attitude` (3x3) are as DepthEstimator takes them.
 
     `mount` is the optical frame in `level_frame`, 4x4: the body's frame, or empty if that is unknown. `source`
@@ -94,7 +94,7 @@ class Navigation:
             heard += [self._speed.newest, self._imu.newest, self.tree.newest(self._world(frame), frame)]
         return any(0 < stamp - newest < LONGEST_GAP for newest in heard)
 
-    def fix(self, stamp: float, frame: str) -> Fix:
+    def state(self, stamp: float, frame: str) -> NavState:
         """What is known of the camera whose images carry the frame id `frame`."""
         mount, mounted_by = self._mount(self._body_name, frame, stamp)
         pose, source = None, "the images alone"
@@ -115,8 +115,8 @@ class Navigation:
             in_imu, _ = self._mount(self._imu_frame, frame, stamp)
             attitude = None if in_imu is None else (imu @ in_imu)[:3, :3]
         if mount is None or "optical" in self._body_name or (self._body_name == frame and not frame.endswith("_link")):
-            return Fix(pose, speed, attitude, np.eye(4), "", source)
-        return Fix(pose, speed, attitude, mount, self._body_name, source)
+            return NavState(pose, speed, attitude, np.eye(4), "", source)
+        return NavState(pose, speed, attitude, mount, self._body_name, source)
 
     @property
     def _body_name(self) -> str:

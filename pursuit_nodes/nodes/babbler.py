@@ -7,16 +7,16 @@ from functools import partial
 
 from rclpy.node import Node
 
+from pursuit_nodes.control.babbling.babbler import Babbler
+from pursuit_nodes.control.drivers import DRIVERS, DriverSettings
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
+from pursuit_nodes.messages.gaze import GazeOutputSettings, TwistSettings, twist_message
+from pursuit_nodes.messages.types import Message
 from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.pan_tilt_commander import PanTiltCommanderNode
 from pursuit_nodes.nodes.process import spin
 from pursuit_nodes.nodes.stage_node import StageNode
-from pursuit_nodes.outputs.gaze import GazeOutputSettings, TwistSettings, twist_message
-from pursuit_nodes.outputs.head import DRIVERS, DriverSettings
-from pursuit_nodes.pursuit.babbling.babbler import Babbler
-from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.cdr import Message
 
 # Seconds.
 DISCOVERY = 4.0  # Fast DDS repeats a missed announcement after 3
@@ -86,20 +86,20 @@ class BabblerNode(StageNode):
     def _on_image(self, image: Message) -> None:
         now, before = self.now(), self._babbler.elapsed
         try:
-            frame, shot = self._feed.read(image, now)
+            frame, info = self._feed.read(image, now)
         except InputError as error:
             self._unreadable = str(error)
             raise
         self._pictured_at, self._unreadable = time.monotonic(), ""
 
         def steer() -> None:
-            rate = self._babbler.update(frame, shot.sensor_time, shot.camera, now)
-            self.send("gaze/twist", twist_message(shot.header, rate, self._twist))
+            rate = self._babbler.update(frame, info.sensor_time, info.camera, now)
+            self.send("gaze/twist", twist_message(info.header, rate, self._twist))
 
         self._or_fail(steer)
         if self._babbler.elapsed > before:
             self._give_up_at = self._pictured_at + PATIENCE
-        self.health.handled(shot.header)
+        self.health.handled(info.header)
 
     def _supervise(self) -> None:
         _check_alone(self, own=1)

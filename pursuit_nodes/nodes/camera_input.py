@@ -8,9 +8,10 @@ import numpy as np
 from rclpy.guard_condition import GuardCondition
 from rclpy.node import Node
 
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, IMAGE, TYPES, Message, image_message
 from pursuit_nodes.nodes.precedence import Precedence
 from pursuit_nodes.nodes.wiring import Inlet, camera_topic
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, IMAGE, TYPES, Header, Message, image_message
 
 # Takes an Image or CompressedImage, and gives back its frame if it decoded it.
 OnImage = Callable[[Message], np.ndarray | None]

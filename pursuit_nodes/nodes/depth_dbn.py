@@ -22,4 +22,4 @@ class DepthDbnNode(StageNode):
 
     def _on_energy(self, packet: Packet) -> None:
         self._send(replace(packet, content=self._dbn.update(packet.content)))
-        self.health.handled(packet.shot.header)
+        self.health.handled(packet.info.header)

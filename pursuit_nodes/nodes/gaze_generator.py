@@ -4,21 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from pursuit_nodes.control.following.follower import Follower, FollowerSettings, GazeRate
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, FrameInfo
+from pursuit_nodes.messages.gaze import GazeOutputSettings, GazeResult, gaze_outputs, twist_message
 from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.staleness import Staleness
 from pursuit_nodes.nodes.target_inputs import TargetInputs
 from pursuit_nodes.nodes.warm_up import warm_up_pursuit
-from pursuit_nodes.outputs.gaze import GazeOutputSettings, GazeResult, gaze_outputs, twist_message
 from pursuit_nodes.parameters import TargetSettings, WatchdogSettings
-from pursuit_nodes.pursuit.follower import Follower, FollowerSettings, GazeRate
-from pursuit_nodes.pursuit.gaze import Box, Gaze
-from pursuit_nodes.pursuit.gaze_generator import GazeGenerator
-from pursuit_nodes.pursuit.settings import TrackerSettings
-from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import NANOSECONDS
 from pursuit_nodes.settings import Settings
+from pursuit_nodes.tracking.gaze import Box, Gaze
+from pursuit_nodes.tracking.gaze_generator import GazeGenerator
+from pursuit_nodes.tracking.settings import TrackerSettings
 
 
 class GazeGeneratorNode(StageNode):
@@ -56,9 +55,9 @@ class GazeGeneratorNode(StageNode):
 
     def halt(self) -> None:
         self._watchdog.cancel()
-        if self._turning and self._inputs.shot:
+        if self._turning and self._inputs.info:
             settings = self.settings[GazeOutputSettings]
-            self.send("gaze/twist", twist_message(self._inputs.shot.header, GazeRate(), settings))
+            self.send("gaze/twist", twist_message(self._inputs.info.header, GazeRate(), settings))
         self._turning = False
 
     def status(self) -> tuple[str, list[str], dict[str, object]]:
@@ -72,20 +71,20 @@ class GazeGeneratorNode(StageNode):
             self._generator.select(box)
 
     def _on_code(self, packet: Packet) -> None:
-        shot = self._inputs.shot = packet.shot
+        info = self._inputs.info = packet.info
         self._watchdog.reset()
         try:
             self._gaze = self._generator.update(packet.content)
-            self._steer(shot, packet.content.frame)
+            self._steer(info, packet.content.frame)
         finally:
-            self._send_fixation(Packet(shot, self._generator.fixation))
-        self.health.handled(shot.header)
+            self._send_fixation(Packet(info, self._generator.fixation))
+        self.health.handled(info.header)
 
-    def _steer(self, shot: Shot, frame: np.ndarray) -> None:
+    def _steer(self, info: FrameInfo, frame: np.ndarray) -> None:
         now = self.now()
-        rate = self._follower.update(replace(self._gaze, stamp=shot.sensor_time), shot.camera, now)
+        rate = self._follower.update(replace(self._gaze, stamp=info.sensor_time), info.camera, now)
         # The watchdog has stopped the head meanwhile, and the camera may have stopped too.
-        if self._staleness.is_stale(shot.sensor_time, now, self.settings[WatchdogSettings].image_timeout):
+        if self._staleness.is_stale(info.sensor_time, now, self.settings[WatchdogSettings].image_timeout):
             rate = GazeRate()
         self._turning = any(rate)
-        self.publish(self._outputs, GazeResult(shot, frame, self._gaze, rate))
+        self.publish(self._outputs, GazeResult(info, frame, self._gaze, rate))

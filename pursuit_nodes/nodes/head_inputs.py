@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.motion_feed import head_angles
+from pursuit_nodes.messages.types import JOINT_STATE, Message
 from pursuit_nodes.nodes.stage_node import StageNode
-from pursuit_nodes.recordings.cdr import JOINT_STATE, Header, Message
-from pursuit_nodes.recordings.motion_feed import head_angles
 
 # Takes a stamp in seconds, and pan and tilt in radians.
 OnAngles = Callable[[float, float, float], None]

@@ -4,9 +4,10 @@ import time
 
 from rclpy.node import Node
 
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
+from pursuit_nodes.messages.diagnostics import DIAGNOSTICS, ERROR, OK, WARN, diagnostics_message
+from pursuit_nodes.messages.types import serialise
 from pursuit_nodes.nodes.wiring import advertise
-from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS, ERROR, OK, WARN, diagnostics_message
-from pursuit_nodes.recordings.cdr import NANOSECONDS, Header, serialise
 
 REPEAT_SECONDS = 30.0
 FRAME_PERIODS_KEPT = 15

@@ -12,8 +12,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription  # type: ignore[attr-defined]
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.pipelines import PIPELINES
 from pursuit_nodes.settings import PRESETS
+from pursuit_nodes.stages import PIPELINES
 
 PACKAGE = "pursuit_nodes"
 SWITCH = ["true", "false", "True", "False"]

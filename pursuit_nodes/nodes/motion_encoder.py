@@ -3,13 +3,13 @@
 import numpy as np
 from rclpy.timer import Timer
 
+from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
+from pursuit_nodes.messages.types import Message
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.warm_up import warm_up_pursuit
-from pursuit_nodes.pursuit.motion_encoder import MotionEncoder
-from pursuit_nodes.pursuit.settings import TrackerSettings
-from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.cdr import Message
+from pursuit_nodes.tracking.motion_encoder import MotionEncoder
+from pursuit_nodes.tracking.settings import TrackerSettings
 
 REPLY_SECONDS = 0.1
 
@@ -56,7 +56,7 @@ class MotionEncoderNode(StageNode):
 
     def _on_fixation(self, packet: Packet) -> None:
         self._fixation = packet.content
-        if packet.shot.stamp == self._unanswered:
+        if packet.info.stamp == self._unanswered:
             self._carry_on()
 
     def _carry_on(self) -> np.ndarray | None:
@@ -64,10 +64,10 @@ class MotionEncoderNode(StageNode):
         waiting, self._waiting, self._unanswered = self._waiting, None, None
         if waiting is None:
             return None
-        frame, shot = self._feed.read(*waiting)
-        code = self._encoder.encode(frame, shot.stamp, self._fixation)
-        self._unanswered = shot.stamp
+        frame, info = self._feed.read(*waiting)
+        code = self._encoder.encode(frame, info.stamp, self._fixation)
+        self._unanswered = info.stamp
         self._patience.reset()
-        self._send(Packet(shot, code))
-        self.health.handled(shot.header)
+        self._send(Packet(info, code))
+        self.health.handled(info.header)
         return frame

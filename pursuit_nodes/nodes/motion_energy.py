@@ -6,14 +6,14 @@ from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.warm_up import warm_up_motion_energy
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
+from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
+from pursuit_nodes.messages.energy import ENERGY_OUTPUTS, EnergyStep
+from pursuit_nodes.messages.motion_feed import MOTION_TOPICS, POSE_TOPICS, MotionFeed
+from pursuit_nodes.messages.pairing import Pairing
+from pursuit_nodes.messages.types import Message
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.wiring import installed, is_remapped
-from pursuit_nodes.outputs.energy import ENERGY_OUTPUTS, EnergyStep
-from pursuit_nodes.recordings.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.recordings.cdr import Message
-from pursuit_nodes.recordings.motion_feed import MOTION_TOPICS, POSE_TOPICS, MotionFeed
-from pursuit_nodes.recordings.pairing import Pairing
 from pursuit_nodes.recordings.recording import Event
 
 PATIENCE = 0.25  # seconds that a frame waits for the pose after it
@@ -85,10 +85,10 @@ class MotionEnergyNode(StageNode):
             self._patience.cancel()
         if not events:
             return
-        frame, shot, fix = self._pairing.read(events[-1])
-        result = self._step.update(frame, shot, fix)
-        self._source = result.fix.source
+        frame, info, nav = self._pairing.read(events[-1])
+        result = self._step.update(frame, info, nav)
+        self._source = result.nav.source
         if not result.repeats:
-            self._send(Packet(result.shot, result.energy, result.fix))
+            self._send(Packet(result.info, result.energy, result.nav))
             self.publish(self._outputs, result)
-        self.health.handled(shot.header)
+        self.health.handled(info.header)

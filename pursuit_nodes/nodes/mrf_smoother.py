@@ -5,13 +5,14 @@ from collections import deque
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.depth.warm_up import warm_up_smoother
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult, depth_outputs
+from pursuit_nodes.messages.gaze import BOX, box_from
+from pursuit_nodes.messages.types import Message
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.outputs.depth import DepthOutputSettings, DepthResult, depth_outputs
-from pursuit_nodes.outputs.gaze import BOX, box_from
-from pursuit_nodes.pursuit.gaze import Box
-from pursuit_nodes.recordings.cdr import Header, Message
 from pursuit_nodes.settings import Settings
+from pursuit_nodes.tracking.gaze import Box
 
 BOXES_KEPT = 32
 BOX_SECONDS = 0.1  # how far a box's stamp may be from the depth's
@@ -45,10 +46,10 @@ class MrfSmootherNode(StageNode):
         self._boxes.append((Header.of(message), box_from(message)))
 
     def _on_raw(self, packet: Packet) -> None:
-        depth_map, header = self._smoother.update(packet.content), packet.shot.header
+        depth_map, header = self._smoother.update(packet.content), packet.info.header
         self._state, self._reason = "metric" if depth_map.metric else "relative", depth_map.reason
-        assert packet.fix is not None
-        self.publish(self._outputs, DepthResult(packet.shot, packet.fix, depth_map, self._box_at(header)))
+        assert packet.nav is not None
+        self.publish(self._outputs, DepthResult(packet.info, packet.nav, depth_map, self._box_at(header)))
         self.health.handled(header)
 
     def _box_at(self, header: Header) -> Box | None:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.geometry.navigation import Fix
-from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, TYPES, Message, build, serialise
+from pursuit_nodes.geometry.frame_info import FrameInfo
+from pursuit_nodes.geometry.navigation import NavState
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, TYPES, Message, build, serialise
 
 LARGE = 2**20  # bytes, above which a picture is left in the message, read-only
 
@@ -19,9 +19,9 @@ LARGE = 2**20  # bytes, above which a picture is left in the message, read-only
 class Packet:
     """A stage's result, with what later stages need to know of its picture."""
 
-    shot: Shot
+    info: FrameInfo
     content: Any
-    fix: Fix | None = None
+    nav: NavState | None = None
 
 
 def pack(packet: Packet) -> bytes:
@@ -38,7 +38,7 @@ def pack(packet: Packet) -> bytes:
             return {"class": f"{type(value).__module__}:{type(value).__name__}", "fields": values}
         return value.item()
 
-    empty = serialise(build(COMPRESSED_IMAGE, header=packet.shot.header, format=json.dumps(packet, default=described)))
+    empty = serialise(build(COMPRESSED_IMAGE, header=packet.info.header, format=json.dumps(packet, default=described)))
     length = np.uint32(sum(map(len, parts))).tobytes()  # of `data`, the last field
     return b"".join([empty[: -len(length)], length, *(part.data for part in parts)])
 

@@ -3,15 +3,16 @@
 import time
 from typing import Any
 
+from pursuit_nodes.control import gimbal
+from pursuit_nodes.control.commander import STEP_PERIOD, Commander, CommanderSettings, HeadCommand
+from pursuit_nodes.control.drivers import DriverSettings, Fields, Head, RightOfWay
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.gaze import STATE, TwistSettings
+from pursuit_nodes.messages.motion_feed import head_angles
+from pursuit_nodes.messages.types import JOINT_STATE, TYPES, Message, build, head_message, serialise
 from pursuit_nodes.nodes.stage_node import Links, StageNode
 from pursuit_nodes.nodes.wiring import ros_type
-from pursuit_nodes.outputs import gimbal
-from pursuit_nodes.outputs.gaze import STATE, TwistSettings
-from pursuit_nodes.outputs.head import DriverSettings, Fields, Head, RightOfWay
-from pursuit_nodes.pursuit.commander import STEP_PERIOD, Commander, CommanderSettings, HeadCommand
-from pursuit_nodes.recordings.cdr import JOINT_STATE, TYPES, Header, Message, build, head_message, serialise
-from pursuit_nodes.recordings.motion_feed import head_angles
 from pursuit_nodes.settings import Settings
 
 IDLE_SECONDS = 2.0  # without twists or commands, after which the timer sleeps

@@ -7,20 +7,13 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
+from pursuit_nodes.messages.camera_feed import is_rectified
+from pursuit_nodes.messages.camera_info import camera_from_info, info_message
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, Message, build, head_message, serialise
 from pursuit_nodes.nodes.wiring import advertise, camera_topic, info_topic, installed
-from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.calibration import camera_from_info, info_message
-from pursuit_nodes.recordings.camera_feed import is_rectified
-from pursuit_nodes.recordings.cdr import (
-    COMPRESSED_IMAGE,
-    NANOSECONDS,
-    Header,
-    Message,
-    build,
-    head_message,
-    serialise,
-)
 from pursuit_nodes.recordings.recording import Event, Recording
+from pursuit_nodes.stages import STAGES
 
 CLOCK = "rosgraph_msgs/msg/Clock"
 CLOCK_PERIOD = 0.01  # a faster /clock keeps Python nodes busy for nothing

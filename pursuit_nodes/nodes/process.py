@@ -26,7 +26,7 @@ from pursuit_nodes.nodes.shared_process import SharedProcess
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.nodes.wiring import DDS_PROFILE
 from pursuit_nodes.parameters import parse_value, read_parameter_file
-from pursuit_nodes.pipelines import PIPELINES
+from pursuit_nodes.stages import PIPELINES
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 DELIVERY_SECONDS = 0.1  # for the stop commands to leave before the middleware does

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from rclpy.node import Node
 
+from pursuit_nodes.messages.types import Message
 from pursuit_nodes.nodes.camera_input import CameraInput
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.precedence import Precedence
-from pursuit_nodes.recordings.cdr import Message
 
 
 class Shortcut:

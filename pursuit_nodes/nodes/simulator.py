@@ -5,15 +5,13 @@ import time
 
 import numpy as np
 
+from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse, pan_tilt
-from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.wiring import installed
-from pursuit_nodes.outputs.gaze import STATE
-from pursuit_nodes.outputs.head_model import BASE, HEAD, MARKERS, head_markers
-from pursuit_nodes.parameters import SimulatorSettings
-from pursuit_nodes.recordings.calibration import info_message
-from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
-from pursuit_nodes.recordings.cdr import (
+from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
+from pursuit_nodes.messages.camera_info import info_message
+from pursuit_nodes.messages.gaze import STATE
+from pursuit_nodes.messages.head_model import BASE, HEAD, MARKERS, head_markers
+from pursuit_nodes.messages.types import (
     CAMERA_INFO,
     FLOAT_ARRAY,
     IMAGE,
@@ -22,7 +20,6 @@ from pursuit_nodes.recordings.cdr import (
     POINT,
     REGION,
     TF_MESSAGE,
-    Header,
     Message,
     build,
     head_message,
@@ -31,6 +28,9 @@ from pursuit_nodes.recordings.cdr import (
     tf_message,
     xyz,
 )
+from pursuit_nodes.nodes.stage_node import Links, StageNode
+from pursuit_nodes.nodes.wiring import installed
+from pursuit_nodes.parameters import SimulatorSettings
 from pursuit_nodes.sim.flight import demo_flight
 from pursuit_nodes.sim.head import SimulatedHead
 

@@ -14,6 +14,9 @@ from rclpy.timer import Timer
 from std_srvs.srv import SetBool, Trigger
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.geometry.frame_info import NANOSECONDS
+from pursuit_nodes.messages.output import Output
+from pursuit_nodes.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, Message, serialise
 from pursuit_nodes.nodes.camera_input import CameraInput, OnImage
 from pursuit_nodes.nodes.declared import DeclaredSettings
 from pursuit_nodes.nodes.health import Health
@@ -21,14 +24,6 @@ from pursuit_nodes.nodes.packets import Packet, pack, unpack
 from pursuit_nodes.nodes.precedence import Precedence
 from pursuit_nodes.nodes.shared_process import SharedProcess, Shortcut
 from pursuit_nodes.nodes.wiring import Inlet, advertise, info_topic
-from pursuit_nodes.outputs.output import Output
-from pursuit_nodes.recordings.cdr import (
-    CAMERA_INFO,
-    COMPRESSED_IMAGE,
-    NANOSECONDS,
-    Message,
-    serialise,
-)
 from pursuit_nodes.settings import Settings
 
 # None for a node alone in its process, whose packets go through the middleware.

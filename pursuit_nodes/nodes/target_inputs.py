@@ -6,28 +6,28 @@ from functools import partial
 import numpy as np
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.geometry.transform_tree import TransformTree
+from pursuit_nodes.messages.gaze import GazeOutputSettings
+from pursuit_nodes.messages.motion_feed import read_transforms, vector
+from pursuit_nodes.messages.types import POINT, REGION, TF_MESSAGE, Message
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.nodes.wiring import camera_topic, installed
-from pursuit_nodes.outputs.gaze import GazeOutputSettings
-from pursuit_nodes.pursuit.gaze import Box
-from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import POINT, REGION, TF_MESSAGE, Header, Message
-from pursuit_nodes.recordings.motion_feed import read_transforms, vector
+from pursuit_nodes.tracking.gaze import Box
 
 CLICK = "geometry_msgs/msg/Point"
 TF_QUEUE = 100
 
 
 class TargetInputs:
-    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`. Keep `shot` the newest."""
+    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`. Keep `info` the newest."""
 
     def __init__(
         self, node: StageNode, on_box: Callable[[Box | None], None], on_pixel: Callable[[float, float], None]
     ) -> None:
-        self.shot: Shot | None = None
+        self.info: FrameInfo | None = None
         self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
         self._tree = TransformTree()
         node.listen(REGION, "target", self._on_region)
@@ -46,7 +46,7 @@ class TargetInputs:
         self._on_box(box if region.width or region.height else None)
 
     def _on_click(self, on_overlay: bool, click: Message) -> None:
-        camera = self._newest_shot().camera
+        camera = self._newest_frame_info().camera
         scale = max(camera.width / self._node.settings[GazeOutputSettings].overlay_width, 1) if on_overlay else 1
         x, y = (click.x + 0.5) * scale - 0.5, (click.y + 0.5) * scale - 0.5
         # rqt's rounding can put a click one pixel past the edge.
@@ -54,17 +54,17 @@ class TargetInputs:
         self._on_pixel(*((min(x, camera.width - 1), min(y, camera.height - 1)) if inside else (x, y)))
 
     def _on_point(self, clicked: Message) -> None:
-        shot, fixed_frame = self._newest_shot(), Header.of(clicked).frame_id
-        frame = shot.header.frame_id
-        stamp = min(shot.sensor_time, self._tree.newest(frame, fixed_frame))
+        info, fixed_frame = self._newest_frame_info(), Header.of(clicked).frame_id
+        frame = info.header.frame_id
+        stamp = min(info.sensor_time, self._tree.newest(frame, fixed_frame))
         if (to_camera := self._tree.lookup(frame, fixed_frame, stamp)) is None:
             raise InputError(f"the clicked point is in {fixed_frame!r}, and TF does not connect that to {frame!r}")
         point = (inverse(optical_axes(frame)) @ to_camera @ np.append(vector(clicked.point), 1))[:3]
         if not point[2] > 0:
             raise InputError("the clicked point is behind the camera")
-        self._on_pixel(*shot.camera.project(point)[0].tolist())
+        self._on_pixel(*info.camera.project(point)[0].tolist())
 
-    def _newest_shot(self) -> Shot:
-        if self.shot is None:
+    def _newest_frame_info(self) -> FrameInfo:
+        if self.info is None:
             raise InputError("a click came before any image")
-        return self.shot
+        return self.info

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from pursuit_nodes.pursuit.settings import TrackerSettings
-from pursuit_nodes.pursuit.tracker import Tracker
+from pursuit_nodes.tracking.settings import TrackerSettings
+from pursuit_nodes.tracking.tracker import Tracker
 
 
 @cache

@@ -14,8 +14,8 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, Message
+from pursuit_nodes.messages.types import CAMERA_INFO, IMAGE, Message
+from pursuit_nodes.stages import STAGES
 
 DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
 SILENT_SECONDS = 3.0

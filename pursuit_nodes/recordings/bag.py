@@ -10,9 +10,9 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.messages.decoder import MAX_MESSAGE_BYTES
+from pursuit_nodes.messages.types import TF_MESSAGE, TYPES, Message
 from pursuit_nodes.recordings.bag_files import DAMAGE, Topic, open_bag_file
-from pursuit_nodes.recordings.cdr import TF_MESSAGE, TYPES, Message
-from pursuit_nodes.recordings.decoder import MAX_MESSAGE_BYTES
 from pursuit_nodes.recordings.recording import Event, Recording
 from pursuit_nodes.recordings.topic_choice import choose_topics
 

@@ -1,46 +1,17 @@
-"""Cameras from and to CameraInfo messages, and from calibration files."""
+"""Cameras from calibration files."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.recordings.cdr import CAMERA_INFO, Header, Message, build
+from pursuit_nodes.messages.camera_info import camera_from_info
+from pursuit_nodes.messages.types import CAMERA_INFO, build
 from pursuit_nodes.recordings.text_files import read_yaml
 
-MODEL_NAMES = {"": "plumb_bob", "radtan": "plumb_bob", "fisheye": "equidistant", "equi": "equidistant"}
 PINHOLE_KEYS = ("fx", "fy", "cx", "cy")
-
-
-def camera_from_info(info: Message, rectified: bool) -> Camera | None:
-    """The camera of the published picture, after its ROI and binning. None if uncalibrated (K is zero)."""
-    if not info.k[0]:
-        return None
-    matrix = np.reshape(info.p, (3, 4)) if rectified and info.p[0] else np.reshape(info.k, (3, 3))
-    (fx, _, cx), (_, fy, cy) = matrix[:2, :3].tolist()
-    model = MODEL_NAMES.get(info.distortion_model, info.distortion_model)
-    lens = ((), "plumb_bob") if rectified or not len(info.d) else (tuple(info.d), model)
-    camera = Camera(info.width, info.height, fx, fy, cx, cy, *lens)
-    if (roi := info.roi).width and roi.height:
-        camera = replace(camera, width=roi.width, height=roi.height, cx=cx - roi.x_offset, cy=cy - roi.y_offset)
-    return camera.resized(camera.width // max(info.binning_x, 1), camera.height // max(info.binning_y, 1))
-
-
-def info_message(header: Header, camera: Camera) -> Message:
-    return build(
-        CAMERA_INFO,
-        header=header,
-        width=camera.width,
-        height=camera.height,
-        distortion_model=camera.model,
-        d=camera.distortion or (0.0,) * 5,
-        k=camera.matrix,
-        r=np.eye(3),
-        p=np.column_stack([camera.matrix, np.zeros(3)]),
-    )
 
 
 def read_calibration(path: Path, rectified: bool = False) -> Camera:

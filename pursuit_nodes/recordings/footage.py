@@ -10,16 +10,9 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import check_size
-from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
-from pursuit_nodes.recordings.cdr import (
-    COMPRESSED_IMAGE,
-    NANOSECONDS,
-    Header,
-    Message,
-    build,
-    image_message,
-    odometry_message,
-)
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
+from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, Message, build, image_message, odometry_message
 from pursuit_nodes.recordings.pose_file import read_poses
 from pursuit_nodes.recordings.recording import Event, Recording
 

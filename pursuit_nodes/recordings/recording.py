@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pursuit_nodes.recordings.cdr import NANOSECONDS, Message
+from pursuit_nodes.geometry.frame_info import NANOSECONDS
+from pursuit_nodes.messages.types import Message
 
 
 @dataclass(frozen=True)

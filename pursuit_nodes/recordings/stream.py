@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import cv2
 
-from pursuit_nodes.recordings.camera_feed import OPTICAL_FRAME
-from pursuit_nodes.recordings.cdr import Header, image_message
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
+from pursuit_nodes.messages.types import image_message
 from pursuit_nodes.recordings.recording import Event, Recording
 
 OPEN_TIMEOUT_MS = 8000  # FFmpeg listens to a stream for some seconds before it knows the format

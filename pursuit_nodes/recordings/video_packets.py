@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import av
 
 from pursuit_nodes.frames import MAX_SIDE
-from pursuit_nodes.recordings.cdr import Header, image_message
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.types import image_message
 from pursuit_nodes.recordings.recording import Event
 
 LONGEST_REORDER = 64

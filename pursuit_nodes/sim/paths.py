@@ -39,7 +39,7 @@ class Sway:
         if period:
             hertz = np.ceil(hertz * period) / period
         shares = (1 / hertz) / (1 / hertz).sum(1, keepdims=True)
-        return cls(np.array(reach)[:, None] * shares, hertz, rng.uniform(0, math.tau, hertz.shape))
+        return cls(np.array(reach)[:, None] * shares, hertz, math.tau * rng.random(np.shape(hertz)))
 
     def __call__(self, t: float) -> np.ndarray:
         return (self.amplitudes * np.sin(math.tau * self.hertz * t + self.phases)).sum(1)

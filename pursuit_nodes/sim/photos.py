@@ -50,7 +50,7 @@ def read_photo(path: Path, shorter_side: int = SHORTER_SIDE, grey: bool = False)
     if photo is None:
         raise InputError(f"{path} cannot be read as a picture")
     if photo.dtype != np.uint8:
-        light = photo / (np.percentile(photo, WHITE_PERCENTILE) or 1)
+        light = photo / (np.percentile(np.asarray(photo), WHITE_PERCENTILE) or 1)
         photo = (255 * light.clip(0, 1) ** (1 / GAMMA)).round().astype(np.uint8)
     scale = min(1, shorter_side / min(photo.shape[:2]))
     photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

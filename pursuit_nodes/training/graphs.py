@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from pursuit_nodes.depth.default import network as default
-from pursuit_nodes.depth.default.packets import CHANNELS
-from pursuit_nodes.depth.thesis import network as thesis
+from pursuit_nodes.depth.paper import network as thesis
+from pursuit_nodes.depth.plane_sweep import network as default
+from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
 from pursuit_nodes.weights import graph_path
 
 RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators

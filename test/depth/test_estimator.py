@@ -15,9 +15,9 @@ from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.motion_energy import MotionEnergy
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
+from pursuit_nodes.evaluation.depth_scores import depth_errors
 from pursuit_nodes.geometry.poses import from_quaternion, rigid, turned
 from pursuit_nodes.sim.flight import random_flight
-from pursuit_nodes.training.evaluation.depth_scores import depth_errors
 
 FPS, SPEED, FRAMES = 10, 3.0, 8
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from pursuit_nodes import Camera
-from pursuit_nodes.depth.default.mrf import SATURATION, SWEEPS, relax
-from pursuit_nodes.depth.default.packets import RawDepth, Viewpoint
-from pursuit_nodes.depth.default.tunings import tuning_of
 from pursuit_nodes.depth.depth_map import CONFIDENT
+from pursuit_nodes.depth.plane_sweep.mrf import SATURATION, SWEEPS, relax
+from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
+from pursuit_nodes.depth.plane_sweep.tunings import tuning_of
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.poses import rigid, turned

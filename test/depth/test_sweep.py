@@ -5,10 +5,10 @@ import pytest
 from scipy import ndimage
 
 from pursuit_nodes import Camera
-from pursuit_nodes.depth.default import pooling
-from pursuit_nodes.depth.default.patches import WORST_DIFFERENCE, as_strips
-from pursuit_nodes.depth.default.sweep import OUT_OF_VIEW, sweep
-from pursuit_nodes.depth.default.tunings import AT_INFINITY, TYPICAL_TUNING, nearness_of
+from pursuit_nodes.depth.plane_sweep import pooling
+from pursuit_nodes.depth.plane_sweep.patches import WORST_DIFFERENCE, as_strips
+from pursuit_nodes.depth.plane_sweep.sweep import OUT_OF_VIEW, sweep
+from pursuit_nodes.depth.plane_sweep.tunings import AT_INFINITY, TYPICAL_TUNING, nearness_of
 from pursuit_nodes.depth.retina import CELL, Retina, normalised_contrast
 from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import rigid, turned

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from pursuit_nodes.depth.thesis import motion_model as model
-from pursuit_nodes.depth.thesis.filters import NOT_FORWARD, STANDING, TOO_FAST, WARMING_UP, FilterBankEnergy
+from pursuit_nodes.depth.paper import motion_model as model
+from pursuit_nodes.depth.paper.filters import NOT_FORWARD, STANDING, TOO_FAST, WARMING_UP, FilterBankEnergy
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import rigid, turned
 from pursuit_nodes.sim.textures import noise

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from pursuit_nodes.depth.thesis.mrf import field_energy, most_probable
+from pursuit_nodes.depth.paper.mrf import field_energy, most_probable
 
 
 def energy_as_written(depth, observed, alpha1, alpha2):

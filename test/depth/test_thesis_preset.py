@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.depth.thesis.dbn import ThesisDbn
-from pursuit_nodes.depth.thesis.filters import FilterBankEnergy
-from pursuit_nodes.depth.thesis.network import MODEL, depth_and_error, top_layer, windows
+from pursuit_nodes.depth.paper.dbn import ThesisDbn
+from pursuit_nodes.depth.paper.filters import FilterBankEnergy
+from pursuit_nodes.depth.paper.network import MODEL, depth_and_error, top_layer, windows
 from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.sim.flight import random_flight
 from pursuit_nodes.weights import load_weights

@@ -25,7 +25,7 @@ def test_quaternions_of_any_length_and_sign_agree_with_scipys(angle):
 
 
 def test_mount_angles_are_roll_pitch_and_yaw_about_fixed_axes():
-    mount = Navigation(MountSettings(mount_angles=(0.3, -0.5, 2.0))).fix(0.0, "camera").mount
+    mount = Navigation(MountSettings(mount_angles=(0.3, -0.5, 2.0))).state(0.0, "camera").mount
     assert mount == pytest.approx(rigid(Rotation.from_euler("xyz", (0.3, -0.5, 2.0)).as_matrix()) @ OPTICAL_TO_BODY)
 
 

@@ -20,7 +20,7 @@ from ros_graph import Graph
 from scenes import Wall
 
 from launch import LaunchDescription
-from pursuit_nodes.pipelines import PIPELINES, STAGES
+from pursuit_nodes.stages import PIPELINES, STAGES
 
 WALL = Wall()
 TARGET = ",".join(map(str, WALL.box))

@@ -6,14 +6,15 @@ import time
 import numpy as np
 import pytest
 from pursuit_scenes import backdrop
+from rigs.panorama import Panorama
 
 from pursuit_nodes import Camera
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.camera_info import info_message
+from pursuit_nodes.messages.types import CAMERA_INFO, IMAGE, JOINT_STATE, build, image_message
 from pursuit_nodes.parameters import read_parameter_file, values_for
-from pursuit_nodes.pursuit.rbms import load_rbms
-from pursuit_nodes.recordings.calibration import info_message
-from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, JOINT_STATE, Header, build, image_message
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
-from pursuit_nodes.sim.panorama import Panorama
+from pursuit_nodes.tracking.rbms import load_rbms
 
 CAMERA = Camera.from_field_of_view(160, 120, 60)
 COMMANDS = "std_msgs/msg/Float64MultiArray"

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scenes import FRAME, Wall, pixels, texture
 
-from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
-from pursuit_nodes.outputs.gaze import BOX, box_from
-from pursuit_nodes.pipelines import PIPELINES, STAGES
-from pursuit_nodes.recordings.cdr import CAMERA_INFO, IMAGE, TF_MESSAGE, build, image_message, tf_message, xyz
+from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.messages.gaze import BOX, box_from
+from pursuit_nodes.messages.types import CAMERA_INFO, IMAGE, TF_MESSAGE, build, image_message, tf_message, xyz
+from pursuit_nodes.stages import PIPELINES, STAGES
 
 qos = pytest.importorskip("rclpy.qos", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
 
@@ -168,7 +168,7 @@ def test_a_latched_publisher_does_not_make_commands_latched(graph):
 
 def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
     code = (
-        "from pursuit_nodes.cli.main import main; from pursuit_nodes.outputs import depth, energy, gaze\n"
+        "from pursuit_nodes.cli.main import main; from pursuit_nodes.messages import depth, energy, gaze\n"
         "for module, name in (depth, 'depth_picture'), (depth, '_cloud_message'), (energy, 'motion_picture'),"
         "    (gaze, 'gaze_picture'):\n"
         "    real = getattr(module, name)\n"

@@ -7,9 +7,10 @@ import pytest
 from scenes import Wall, pixels
 
 from pursuit_nodes import DepthEstimator, Tracker
-from pursuit_nodes.outputs.gaze import BOX, box_from
-from pursuit_nodes.pipelines import PIPELINES, STAGES
-from pursuit_nodes.recordings.cdr import IMAGE, Header
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.gaze import BOX, box_from
+from pursuit_nodes.messages.types import IMAGE
+from pursuit_nodes.stages import PIPELINES, STAGES
 
 TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
 WALL = Wall()

@@ -11,11 +11,11 @@ pytest.importorskip("rclpy", reason="needs rclpy: install the `ros` extra, or so
 from head_presets import PRESETS, preset_head
 from std_srvs.srv import SetBool
 
+from pursuit_nodes.control.gimbal import STATUS
+from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.messages.gaze import STATE
+from pursuit_nodes.messages.types import JOINT_STATE, build
 from pursuit_nodes.nodes.wiring import installed, ros_type
-from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
-from pursuit_nodes.outputs.gaze import STATE
-from pursuit_nodes.outputs.gimbal import STATUS
-from pursuit_nodes.recordings.cdr import JOINT_STATE, build
 
 NODE = "pan_tilt_commander"
 LEFT, UP = 0.5, 0.25  # rad/s

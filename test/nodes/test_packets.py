@@ -3,12 +3,12 @@ import pytest
 from scenes import Wall
 
 from pursuit_nodes import InputError
+from pursuit_nodes.geometry.frame_info import FrameInfo, Header
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, TYPES, serialise
 from pursuit_nodes.nodes.packets import Packet, pack, unpack
-from pursuit_nodes.recordings.camera_feed import Shot
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, TYPES, Header, serialise
 
 WALL = Wall()
-SHOT = Shot(WALL.header(3), 1.5, 2.5, WALL.camera)
+SHOT = FrameInfo(WALL.header(3), 1.5, 2.5, WALL.camera)
 
 
 def test_arrays_of_any_layout_come_back_exactly_in_a_valid_message():
@@ -19,7 +19,7 @@ def test_arrays_of_any_layout_come_back_exactly_in_a_valid_message():
     message = TYPES.deserialize_cdr(data, COMPRESSED_IMAGE)
     assert (serialise(message), Header.of(message)) == (data, SHOT.header)
     back = unpack(data)
-    assert back.shot == SHOT
+    assert back.info == SHOT
     for array, sent in zip(back.content, arrays, strict=True):
         np.testing.assert_array_equal(array, sent)
         assert array.dtype == sent.dtype

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from scenes import Wall, pixels
 
-from pursuit_nodes.outputs.diagnostics import DIAGNOSTICS
-from pursuit_nodes.outputs.gaze import BOX, STATE
-from pursuit_nodes.pipelines import PIPELINES, STAGES
-from pursuit_nodes.recordings.cdr import IMAGE, Header, build, image_message, odometry_message, serialise
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.messages.gaze import BOX, STATE
+from pursuit_nodes.messages.types import IMAGE, build, image_message, odometry_message, serialise
+from pursuit_nodes.stages import PIPELINES, STAGES
 
 SetBool = pytest.importorskip("std_srvs.srv").SetBool
 Trigger = pytest.importorskip("std_srvs.srv").Trigger
@@ -290,7 +291,7 @@ def test_under_overload_the_newest_frame_wins(graph):
 
 def test_depth_that_hangs_does_not_delay_pursuit(graph):
     code = (
-        "import time; from pursuit_nodes.cli.main import main; from pursuit_nodes.outputs.energy import EnergyStep;"
+        "import time; from pursuit_nodes.cli.main import main; from pursuit_nodes.messages.energy import EnergyStep;"
         "EnergyStep.update = lambda *_: print('hung', flush=True) or time.sleep(999); main(['run'])"
     )
     process = graph.run([sys.executable, "-c", code])

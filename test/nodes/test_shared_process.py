@@ -5,9 +5,9 @@ import threading
 import pytest
 from scenes import Wall
 
-from pursuit_nodes.outputs.gaze import BOX
-from pursuit_nodes.pipelines import STAGES
-from pursuit_nodes.recordings.cdr import IMAGE, build
+from pursuit_nodes.messages.gaze import BOX
+from pursuit_nodes.messages.types import IMAGE, build
+from pursuit_nodes.stages import STAGES
 
 pytest.importorskip("rclpy")
 

@@ -11,8 +11,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import Wall
 
 from pursuit_nodes import InputError
-from pursuit_nodes.recordings.cdr import COMPRESSED_IMAGE, IMAGE, TYPES, Header, build, serialise
-from pursuit_nodes.recordings.decoder import ImageDecoder
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.decoder import ImageDecoder
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, IMAGE, TYPES, build, serialise
 from pursuit_nodes.recordings.opening import open_recording
 
 WALL = Wall()

@@ -11,8 +11,8 @@ import pytest
 from scenes import Wall
 
 from pursuit_nodes import InputError
-from pursuit_nodes.recordings.cdr import Header
-from pursuit_nodes.recordings.decoder import ImageDecoder
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.decoder import ImageDecoder
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.video_writer import VideoWriter
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from rigs.panorama import Card, Panorama
 from scipy.integrate import solve_ivp
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
-from pursuit_nodes.sim.panorama import Card, Panorama
 
 CAMERA = Camera.from_field_of_view(161, 121, 60)
 

@@ -12,15 +12,15 @@ from scenes import Wall
 
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.default.network import MODEL
-from pursuit_nodes.depth.default.tunings import nearness_of
+from pursuit_nodes.depth.plane_sweep.network import MODEL
+from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.recordings.cdr import image_message
+from pursuit_nodes.evaluation.true_depth import labelled_frames
+from pursuit_nodes.messages.types import image_message
 from pursuit_nodes.training.adaptation import tuning
 from pursuit_nodes.training.adaptation.lessons import energies_of, lessons_of
 from pursuit_nodes.training.adaptation.stretches import LENGTH, choose_stretches
 from pursuit_nodes.training.adaptation.verdict import disagreement, is_better
-from pursuit_nodes.training.evaluation.true_depth import labelled_frames
 from pursuit_nodes.weights import load_weights, save_weights
 
 WALL = Wall(160, 120, slip=1)
@@ -107,8 +107,8 @@ def test_the_mismatch_is_least_at_the_true_depth_and_cannot_be_escaped(bag):
 
 def test_labels_and_maps_share_a_grid_where_rounding_could_part_them(bag):
     def reshaped(frame):
-        shot = replace(frame.posed.shot, camera=frame.posed.shot.camera.resized(640, 476))
-        return replace(frame, posed=frame.posed._replace(shot=shot))
+        info = replace(frame.posed.info, camera=frame.posed.info.camera.resized(640, 476))
+        return replace(frame, posed=frame.posed._replace(info=info))
 
     stretch = choose_stretches(map(reshaped, labelled_frames(bag, {}, {})), 80, 9, 0)[-1]
     view = energies_of(replace(stretch, moments=stretch.moments[:1]), 80)[0].viewpoint
@@ -147,7 +147,7 @@ def test_a_long_recording_is_sampled_all_along_in_bounded_memory(bag):
         def long():
             for number in range(repeats * LENGTH):
                 frame = frames[number % LENGTH]
-                yield replace(frame, posed=frame.posed._replace(shot=replace(frame.posed.shot, stamp=float(number))))
+                yield replace(frame, posed=frame.posed._replace(info=replace(frame.posed.info, stamp=float(number))))
 
         tracemalloc.start()
         stretches = choose_stretches(long(), 80, 4, 0)

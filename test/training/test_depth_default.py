@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from pursuit_nodes import InputError
-from pursuit_nodes.depth.default import mrf
-from pursuit_nodes.depth.default.dbn import ContextDbn
-from pursuit_nodes.depth.default.network import MODEL, Beliefs
-from pursuit_nodes.depth.default.packets import CHANNELS, PEAKS, Energy
-from pursuit_nodes.training import depth_default
+from pursuit_nodes.depth.plane_sweep import mrf
+from pursuit_nodes.depth.plane_sweep.dbn import ContextDbn
+from pursuit_nodes.depth.plane_sweep.network import MODEL, Beliefs
+from pursuit_nodes.depth.plane_sweep.packets import CHANNELS, PEAKS, Energy
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.context_dbn import train as depth_default
 from pursuit_nodes.training.context_dbn.model import TorchDbn, relax
 from pursuit_nodes.training.context_dbn.samples import flight_samples
 from pursuit_nodes.weights import load_weights, save_weights

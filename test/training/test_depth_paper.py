@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from pursuit_nodes.depth.thesis.dbn import ThesisDbn
-from pursuit_nodes.depth.thesis.network import MODEL, read_out, top_layer, windows
-from pursuit_nodes.depth.thesis.packets import BankEnergy
+from pursuit_nodes.depth.paper.dbn import ThesisDbn
+from pursuit_nodes.depth.paper.network import MODEL, read_out, top_layer, windows
+from pursuit_nodes.depth.paper.packets import BankEnergy
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.depth_paper import r_squared, score, train
-from pursuit_nodes.training.thesis.clips import render_clips
-from pursuit_nodes.training.thesis.network import Network, linear_fit
+from pursuit_nodes.training.paper_dbn.clips import render_clips
+from pursuit_nodes.training.paper_dbn.network import Network, linear_fit
+from pursuit_nodes.training.paper_dbn.train import r_squared, score, train
 from pursuit_nodes.weights import load_weights
 
 
@@ -35,7 +35,7 @@ def test_inference_computes_what_training_does():
 
 
 def test_a_short_run_writes_a_model_that_loads(tmp_path, monkeypatch):
-    monkeypatch.setattr("pursuit_nodes.training.thesis.network.BATCH", 100)
+    monkeypatch.setattr("pursuit_nodes.training.paper_dbn.network.BATCH", 100)
     figures = train(tmp_path, photos=None, seed=1, effort=0.002)
     weights = load_weights(MODEL, tmp_path)
     assert (weights.training["seed"], weights.training["held_out"]) == (1, figures)

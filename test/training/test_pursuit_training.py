@@ -3,14 +3,15 @@ import torch
 from pursuit_scenes import backdrop, follow, scene
 
 from pursuit_nodes import Tracker
-from pursuit_nodes.pursuit.rbms import load_rbms
-from pursuit_nodes.training import pursuit_default, pursuit_paper
+from pursuit_nodes.tracking.rbms import load_rbms
+from pursuit_nodes.training.appearance import train as pursuit_default
 from pursuit_nodes.training.appearance.backdrops import mosaic
 from pursuit_nodes.training.appearance.episodes import NOW, EpisodeMaker
 from pursuit_nodes.training.appearance.figures import BALL, Figure, Part, random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.pursuit_rbms import train as pursuit_paper
 
 
 def small_mosaic():

@@ -6,10 +6,10 @@ import pytest
 
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.pursuit.rbms import load_rbms
 from pursuit_nodes.sim.flight import random_flight
+from pursuit_nodes.tracking.rbms import load_rbms
 from pursuit_nodes.training.pictures import training_pictures
-from pursuit_nodes.training.pursuit_paper import MovingPatches
+from pursuit_nodes.training.pursuit_rbms.train import MovingPatches
 from pursuit_nodes.training.reproduce import depth, pursuit
 from pursuit_nodes.training.reproduce.depth_models import DBN, LINEAR, RANDOM, RBM, SPARSE, sparse_weights
 from pursuit_nodes.training.reproduce.footage import Film, render_film
@@ -131,7 +131,7 @@ def test_pursuit_is_seeded_and_replaces_nothing_unasked(tmp_path, pictures, monk
 
 def test_depth_needs_no_data_and_says_what_stands_in(tmp_path, monkeypatch):
     monkeypatch.setattr(depth, "EXAMPLES", 1)
-    monkeypatch.setattr("pursuit_nodes.training.thesis.network.BATCH", 100)
+    monkeypatch.setattr("pursuit_nodes.training.paper_dbn.network.BATCH", 100)
     assert main(["reproduce", "depth", "--effort", "0.002", "--out", str(tmp_path)]) == 0
     forests, _ = json.loads((tmp_path / "depth.json").read_text())["tables"].values()
     assert [row["published"] for row in forests[:3]] == [0.240, 0.252, 0.302]

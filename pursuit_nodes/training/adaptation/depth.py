@@ -10,17 +10,17 @@ import numpy as np
 from tqdm import tqdm
 
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.default.network import MODEL
+from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.evaluation.true_depth import LabelledFrame
 from pursuit_nodes.training.adaptation.lessons import Lesson, energies_of, lessons_of
 from pursuit_nodes.training.adaptation.stretches import Stretch, choose_stretches
 from pursuit_nodes.training.adaptation.tuning import fine_tune
 from pursuit_nodes.training.adaptation.verdict import Errors, held_back_errors, is_better
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.context_dbn.model import TorchDbn
-from pursuit_nodes.training.depth_default import save
-from pursuit_nodes.training.evaluation.true_depth import LabelledFrame
+from pursuit_nodes.training.context_dbn.train import save
 from pursuit_nodes.weights import load_weights
 
 MOST_STRETCHES, HELD_BACK = 32, 0.25

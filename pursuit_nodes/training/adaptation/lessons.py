@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.default.energy import SweptEnergy
-from pursuit_nodes.depth.default.network import Beliefs
-from pursuit_nodes.depth.default.packets import Energy, RawDepth
+from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
+from pursuit_nodes.depth.plane_sweep.network import Beliefs
+from pursuit_nodes.depth.plane_sweep.packets import Energy, RawDepth
 from pursuit_nodes.training.adaptation.stretches import Stretch
 from pursuit_nodes.training.adaptation.witnesses import Witnesses, call_witnesses, texture
 from pursuit_nodes.training.context_dbn.samples import NEAREST, THIN, unit_of
@@ -47,7 +47,7 @@ class Lesson:
 
 def energies_of(stretch: Stretch, width: int) -> list[Energy]:
     stage = SweptEnergy(stretch.camera, width)
-    return [stage.update(m.grey, m.stamp, m.fix.pose, m.fix.speed, m.fix.attitude) for m in stretch.moments]
+    return [stage.update(m.grey, m.stamp, m.nav.pose, m.nav.speed, m.nav.attitude) for m in stretch.moments]
 
 
 def lessons_of(stretch: Stretch, energies: Sequence[Energy], dbn: DepthDbn) -> Iterator[Lesson]:

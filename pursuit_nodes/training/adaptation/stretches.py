@@ -9,9 +9,9 @@ import numpy as np
 
 from pursuit_nodes.depth.retina import Retina
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.evaluation.true_depth import LabelledFrame
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.navigation import Fix
-from pursuit_nodes.training.evaluation.true_depth import LabelledFrame
+from pursuit_nodes.geometry.navigation import NavState
 
 LENGTH, SHORTEST = 48, 24  # frames
 # A camera whose thumbnails differ by fewer grey levels than this stands still, and teaches nothing.
@@ -27,7 +27,7 @@ class Moment:
 
     grey: np.ndarray
     stamp: float
-    fix: Fix
+    nav: NavState
     label: np.ndarray | None
 
 
@@ -45,7 +45,7 @@ class Stretch:
 
     @property
     def posed(self) -> bool:
-        return sum(moment.fix.pose is not None for moment in self.moments) >= 0.9 * len(self.moments)
+        return sum(moment.nav.pose is not None for moment in self.moments) >= 0.9 * len(self.moments)
 
     @property
     def moving(self) -> bool:
@@ -77,16 +77,16 @@ def _cut(frames: Iterable[LabelledFrame], width: int) -> Iterator[Stretch]:
     camera: Camera | None = None
     stretch: Stretch | None = None
     for labelled in frames:
-        _, _, frame, shot, fix = labelled.posed
+        _, _, frame, info, nav = labelled.posed
         if stretch and (
-            len(stretch.moments) == LENGTH or shot.camera != camera or shot.stamp < stretch.moments[-1].stamp
+            len(stretch.moments) == LENGTH or info.camera != camera or info.stamp < stretch.moments[-1].stamp
         ):
             yield stretch
             stretch = None
-        if shot.camera != camera:
-            camera, retina = shot.camera, Retina(shot.camera, width)
-        stretch = stretch or Stretch(shot.camera.pinhole(), retina.seen, [])
-        stretch.moments.append(Moment(retina.picture(frame), shot.stamp, fix, _label(labelled.truth, retina.output)))
+        if info.camera != camera:
+            camera, retina = info.camera, Retina(info.camera, width)
+        stretch = stretch or Stretch(info.camera.pinhole(), retina.seen, [])
+        stretch.moments.append(Moment(retina.picture(frame), info.stamp, nav, _label(labelled.truth, retina.output)))
     if stretch:
         yield stretch
 

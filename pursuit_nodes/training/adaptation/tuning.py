@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from pursuit_nodes.depth.default.network import Beliefs
-from pursuit_nodes.depth.default.tunings import AT_INFINITY, nearness_of
+from pursuit_nodes.depth.plane_sweep.network import Beliefs
+from pursuit_nodes.depth.plane_sweep.tunings import AT_INFINITY, nearness_of
 from pursuit_nodes.training.adaptation.lessons import Lesson, Truth
 from pursuit_nodes.training.adaptation.witnesses import Witnesses
 from pursuit_nodes.training.checkpoints import Checkpoints

@@ -8,8 +8,8 @@ import torch
 from tqdm import tqdm
 
 from pursuit_nodes.depth.dbn import DepthDbn
-from pursuit_nodes.depth.default.fusion import FAR, UNKNOWN, Memory
-from pursuit_nodes.depth.default.packets import Viewpoint
+from pursuit_nodes.depth.plane_sweep.fusion import FAR, UNKNOWN, Memory
+from pursuit_nodes.depth.plane_sweep.packets import Viewpoint
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.errors import InputError

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from pursuit_nodes.depth.default.packets import Viewpoint
-from pursuit_nodes.depth.default.tunings import nearness_of
+from pursuit_nodes.depth.plane_sweep.packets import Viewpoint
+from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
 from pursuit_nodes.depth.retina import NOISE_FLOOR, SURROUND
 from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import inverse

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, grid_sample
 
-from pursuit_nodes.pursuit.appearance import CELLS, CONTEXT, POINT_SIZE, VIEW
+from pursuit_nodes.tracking.catch_up.appearance import CELLS, CONTEXT, POINT_SIZE, VIEW
 from pursuit_nodes.training.appearance.backdrops import cut
 from pursuit_nodes.training.appearance.camera_effects import degrade, relight, repeat_edges, smooth_noise
 from pursuit_nodes.training.appearance.draws import Draws

@@ -14,7 +14,7 @@ import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-from pursuit_nodes.pursuit.appearance import LOOKS, merged_memory
+from pursuit_nodes.tracking.catch_up.appearance import LOOKS, merged_memory
 from pursuit_nodes.training.appearance.episodes import NOW, Episodes
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, one_hot, relu
 
-from pursuit_nodes.pursuit.appearance import CELLS, CONTEXT, FEATURES
+from pursuit_nodes.tracking.catch_up.appearance import CELLS, CONTEXT, FEATURES
 from pursuit_nodes.training.appearance.episodes import NOW, Episodes
 from pursuit_nodes.training.appearance.sprites import pixel_centres
 

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from pursuit_nodes.depth.default.mrf import SATURATION, SWEEPS
-from pursuit_nodes.depth.default.network import LAYERS, Beliefs, read_out, wiring
-from pursuit_nodes.depth.default.packets import CHANNELS
-from pursuit_nodes.depth.default.tunings import GROWTH, KNEE, TUNINGS, tuning_of
+from pursuit_nodes.depth.plane_sweep.mrf import SATURATION, SWEEPS
+from pursuit_nodes.depth.plane_sweep.network import LAYERS, Beliefs, read_out, wiring
+from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
+from pursuit_nodes.depth.plane_sweep.tunings import GROWTH, KNEE, TUNINGS, tuning_of
 from pursuit_nodes.training.context_dbn.samples import MOVING, THIN
 
 # Errors are relative to the true nearness plus this, so that the horizon does not outweigh the rest.

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from pursuit_nodes.depth.default.energy import SweptEnergy
-from pursuit_nodes.depth.default.packets import Energy
-from pursuit_nodes.depth.default.tunings import nearness_of
+from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
+from pursuit_nodes.depth.plane_sweep.packets import Energy
+from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera

@@ -8,9 +8,10 @@ from tqdm import tqdm
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.depth.thesis.motion_model import CENTRE, FRAMES
+from pursuit_nodes.depth.paper.motion_model import CENTRE, FRAMES
 from pursuit_nodes.sim.flight import random_flight
-from pursuit_nodes.training.depth_paper import r_squared, render_study
+from pursuit_nodes.training.paper_dbn.clips import FPS, clips_of, forward_flight
+from pursuit_nodes.training.paper_dbn.train import r_squared, render_study
 from pursuit_nodes.training.reproduce import depth_plots as plots
 from pursuit_nodes.training.reproduce.depth_models import (
     DBN,
@@ -24,7 +25,6 @@ from pursuit_nodes.training.reproduce.depth_models import (
 )
 from pursuit_nodes.training.reproduce.footage import Film, read_film, render_film
 from pursuit_nodes.training.reproduce.report import Claim, Report, Row, Setup
-from pursuit_nodes.training.thesis.clips import FPS, clips_of, forward_flight
 
 FIGURES = ("scores", "predictions", "footage")
 QUICK_EFFORT = 0.1

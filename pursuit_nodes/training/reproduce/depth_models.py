@@ -11,11 +11,11 @@ from torch import nn
 
 from pursuit_nodes.boltzmann.rbm import Rbm
 from pursuit_nodes.boltzmann.stacking import pretrain_stack
-from pursuit_nodes.depth.thesis.mrf import most_probable
-from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE, MODEL, read_out, top_layer, windows
+from pursuit_nodes.depth.paper.mrf import most_probable
+from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE, MODEL, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.depth_paper import Study, train_on
-from pursuit_nodes.training.thesis.network import Network, Standardise, fine_tune, linear_fit
+from pursuit_nodes.training.paper_dbn.network import Network, Standardise, fine_tune, linear_fit
+from pursuit_nodes.training.paper_dbn.train import Study, train_on
 from pursuit_nodes.weights import load_weights
 
 Model = Callable[[np.ndarray], np.ndarray]

@@ -8,8 +8,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from pursuit_nodes.depth.depth_map import DepthMap
-from pursuit_nodes.depth.thesis.network import LOG_DEPTH_RANGE
-from pursuit_nodes.training.panels import as_rgb, literal, picture_grid
+from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE
+from pursuit_nodes.evaluation.panels import as_rgb, literal, picture_grid
 
 COLOURS = "turbo_r"
 SCALE_LABEL = "depth, in frames of flight"

@@ -12,10 +12,10 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.outputs.pictures import shrunk
-from pursuit_nodes.recordings.camera_feed import CameraSettings
+from pursuit_nodes.messages.camera_feed import CameraSettings
+from pursuit_nodes.messages.pictures import shrunk
+from pursuit_nodes.messages.posed_frames import PosedFrame, PosedFrames
 from pursuit_nodes.recordings.opening import open_recording
-from pursuit_nodes.recordings.posed_frames import PosedFrame, PosedFrames
 from pursuit_nodes.sim.flight import Flight
 
 MOST_FRAMES = 300
@@ -44,7 +44,7 @@ def read_film(path: Path, widest: int, least_frames: int) -> Film:
         frames.append(cv2.resize(posed.frame, (width, height), interpolation=cv2.INTER_AREA))
     if len(frames) < least_frames:
         raise InputError(f"{path} is too short: this experiment needs {least_frames} frames, and it has {len(frames)}")
-    return Film(path.resolve().name, frames, posed.shot.camera.resized(width, height))
+    return Film(path.resolve().name, frames, posed.info.camera.resized(width, height))
 
 
 def render_film(name: str, flight: Flight, frames: int) -> Film:

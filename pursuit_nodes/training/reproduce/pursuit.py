@@ -14,7 +14,7 @@ from pursuit_nodes.sim.flight import KINDS, random_flight
 from pursuit_nodes.sim.photos import VAN_HATEREN_SHAPE, read_photos
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pictures import training_pictures
-from pursuit_nodes.training.pursuit_paper import (
+from pursuit_nodes.training.pursuit_rbms.train import (
     ENCODER_BATCHES,
     HELD_OUT_EVERY,
     FieldPairs,

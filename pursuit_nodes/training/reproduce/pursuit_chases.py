@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.outputs.pictures import shrunk
-from pursuit_nodes.pursuit.boxes import bounds_of, centre_of, check_in_view
-from pursuit_nodes.pursuit.rbms import REACH
-from pursuit_nodes.pursuit.tracker import Tracker
+from pursuit_nodes.evaluation.sequences import find_sequences, footage_in
+from pursuit_nodes.evaluation.tracking import is_tracking_sequence, true_boxes
+from pursuit_nodes.messages.pictures import shrunk
 from pursuit_nodes.sim.flight import demo_flight
-from pursuit_nodes.training.evaluation.sequences import find_sequences, footage_in
-from pursuit_nodes.training.evaluation.tracking import is_tracking_sequence, true_boxes
+from pursuit_nodes.tracking.boxes import bounds_of, centre_of, check_in_view
+from pursuit_nodes.tracking.rbms import REACH
+from pursuit_nodes.tracking.tracker import Tracker
 from pursuit_nodes.training.reproduce.footage import shots_of
 from pursuit_nodes.training.reproduce.report import Row
 

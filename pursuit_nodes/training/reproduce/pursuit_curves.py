@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.pursuit.rbms import MODEL, REACH, GazeRbm, rbm_arrays
-from pursuit_nodes.pursuit.retina import SELECTIVITY
+from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, rbm_arrays
+from pursuit_nodes.tracking.retina import SELECTIVITY
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.pursuit_paper import HIDDEN, SACCADES, SACCADES_A_STEP, MovingPatches, accuracy, babble
+from pursuit_nodes.training.pursuit_rbms.train import HIDDEN, SACCADES, SACCADES_A_STEP, MovingPatches, accuracy, babble
 from pursuit_nodes.weights import save_weights
 
 SIMULATED, VIDEO = "simulated motion", "video"

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.pursuit.retina import FIELD
-from pursuit_nodes.training.panels import as_rgb, literal, picture_grid
+from pursuit_nodes.evaluation.panels import as_rgb, literal, picture_grid
+from pursuit_nodes.tracking.retina import FIELD
 from pursuit_nodes.training.reproduce.pursuit_chases import STRIP_LENGTH, Strip
 from pursuit_nodes.training.reproduce.pursuit_curves import FIGURE_3, SELECTIVITIES, Condition, Curve
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
-from pursuit_nodes.pursuit.retina import FIELD, positive_contrast
+from pursuit_nodes.tracking.retina import FIELD, positive_contrast
 from pursuit_nodes.training.reproduce.footage import Film
 
 VIDEO_WIDTH = 160  # at this size most motion in ordinary footage is within the gaze's reach

@@ -1,0 +1,1 @@
+"""Simulated heads in closed loop, for the benchmarks and the tests."""

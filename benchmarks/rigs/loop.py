@@ -1,0 +1,81 @@
+"""The follower and the commander, wired as the nodes wire them, for a simulated rig."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pursuit_nodes.control.commander import Commander
+from pursuit_nodes.control.following.follower import Follower, GazeRate
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.sim.head import SimulatedHead, head_rotation
+from pursuit_nodes.tracking.gaze import Gaze
+from rigs.motions import HIDDEN_FOR, Motion
+
+# From the stamp, the camera's rotation and the time of the exposure, to what a tracker reports.
+Eye = Callable[[float, np.ndarray, float], Gaze]
+
+
+@dataclass
+class Loop:
+    """A `Controller` for `Rig.run`. It keeps the twists, one a frame."""
+
+    eye: Eye
+    camera: Camera
+    follower: Follower = field(default_factory=Follower)
+    commander: Commander = field(default_factory=Commander)
+    twists: list[GazeRate] = field(default_factory=list)
+
+    def on_frame(self, head: SimulatedHead, now: float, stamp: float, rotation: np.ndarray, exposed: float) -> None:
+        gaze = self.eye(stamp, rotation, exposed)
+        self.twists.append(self.follower.update(gaze, self.camera, now))
+        self.commander.observe_state(now, gaze.state)
+        self.commander.observe_rate(now, *self.twists[-1])
+        self.on_timer(head, now)
+
+    def on_joints(self, now: float, pan: float, tilt: float) -> None:
+        self.commander.observe_head(now, pan, tilt)
+        if self.commander.measured:
+            self.follower.observe_head(now, *self.commander.measured)
+
+    def on_timer(self, head: SimulatedHead, now: float) -> None:
+        if drive(self.commander, head, now):
+            self.follower.observe_command(now, *self.commander.commanded)
+
+
+def drive(commander: Commander, head: SimulatedHead, now: float) -> bool:
+    """Send the head the commander's next command. Returns whether there was one."""
+    command = commander.step(now)
+    if command and commander.settings.mode == "position":
+        head.command_position(now, *command.positions)
+    elif command:
+        head.command_velocity(now, *command.velocities)
+    return command is not None
+
+
+class NoisyEye:
+    """An `Eye` without images: the true position plus white noise of `noise` pixels and a slow wander twice as wide."""
+
+    SIDE = 40.0
+    WANDER_KEPT = 0.9
+
+    def __init__(self, motion: Motion, camera: Camera, noise: float = 0.25, seed: int = 0) -> None:
+        self._motion, self._camera, self._noise = motion, camera, noise
+        self._rng = np.random.default_rng(seed)
+        self._wander = np.zeros(2)
+        self._last: tuple[float, np.ndarray] | None = None
+
+    def __call__(self, stamp: float, rotation: np.ndarray, exposed: float) -> Gaze:
+        ray = rotation.T @ head_rotation(*self._motion.at(exposed)[0])[:, 2]
+        white, push = self._rng.normal(0, self._noise, (2, 2))
+        self._wander = self.WANDER_KEPT * self._wander + (1 - self.WANDER_KEPT**2) ** 0.5 * 2 * push
+        pixel = self._camera.project(ray)[0] + white + self._wander
+        if ray[2] <= 0 or not (0 <= pixel[0] < self._camera.width and 0 <= pixel[1] < self._camera.height):
+            return Gaze(stamp, "lost")
+        then, before = self._last or (stamp - 1, pixel)
+        hidden = abs(self._motion.since_covered(exposed)) < HIDDEN_FOR / 2
+        pixel = before if hidden else pixel
+        self._last = (stamp, pixel)
+        x, y = pixel + 0.5 - self.SIDE / 2
+        slip_x, slip_y = (pixel - before) / (stamp - then)
+        return Gaze(stamp, "coasting" if hidden else "pursuing", (x, y, self.SIDE, self.SIDE), 1.0, (slip_x, slip_y))

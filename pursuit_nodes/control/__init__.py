@@ -1,0 +1,1 @@
+"""From a target's box to commands that a head can safely obey."""

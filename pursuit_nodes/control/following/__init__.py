@@ -1,0 +1,1 @@
+"""The follower: from a target's box to the rate at which the gaze should turn."""

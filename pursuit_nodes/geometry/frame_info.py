@@ -1,0 +1,39 @@
+"""When and with which camera a frame was taken."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pursuit_nodes.geometry.camera import Camera
+
+NANOSECONDS = 10**9
+
+
+@dataclass(frozen=True)
+class Header:
+    """Kept in whole nanoseconds, because a float would not give an input's stamp back exactly."""
+
+    nanoseconds: int
+    frame_id: str
+
+    @classmethod
+    def of(cls, message: Any) -> "Header":
+        stamp = message.header.stamp
+        return cls(stamp.sec * NANOSECONDS + stamp.nanosec, message.header.frame_id.lstrip("/"))
+
+    @property
+    def seconds(self) -> float:
+        return self.nanoseconds / NANOSECONDS
+
+
+@dataclass(frozen=True)
+class FrameInfo:
+    """All about a picture but its pixels.
+
+    `header` is the input's. `stamp` is the time in seconds that the stages see, which always moves. `sensor_time`
+    is the moment to look up in odometry and joint states. All three agree unless the camera's stamps stand still.
+    """
+
+    header: Header
+    stamp: float
+    sensor_time: float
+    camera: Camera

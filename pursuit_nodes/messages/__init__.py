@@ -1,0 +1,1 @@
+"""ROS messages to frames, cameras and poses, and results to messages. Needs no ROS."""

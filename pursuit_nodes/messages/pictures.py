@@ -1,0 +1,80 @@
+"""Results as uint8 BGR pictures for people."""
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.frames import as_bgr
+from pursuit_nodes.tracking.gaze import Gaze
+
+STATE_COLOURS = {
+    "pursuing": (80, 230, 80),
+    "coasting": (0, 210, 255),
+    "searching": (0, 140, 255),
+    "lost": (70, 70, 255),
+}
+WHITE, UNKNOWN, SKY = (255, 255, 255), (40, 40, 40), (235, 215, 190)
+ARROW_SECONDS = 0.2
+FULL_BRIGHTNESS_SPEED = 0.02  # of the picture's width a frame
+
+
+def shrunk(picture: np.ndarray, width: int) -> np.ndarray:
+    """A copy at most `width` pixels wide."""
+    if picture.shape[1] <= width:
+        return picture.copy()
+    return fitted(picture, width, max(round(picture.shape[0] * width / picture.shape[1]), 1))
+
+
+def fitted(picture: np.ndarray, width: int, height: int) -> np.ndarray:
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def gaze_picture(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
+    """The frame, at most `width` wide, with the box, its slip as an arrow, and the state."""
+    picture = as_bgr(shrunk(frame, width))
+    scale, colour = picture.shape[1] / frame.shape[1], STATE_COLOURS.get(gaze.state, WHITE)
+    thickness = 1 + picture.shape[1] // 480
+    if gaze.box is not None:
+        corner, size = np.reshape(gaze.box, (2, 2)) * scale
+        centre = corner + size / 2
+        cv2.rectangle(picture, _pixel(corner), _pixel(corner + size), colour, thickness)
+        tip = centre + np.multiply(gaze.velocity, ARROW_SECONDS * scale)
+        cv2.arrowedLine(picture, _pixel(centre), _pixel(tip), colour, thickness, cv2.LINE_AA)
+    return labelled(picture, gaze.state if gaze.box is None else f"{gaze.state} {gaze.confidence:.2f}", colour)
+
+
+def depth_picture(depth: np.ndarray, colour_range: tuple[float, ...]) -> np.ndarray:
+    """Red at the near end of the range, blue at the far, on a fixed log scale; dark grey for NaN, pale for sky."""
+    near, far = colour_range
+    nearness = np.log(far / np.clip(np.nan_to_num(depth, nan=far), near, far)) / np.log(far / near)
+    picture = cv2.applyColorMap((20 + 225 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)
+    picture[np.isnan(depth)], picture[np.isposinf(depth)] = UNKNOWN, SKY
+    return picture
+
+
+def motion_picture(motion: np.ndarray) -> np.ndarray:
+    """The thesis's Figure 3: hue for direction, brightness for speed. `motion` is (h, w, 2) in its pixels a frame."""
+    across, down = cv2.split(np.nan_to_num(motion).astype(np.float32))
+    speed, degrees = cv2.cartToPolar(across, down, angleInDegrees=True)
+    brightness = np.sqrt(np.minimum(speed / (FULL_BRIGHTNESS_SPEED * motion.shape[1]), 1))
+    colours = cv2.cvtColor(cv2.merge([degrees, np.ones_like(speed), brightness]), cv2.COLOR_HSV2BGR)
+    return (255 * colours).astype(np.uint8)
+
+
+def labelled(picture: np.ndarray, text: str, colour: tuple[int, int, int] = WHITE) -> np.ndarray:
+    """Write a caption on a dark strip in the top-left corner, in place."""
+    scale = max(picture.shape[1] / 1000, 0.42)
+    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    picture[: height + below + 8, : width + 10] //= 3
+    cv2.putText(picture, text, (5, height + 4), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
+    return picture
+
+
+def side_by_side(first: np.ndarray, *captioned: tuple[np.ndarray, str]) -> np.ndarray:
+    """`first`, then each further picture at its size, under its caption."""
+    height, width = first.shape[:2]
+    return np.hstack([first, *(labelled(fitted(picture, width, height), text) for picture, text in captioned)])
+
+
+def _pixel(point: np.ndarray) -> tuple[int, int]:
+    x, y = np.clip(point, -1e5, 1e5).round()
+    return int(x), int(y)

@@ -1,0 +1,156 @@
+"""The camera's motion from its pictures, helped by poses, a speed or an attitude where there are any."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.poses import between, rigid, turned
+from pursuit_nodes.odometry.features import Features, Picture
+from pursuit_nodes.odometry.readings import Reading, Readings
+from pursuit_nodes.odometry.window import KeyframeWindow
+from pursuit_nodes.odometry.window_fit import FEWEST
+
+FIRST_DEPTH = 10.0  # of the typical feature; it sets the unit when nothing else does
+FOUND_WELL, FOUND_ENOUGH = 0.5, 0.12  # shares of the features
+BLANK = 1.0  # grey levels of deviation
+LONGEST_GLITCH = 0.15  # seconds
+LONGEST_COAST = 5.0  # times the last step
+SCALE_MEMORY = 2.0  # seconds that lengths still count as metres after the last pose or speed
+
+
+@dataclass(frozen=True)
+class MotionEstimate:
+    index: int  # counts the frames
+    pose: np.ndarray  # 4x4, optical frame to a world that is consistent over the recent frames
+    step: np.ndarray  # 4x4, this camera in that of the last reliable frame
+    keyframes: dict[int, np.ndarray]  # by index, oldest first, as refined now; this frame too if it is one
+    metric: bool  # whether lengths are metres
+    reliable: bool  # False for a glitched frame or lost tracking; the pose is then a prediction
+    epoch: int  # changes when earlier poses or the unit no longer compare
+    points: np.ndarray  # (n, 2) pixels of the triangulated features
+    depths: np.ndarray  # (n,)
+
+
+class EgoMotion:
+    """Visual odometry for a pinhole camera about 320 pixels wide."""
+
+    def __init__(self, camera: Camera) -> None:
+        self.camera = camera
+        self._readings = Readings()
+        self._window: KeyframeWindow | None = None
+        self._epoch = -1
+        self._scaled_at = -math.inf
+        self._metric = False
+        self._step, self._step_time = np.eye(4), 0.0  # the last motion that was tracked
+        self._missed: tuple[Picture, Reading] | None = None  # a frame passed over as a glitch
+        self._blind = False  # whether the last frame taken shared no features with the one before
+
+    def update(
+        self,
+        grey: np.ndarray,
+        stamp: float,
+        pose: np.ndarray | None = None,
+        speed: float | None = None,
+        attitude: np.ndarray | None = None,
+    ) -> MotionEstimate:
+        """Take the next frame: uint8, undistorted, of the camera's size.
+
+        `pose` is 4x4, optical frame to world, in metres. `speed` is m/s along the path. `attitude` is 3x3, optical
+        frame to any fixed frame. All are finite, and the matrices are as `checked_rigid` returns them.
+        """
+        rewound = stamp < self._readings.latest.stamp
+        picture, reading = Picture(grey), self._readings.add(stamp, pose, speed, attitude)
+        if self._unit_changes(reading, rewound) or rewound or self._window is None:
+            return self._estimate(self._start(picture, reading), reading, np.eye(4), reliable=True)
+
+        window, step = self._window, np.eye(4)
+        features, motion, share = self._search(window, picture, reading)
+        if share < FOUND_ENOUGH:
+            if self._is_glitch(window, picture, reading):
+                return self._estimate(window, reading, motion, reliable=False)
+            # The view has changed for good: go on from the frame that was passed over.
+            if self._missed is not None:
+                window, step = self._bridge(window, *self._missed)
+                features, motion, share = self._search(window, picture, reading)
+        self._missed, self._blind = None, share < FOUND_ENOUGH
+        if self._blind:
+            window, motion = self._bridge(window, picture, reading)
+            return self._estimate(window, reading, step @ motion, reliable=len(window.poses) > 1)
+        self._step_time = stamp - window.readings[-1].stamp
+        self._step = window.advance(picture, features, reading, motion)
+        if window.stalled:
+            self._readings.stall()
+        if window.moving and not window.trust.scaled and self._metric:
+            self._metric, self._scaled_at = False, -math.inf
+        return self._estimate(window, reading, step @ self._step, reliable=True)
+
+    def _unit_changes(self, reading: Reading, rewound: bool) -> bool:
+        """Note whether lengths are metres. True if they are from now on; when they cease to be, the unit stays."""
+        was_metric = self._metric
+        if reading.pose is not None or reading.has_speed:
+            self._scaled_at = reading.stamp
+        elif rewound:
+            self._scaled_at = -math.inf
+        self._metric = reading.stamp - self._scaled_at <= SCALE_MEMORY
+        return self._metric and not was_metric
+
+    def _start(self, picture: Picture, reading: Reading) -> KeyframeWindow:
+        old = self._window
+        pose, typical = (np.eye(4), 1 / FIRST_DEPTH) if old is None else (old.poses[-1], old.typical)
+        pose = pose if reading.pose is None else reading.pose
+        self._window = KeyframeWindow(self.camera, picture, reading, pose, typical)
+        self._epoch, self._missed, self._step_time = self._epoch + 1, None, 0.0
+        return self._window
+
+    def _bridge(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> tuple[KeyframeWindow, np.ndarray]:
+        """Go on to a frame that shares no features with the last: by the poses, or else afresh."""
+        motion = window.readings[-1].motion_to(reading)
+        if motion is None:
+            return self._start(picture, reading), np.eye(4)
+        unfound = replace(window.features, likeness=np.zeros_like(window.features.likeness))
+        return window, window.advance(picture, unfound, reading, motion)
+
+    def _search(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> tuple[Features, np.ndarray, float]:
+        """The features under the first guess of the motion that finds most of them, that guess, and the share found."""
+        tries = []
+        for motion in self._guesses(window, picture, reading):
+            features, share = window.search(picture, motion)
+            tries.append((features, motion, share))
+            if share >= FOUND_WELL:
+                break
+        return max(tries, key=lambda tried: tried[0].found.sum() * tried[2])
+
+    def _guesses(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> Iterator[np.ndarray]:
+        """This camera in the last one: as measured, as it went before, and turned as the whole picture has shifted."""
+        last = window.readings[-1]
+        share = min((reading.stamp - last.stamp) / self._step_time, LONGEST_COAST) if self._step_time > 0 else 0
+        coasting = between(np.eye(4), self._step, share)
+        measured = last.completed(reading, coasting)
+        yield from [coasting] if measured is coasting else [measured, coasting][:: -1 if window.trust.misleads else 1]
+        before, after = (each.coarse.astype(np.float32) for each in (window.picture, picture))
+        taper = np.outer(*map(np.hanning, after.shape)).astype(np.float32)
+        (right, down), _ = cv2.phaseCorrelate(before, after, taper)
+        yield rigid(turned((math.atan(2 * down / self.camera.fy), -math.atan(2 * right / self.camera.fx), 0)))
+
+    def _is_glitch(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:
+        """Whether to pass over a frame in which the features are not found, in the hope of finding them in the next."""
+        blank = cv2.meanStdDev(picture.coarse)[1].item() < BLANK
+        if blank or (reading.pose is None and len(picture.spread(np.empty((0, 2)))[1]) < FEWEST):
+            return True
+        waited = self._missed is not None and reading.stamp - window.readings[-1].stamp > LONGEST_GLITCH
+        if waited or self._blind or len(window.features.pixels) < FEWEST:
+            return False
+        self._missed = picture, reading
+        return True
+
+    def _estimate(self, window: KeyframeWindow, reading: Reading, step: np.ndarray, reliable: bool) -> MotionEstimate:
+        taken = window.readings[-1].index == reading.index
+        pose = window.poses[-1].copy() if taken else window.poses[-1] @ step
+        points, depths = window.triangulated() if taken else (np.empty((0, 2)), np.empty(0))
+        return MotionEstimate(
+            reading.index, pose, step, window.keyframes, self._metric, reliable, self._epoch, points, depths
+        )

@@ -1,1 +1,0 @@
-"""Smooth pursuit: motion encoder, gaze generator and pan-tilt commander."""

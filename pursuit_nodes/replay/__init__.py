@@ -1,0 +1,1 @@
+"""Running recordings through both pipelines, singly and in batches."""

@@ -1,0 +1,1 @@
+"""The `default` preset: smooth pursuit with catch-up saccades."""

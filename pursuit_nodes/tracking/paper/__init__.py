@@ -1,0 +1,1 @@
+"""The `paper` preset: Yogeswaran and Payeur's model as written."""

@@ -1,0 +1,165 @@
+"""Train the `default` depth preset's DBN: greedy pre-training as RBMs, then fine-tuning through the MRF."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
+from pursuit_nodes.boltzmann.stacking import INITIAL_SPREAD, learn_batch
+from pursuit_nodes.depth.plane_sweep.network import MODEL, UPWARD
+from pursuit_nodes.sim.photos import fingerprint
+from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
+from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relative_error, relax
+from pursuit_nodes.training.context_dbn.samples import FIELDS, render_samples
+from pursuit_nodes.training.schedule import set_rate
+from pursuit_nodes.weights import save_weights
+
+FLIGHTS, HELD_OUT_FLIGHTS = 1200, 40
+PRETRAINING_STEPS, PRETRAINING_FRAMES, PRETRAINING_BATCH = 500, 512, 512
+STEPS, BATCH = 23000, 32
+PEAK_RATE, WARM_UP, WEIGHT_DECAY = 2e-3, 0.02, 0.05
+
+# The `FIELDS` of samples of one size, each stacked.
+Samples = list[torch.Tensor]
+
+
+def train(
+    out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0, pretraining: bool = True
+) -> dict[str, Any]:
+    """Write the weights into `out`, and return their errors on flights that they never saw.
+
+    Without `pretraining` the network starts from random weights, for the ablation.
+    """
+    # A small effort shrinks faster than it says, so that 0.01 is a test of seconds on a CPU.
+    share = effort * min(1, 10 * effort)
+    flights, held_out = max(2, round(FLIGHTS * share)), max(1, round(HELD_OUT_FLIGHTS * min(share, 1)))
+    recipe = {
+        "flights": flights,
+        "steps": max(2, round(STEPS * share)),
+        "batch": BATCH,
+        "photos": photos is not None,
+        "pretraining": pretraining,
+    }
+    seeds = range(1_000_000 * (seed + 1), 1_000_000 * (seed + 1) + held_out + flights)
+    folder, textures = out / "checkpoints" / MODEL, fingerprint(photos)
+    paths = render_samples(folder / f"photos_{textures}", seeds, photos)
+    checkpoints = Checkpoints(folder, seed, {**recipe, "photos": textures})
+    data = load_samples(paths[held_out:], device)
+    model = new_model(data, seed)
+    if pretraining:
+        pretrain(model, data, checkpoints, max(2, round(PRETRAINING_STEPS * min(share, 1))))
+    fine_tune(model, data, checkpoints, recipe["steps"])
+    figures = evaluate(model, load_samples(paths[:held_out], device))
+    save(model, out, {"seed": seed, "device": device, **recipe, "held_out": figures})
+    return figures
+
+
+def load_samples(paths: Sequence[Path], device: str) -> list[Samples]:
+    by_size = defaultdict(list)
+    for path in paths:
+        with np.load(path) as file:
+            if file.files:
+                flight = [torch.from_numpy(file[name]).to(device) for name in FIELDS]
+                by_size[flight[0].shape[1:]].append(flight)
+    return [[torch.cat(field) for field in zip(*by_size.pop(size), strict=True)] for size in sorted(by_size)]
+
+
+def new_model(data: list[Samples], seed: int) -> TorchDbn:
+    torch.manual_seed(seed)
+    evidence = torch.cat([_spread_over(group[0], 200).transpose(0, 1).flatten(1) for group in data], 1).float()
+    model = TorchDbn().to(evidence.device)
+    model.mean[:, 0, 0], model.spread[:, 0, 0] = evidence.mean(1), evidence.std(1) + 2
+    return model
+
+
+@torch.no_grad()
+def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, steps: int) -> None:
+    """Each upward layer in turn, as an RBM over windows of the one below (CD-1). No true depth is read."""
+    below = model.standardised(_spread_over(max(data, key=lambda group: len(group[0]))[0], PRETRAINING_FRAMES))
+    for name, layer in UPWARD.items():
+        first = name == "cell"
+        windows = functional.unfold(below, layer.window, padding=layer.window // 2, stride=layer.stride)
+        windows = windows.transpose(1, 2).flatten(0, 1)
+        patterns = windows if first else (windows + 1) / 2
+        torch.manual_seed(checkpoints.seed)
+        weights = INITIAL_SPREAD * torch.randn(patterns.shape[1], layer.units, device=below.device)
+        visible_bias = patterns.mean(0) if first else torch.logit(patterns.mean(0), 0.01)
+        rbm = (GaussianRbm if first else Rbm)(weights, visible_bias, weights.new_zeros(layer.units))
+        optimizer = torch.optim.Adam(vars(rbm).values(), 3e-3)
+        for _ in checkpoints.steps(f"rbm_{name}", vars(rbm), optimizer, count=steps):
+            learn_batch(rbm, optimizer, patterns[torch.randint(len(patterns), (PRETRAINING_BATCH,))])
+        # Fine-tuning starts from the RBM's features, centred and scaled so that no unit is saturated or silent.
+        drives = windows @ rbm.weights
+        scale = 0.7 / (drives.std(0) + 1e-3)
+        kernel, bias = model[name].parameters()
+        kernel.copy_((rbm.weights * scale).T.reshape(kernel.shape))
+        bias.copy_(-drives.mean(0) * scale)
+        below = model.fire(model.drive(name, below))
+
+
+def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, steps: int) -> None:
+    device = model.mean.device
+    on_gpu = device.type == "cuda"
+    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=on_gpu)
+    counts = np.array([len(group[0]) for group in data])
+    rows = torch.zeros(min(BATCH, int(counts.max())), dtype=torch.long, device=device)
+    for parameter in model.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+
+    def gradient_on(group: Samples) -> Callable[[], None]:
+        def gradient() -> None:
+            evidence, peaks, nearness, flags = (field[rows] for field in group)
+            optimizer.zero_grad(set_to_none=False)
+            loss(model(evidence, peaks), nearness.float(), flags).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
+
+        return _recorded(gradient) if on_gpu else gradient
+
+    gradients = [gradient_on(group) for group in data]
+    for step, rng in checkpoints.steps("fine_tune", model.state_dict(), optimizer, count=steps):
+        set_rate(optimizer, PEAK_RATE, (step + 0.5) / steps, WARM_UP)
+        size = rng.choice(len(data), p=counts / counts.sum())
+        rows.copy_(torch.from_numpy(rng.integers(counts[size], size=len(rows))), non_blocking=True)
+        gradients[size]()
+        optimizer.step()
+
+
+@torch.no_grad()
+def evaluate(model: TorchDbn, data: list[Samples]) -> dict[str, float]:
+    """The mean relative error (capped at 1, sky left out) of the pooled peak, the DBN, and the DBN with the MRF."""
+    errors = defaultdict(list)
+    for group in data:
+        for evidence, peaks, nearness, _ in zip(*(field.split(BATCH) for field in group), strict=True):
+            beliefs = model(evidence, peaks)
+            peak = functional.interpolate(peaks[:, :1].float(), scale_factor=2)[:, 0]
+            for name, tuning in (("peak", peak), ("dbn", beliefs.tuning), ("dbn_and_mrf", relax(beliefs))):
+                errors[name].append(relative_error(tuning, nearness.float())[nearness > 0].abs().clamp(max=1))
+    return {f"error_{name}": round(torch.cat(parts).mean().item(), 4) for name, parts in errors.items()}
+
+
+def save(model: TorchDbn, out: Path, training: dict[str, Any]) -> None:
+    arrays = as_arrays(model.state_dict())
+    save_weights(out, MODEL, {name: a.astype(np.float16) if a.ndim == 4 else a for name, a in arrays.items()}, training)
+
+
+def _spread_over(field: torch.Tensor, count: int) -> torch.Tensor:
+    return field[:: math.ceil(len(field) / count)]
+
+
+def _recorded(work: Callable[[], None]) -> Callable[[], None]:
+    """`work` as a CUDA graph: the network is so small that launching its kernels would take most of the time."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            work()
+    torch.cuda.current_stream().wait_stream(stream)
+    with torch.cuda.graph(graph):
+        work()
+    return graph.replay

@@ -1,0 +1,1 @@
+"""The pursuit paper's two RBMs, which both presets use."""

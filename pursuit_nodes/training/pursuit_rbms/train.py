@@ -1,0 +1,130 @@
+"""Trains the pursuit paper's two RBMs from still pictures set in motion. No label is used."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from pursuit_nodes.boltzmann.rbm import GatedRbm
+from pursuit_nodes.boltzmann.stacking import learn_batch
+from pursuit_nodes.errors import InputError
+from pursuit_nodes.frames import as_grey
+from pursuit_nodes.sim.photos import fingerprint
+from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
+from pursuit_nodes.tracking.retina import FIELD, PATCH, SELECTIVITY, positive_contrast, retinal_constancy
+from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
+from pursuit_nodes.training.pictures import training_pictures
+from pursuit_nodes.weights import save_weights
+
+FACTORS, HIDDEN, BATCH = 200, 100, 100
+ENCODER_BATCHES = 15_000
+ENCODER_RATE = 3e-3
+SACCADES = 150_000
+SACCADES_A_STEP = 500  # drawn together; each is still learnt on its own
+BORDER = 2 * REACH  # room for a motion and a saccade against it
+HELD_OUT_EVERY = 8
+
+
+class FieldPairs(Protocol):
+    def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        """Receptive fields (count, 14, 14), then the same fields a frame later."""
+
+
+class MovingPatches:
+    """Square patches of pictures' positive contrast, which can be cut again at a shift."""
+
+    def __init__(self, pictures: Sequence[np.ndarray]) -> None:
+        least = PATCH + 2 * BORDER + 1
+        images = [positive_contrast(as_grey(picture)) for picture in pictures if min(picture.shape[:2]) >= least]
+        if not images:
+            raise InputError(f"training needs photos of at least {least}x{least} pixels")
+        self._pixels = np.concatenate([image.astype(np.uint8).ravel() for image in images])
+        self._sizes = np.array([image.shape[::-1] for image in images])
+        self._starts = np.cumsum(self._sizes.prod(1)) - self._sizes.prod(1)
+
+    def draw(self, rng: np.random.Generator, side: int, *shifts: np.ndarray) -> list[np.ndarray]:
+        """Random patches (n, side, side), then the same with their content moved by each of `shifts` (n, 2)."""
+        chosen = rng.integers(len(self._sizes), size=len(shifts[0]))
+        corners = rng.integers(BORDER, self._sizes[chosen] - side - BORDER)
+        widths = self._sizes[chosen, 0]
+        grid = self._starts[chosen, None, None] + widths[:, None, None] * np.arange(side)[:, None] + np.arange(side)
+        places = (corners - shift for shift in (0, *shifts))
+        return [self._pixels[grid + (at[:, 1] * widths + at[:, 0])[:, None, None]].astype(np.float32) for at in places]
+
+    def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
+        return self.draw(rng, FIELD, random_shifts(rng, count))
+
+
+def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH) -> np.ndarray:
+    return rng.integers(-reach, reach + 1, (count, 2))
+
+
+def train_encoder(patches: FieldPairs, checkpoints: Checkpoints, batches: int, device: str = "cpu") -> GatedRbm:
+    """The gated RBM, by CD-1 on pairs of receptive fields one frame apart."""
+    torch.manual_seed(checkpoints.seed)
+    weights = (0.03 * torch.randn(units, FACTORS) for units in (FIELD**2, FIELD**2, HIDDEN))
+    biases = torch.full((FIELD**2,), -0.7), torch.full((HIDDEN,), -2.0)
+    rbm = GatedRbm(*(tensor.to(device) for tensor in (*weights, *biases)))
+    optimizer = torch.optim.Adam(vars(rbm).values(), ENCODER_RATE)
+    for step, rng in checkpoints.steps("motion_encoder", vars(rbm), optimizer, count=batches):
+        optimizer.param_groups[0]["lr"] = ENCODER_RATE * min(1, 2 * (1 - step / batches))
+        fields = patches.pairs(rng, BATCH)
+        before, after = (torch.from_numpy(field).flatten(1).to(device) for field in fields)
+        learn_batch(rbm, optimizer, after, before)
+    return GatedRbm(**as_arrays(vars(rbm)))
+
+
+def babble(
+    gaze: GazeRbm,
+    encoder: GatedRbm,
+    patches: MovingPatches,
+    rng: np.random.Generator,
+    count: int,
+    selectivity: float = SELECTIVITY,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eq. 10: watch a patch move for a frame, make a random saccade, and learn as far as the view stayed the same.
+
+    Returns the constancy of each saccade that was learnt from, and whether it had matched the motion.
+    """
+    motions, saccades = random_shifts(rng, count, gaze.reach), random_shifts(rng, count, gaze.reach)
+    # A saccade equal to the motion brings the first view back onto the retina.
+    first, second, third = patches.draw(rng, PATCH, motions, motions - saccades)
+    field = np.s_[:, FIELD:-FIELD, FIELD:-FIELD]
+    constancy = retinal_constancy(first[field].reshape(count, -1), third[field].reshape(count, -1), selectivity)
+    # An empty field is constant under any saccade and would teach nonsense.
+    telling = (constancy > 0) & first[field].any((1, 2))
+    if telling.any():
+        codes = motion_code(encoder, first[telling], second[telling])
+        for code, saccade, rate in zip(codes, saccades[telling], constancy[telling], strict=True):
+            gaze.learn(code, saccade, rate, rng)
+    return constancy[telling], (motions == saccades).all(1)[telling]
+
+
+def accuracy(encoder: GatedRbm, gaze: GazeRbm, patches: MovingPatches, count: int = 2000) -> float:
+    """The share of random shifts that the model names exactly, in both axes."""
+    rng = np.random.default_rng(0)
+    shifts = random_shifts(rng, count, gaze.reach)
+    return float((gaze.shift(motion_code(encoder, *patches.draw(rng, PATCH, shifts))) == shifts).all(1).mean())
+
+
+def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
+    """Write the weights into `out`. Returns the accuracy on every eighth picture, which training leaves out."""
+    rng = np.random.default_rng(seed)
+    pictures = training_pictures(photos, rng)
+    patches = MovingPatches([picture for index, picture in enumerate(pictures) if index % HELD_OUT_EVERY] or pictures)
+    batches, steps = max(1, round(effort * ENCODER_BATCHES)), max(1, round(effort * SACCADES / SACCADES_A_STEP))
+    recipe = {"photos": fingerprint(photos), "effort": effort}
+    checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
+
+    encoder = train_encoder(patches, checkpoints, batches, device)
+    gaze = GazeRbm.untrained(HIDDEN, rng)
+    shared = {name: torch.from_numpy(array) for name, array in vars(gaze.rbm).items()}
+    for _, step_rng in checkpoints.steps("gaze_rbm", shared, count=steps):
+        babble(gaze, encoder, patches, step_rng, SACCADES_A_STEP)
+
+    figures = {"shift_accuracy": accuracy(encoder, gaze, MovingPatches(pictures[::HELD_OUT_EVERY]))}
+    arrays = {name: array.astype(np.float16) for name, array in rbm_arrays(encoder, gaze).items()}
+    save_weights(out, MODEL, arrays, {"seed": seed, **recipe, **figures})
+    return figures

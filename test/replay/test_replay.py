@@ -1,0 +1,194 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+from scenes import Wall, pixels, read_bag
+
+from pursuit_nodes import DepthEstimator, Tracker
+from pursuit_nodes.cli.main import main
+from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.messages.types import COMPRESSED_IMAGE, build, image_message
+from pursuit_nodes.recordings.opening import open_recording
+
+WALL = Wall()
+TARGET = ",".join(map(str, WALL.box))
+
+
+@pytest.fixture
+def bag(tmp_path):
+    return WALL.write_bag(tmp_path / "bag")
+
+
+def replay(source, out, *options):
+    assert main(["replay", str(source), "--out", str(out), *map(str, options)]) == 0
+    with (out / "track.csv").open() as file:
+        return read_bag(out / "results"), list(csv.DictReader(file)), json.loads((out / "summary.json").read_text())
+
+
+def refusal(capfd, *words):
+    try:
+        code = main(list(map(str, words)))
+    except SystemExit as ended:
+        code = ended.code
+    assert code
+    (line,) = capfd.readouterr().err.splitlines()
+    return line
+
+
+def test_the_crazyflie_flight(hallway, tmp_path):
+    messages, track, summary = replay(hallway, tmp_path, "--target", "266,226,64,68")
+    with open_recording(str(hallway)) as recording:
+        stamps = [Header.of(event.message).nanoseconds for event in recording.events() if event.topic == "image"]
+    assert len(stamps) == len(track) == summary["frames"] == 91
+    for topic in ("/gaze/twist", "/gaze/box", "/depth/image", "/depth/camera_info", "/depth/confidence"):
+        assert [Header.of(message).nanoseconds for message in messages[topic]] == stamps
+    assert all(row["state"] == "pursuing" for row in track[:10])
+    assert 1 < np.nanmedian(pixels(messages["/depth/image"][20])) < 6
+    assert cv2.VideoCapture(str(tmp_path / "preview.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 91
+    assert summary["topics"]["image"] == "/camera/image_raw/compressed"
+
+
+def test_results_are_right_and_are_those_of_the_python_api(bag, tmp_path):
+    messages, track, _ = replay(bag, tmp_path / "out", "--target", TARGET)
+    tracker, estimator = Tracker(), DepthEstimator(WALL.camera)
+    for index, (row, image) in enumerate(zip(track, messages["/depth/image"], strict=True)):
+        frame, stamp = WALL.frame(index), WALL.header(index).seconds
+        gaze = tracker.update(frame, stamp) if index else tracker.start(frame, WALL.box, stamp)
+        assert [float(row[key]) for key in "xywh"] == pytest.approx(gaze.box, abs=0.006)
+        np.testing.assert_array_equal(pixels(image), estimator.update(frame, stamp, WALL.pose(index)).depth)
+        assert Header.of(image) == WALL.header(index)
+        assert row["stamp"].replace(".", "") == str(WALL.header(index).nanoseconds)
+    assert np.nanmedian(pixels(image)) == pytest.approx(WALL.distance, rel=0.05)
+    assert gaze.box[0] + gaze.box[2] / 2 == pytest.approx(WALL.true_box(index)[0] + 20, abs=3)
+    # The target is to the right of the centre and above it: turn right (-z), look up (-y).
+    turn = messages["/gaze/twist"][-1].twist.angular
+    assert turn.z < 0
+    assert turn.y < 0
+
+
+def test_the_paper_preset_stamps_depth_with_the_frame_it_describes(tmp_path):
+    bag = WALL.write_bag(tmp_path / "bag", 24)
+    messages, track, _ = replay(bag, tmp_path / "out", "--preset", "paper", "--target", TARGET, "--no-preview")
+    assert float(track[-1]["x"]) == pytest.approx(WALL.true_box(23)[0], abs=4)
+    stamps = [Header.of(image).nanoseconds for image in messages["/depth/image"]]
+    assert stamps == [WALL.header(index).nanoseconds for index in range(24 - 10)]
+    assert np.isfinite(pixels(messages["/depth/image"][-1])).any()
+    assert not (tmp_path / "out" / "preview.mp4").exists()
+
+
+def test_without_a_scale_depth_is_never_called_metres(tmp_path):
+    bag = WALL.write_bag(tmp_path / "bag", image=WALL.image)
+    messages, _, summary = replay(bag, tmp_path / "out")
+    assert len(messages["/depth_relative/image"]) == 12
+    assert not [topic for topic in messages if topic.startswith("/depth/")]
+    assert "field_of_view" in summary["remarks"][0]
+
+
+def test_bad_frames_resizes_and_broken_stamps_are_survived(tmp_path):
+    def image(index):
+        message = WALL.compressed(index)
+        if index == 3:
+            return build(COMPRESSED_IMAGE, header=message.header, format="png", data=message.data[:100])
+        if index > 8:
+            message.data = cv2.imencode(".png", WALL.frame(index)[::2, ::2, 0])[1].ravel()
+        message.header = image_message(WALL.header({5: 4, 7: 0}.get(index, index)), WALL.frame(0)).header
+        return message
+
+    bag = WALL.write_bag(tmp_path / "bag", image=image, camera_info=WALL.info, odom=WALL.odometry)
+    messages, track, summary = replay(bag, tmp_path / "out", "--target", TARGET)
+    assert ([int(row["frame"]) for row in track], summary["skipped_frames"]) == ([0, 1, 2, *range(4, 12)], 1)
+    assert np.isfinite([[each.twist.angular.y, each.twist.angular.z] for each in messages["/gaze/twist"]]).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--target", "400,10,20,20"], "outside"),
+        (["--target", "10,10,0,5"], "0x5"),
+        (["--target", "-90,10,20,20"], "outside"),
+        (["--target", "1,2,3"], "expected x,y,w,h"),
+        (["--set", "sped=3"], "nearest is 'speed'"),
+        (["--topic", "imag=/cam"], "nearest is 'image'"),
+        (["--weights", "nowhere"], "nowhere"),
+        (["--calibration", "nowhere.yaml"], "nowhere.yaml"),
+        (["--fps", "10"], "videos and image folders"),
+    ],
+)
+def test_bad_options_get_one_line_and_write_nothing(bag, tmp_path, capfd, options, cause):
+    assert cause in refusal(capfd, "replay", bag, "--out", tmp_path / "out", *options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_bad_input_gets_one_line(tmp_path, capfd):
+    out = ("--out", tmp_path / "out")
+    assert "does not exist" in refusal(capfd, "replay", tmp_path / "missing", *out)
+    blind = WALL.write_bag(tmp_path / "blind", odom=WALL.odometry)
+    assert "no camera topic; its topics: /odom" in refusal(capfd, "replay", blind, *out)
+    floats = WALL.write_bag(tmp_path / "floats", image=lambda i: image_message(WALL.header(i), np.ones((4, 4), "f4")))
+    assert "32FC1" in refusal(capfd, "replay", floats, *out)
+    assert not (tmp_path / "out").exists()
+
+
+def test_earlier_outputs_go_only_when_asked_and_the_input_is_good(bag, tmp_path, capfd):
+    out = tmp_path / "out"
+    replay(bag, out)
+    (out / "notes.txt").write_text("mine")
+    before = {path: path.read_bytes() for path in out.rglob("*.*")}
+    capfd.readouterr()
+    assert "--overwrite" in refusal(capfd, "replay", bag, "--out", out)
+    assert "outside" in refusal(capfd, "replay", bag, "--out", out, "--overwrite", "--target", "900,0,9,9")
+    assert "one of the outputs" in refusal(capfd, "replay", out / "preview.mp4", "--out", out, "--overwrite")
+    assert before == {path: path.read_bytes() for path in out.rglob("*.*")}
+    assert replay(bag, out, "--overwrite", "--target", TARGET)[1][0]["state"] == "pursuing"
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_replay_leaves_files_that_open(tmp_path, number):
+    frames, out = tmp_path / "frames", tmp_path / "out"
+    frames.mkdir()
+    cv2.imwrite(str(frames / "0.jpg"), WALL.frame(0))
+    for index in range(1, 3000):
+        os.link(frames / "0.jpg", frames / f"{index}.jpg")
+    with subprocess.Popen([sys.executable, "-m", "pursuit_nodes", "replay", frames, "--out", out]) as process:
+        while process.poll() is None and not (out / "track.csv").exists():
+            time.sleep(0.01)
+        process.send_signal(number)
+    summary = json.loads((out / "summary.json").read_text())
+    assert (process.returncode, summary["complete"]) == (130, False)
+    assert 0 < len(read_bag(out / "results")["/gaze/twist"]) == summary["frames"] < 3000
+    assert cv2.VideoCapture(str(out / "preview.mp4")).read()[0]
+
+
+def test_a_disk_that_fills_gets_one_line(bag, tmp_path):
+    limited = "import resource, sys; from pursuit_nodes.cli.main import main; "
+    limited += "main(['replay', sys.argv[1], '--out', sys.argv[2] + '0']); print('--', file=sys.stderr); "
+    limited += "resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21)); "
+    limited += "sys.exit(main(['replay', sys.argv[1], '--out', sys.argv[2]]))"
+    run = subprocess.run([sys.executable, "-c", limited, bag, tmp_path / "out"], capture_output=True, text=True)
+    (line,) = run.stderr.partition("--\n")[2].splitlines()
+    assert run.returncode == 1
+    assert "cannot write" in line
+    assert str(tmp_path / "out") in line
+
+
+def test_replay_and_the_python_api_need_neither_ros_nor_torch(bag, tmp_path):
+    code = "import sys; from pursuit_nodes.cli.main import main; assert main(sys.argv[1:]) == 0; "
+    code += "assert not {'rclpy', 'torch'} & set(sys.modules)"
+    subprocess.run(
+        [sys.executable, "-c", code, "replay", bag, "--out", tmp_path / "out", "--target", TARGET], check=True
+    )
+
+
+def test_a_missing_package_is_named_with_the_interpreter(capfd, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for name in ("pursuit_nodes.cli.train", "pursuit_nodes.training.devices"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    assert f"{sys.executable} cannot import torch" in refusal(capfd, "train", "pursuit")

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from pursuit_scenes import PERIOD, boxes_of, path, scene
+
+from pursuit_nodes import InputError, Tracker
+from pursuit_nodes.evaluation.tracking_scores import overlaps
+from pursuit_nodes.sim.flight import random_flight
+from pursuit_nodes.tracking.gaze_generator import GazeGenerator
+from pursuit_nodes.tracking.packets import MotionCode
+from pursuit_nodes.tracking.settings import TrackerSettings
+
+BOX, OTHER = (100, 120, 40, 40), (300, 200, 50, 50)
+
+
+def overlap(gaze, box):
+    return overlaps(boxes_of([gaze]), np.array([box]))[0]
+
+
+@pytest.mark.parametrize("box", [(100, 120, 16, 16), (100, 120, 60, 36), (100, 60, 120, 150)])
+def test_a_click_finds_the_extent(box):
+    assert overlap(Tracker().start_at(scene(box), (box[0] + 0.4 * box[2], box[1] + 0.6 * box[3])), box) > 0.7
+
+
+def test_the_target_can_be_changed_and_released():
+    tracker, frame = Tracker(), scene(BOX, stranger=OTHER)
+    assert tracker.update(frame, 0.0).state == "idle"
+    tracker.start(frame, BOX, 0.1)
+    tracker.start(frame, OTHER, 0.2)
+    assert overlap(tracker.update(frame, 0.3), OTHER) > 0.85
+    tracker.release()
+    gaze = tracker.update(frame, 0.4)
+    assert (gaze.state, gaze.box) == ("idle", None)
+
+
+@pytest.mark.parametrize("pan", [0, 4])
+def test_it_picks_what_moves_by_itself_and_not_what_moves_with_the_scene(pan):
+    tracker, truth = Tracker(auto_select=True), path(BOX, (2, 1), 25)
+    for index, box in enumerate(truth):
+        frame = scene(box, camera=(-pan * index, 0), stranger=np.subtract(OTHER, (pan * index, 0, 0, 0)))
+        gaze = tracker.update(frame, index * PERIOD)
+    assert overlap(gaze, truth[-1]) > 0.7
+
+
+def test_it_picks_a_mover_on_a_bare_background():
+    tracker, texture = Tracker(auto_select=True), np.random.default_rng(0).integers(0, 255, (10, 10), np.uint8)
+    for index in range(20):
+        frame = np.full((240, 320), 128, np.uint8)
+        frame[100:160, 50 + 3 * index : 110 + 3 * index] = texture.repeat(6, 0).repeat(6, 1)
+        gaze = tracker.update(frame, index * PERIOD)
+    assert overlap(gaze, (107, 100, 60, 60)) > 0.5
+
+
+def test_parallax_is_not_taken_for_a_mover():
+    tracker, flight = Tracker(auto_select=True), random_flight(3, "forest", motion="sideways")
+    assert {tracker.update(flight.view(stamp).image, stamp).state for stamp in np.arange(12) / 10} == {"idle"}
+
+
+@pytest.mark.parametrize(
+    ("box", "words"),
+    [
+        ((500, 10, 20, 20), "outside the 480x360 image"),
+        ((10, 10, 0, 20), "at least 1 pixel"),
+        ((10, 10, 20), "x, y, w, h"),
+        ((10, np.nan, 20, 20), "finite"),
+        ("box", "x, y, w, h"),
+    ],
+)
+def test_a_bad_box_is_refused_and_the_old_target_kept(box, words):
+    tracker, frame = Tracker(), scene(BOX)
+    tracker.start(frame, BOX)
+    with pytest.raises(InputError, match=words):
+        tracker.start(frame, box)
+    assert overlap(tracker.update(frame, PERIOD), BOX) > 0.85
+
+
+def test_a_choice_made_before_any_frame_is_checked_once_against_the_first():
+    generator = GazeGenerator(TrackerSettings())
+    generator.select_pixel(900, 10)
+    with pytest.raises(InputError, match="outside"):
+        generator.update(MotionCode(0.0, scene()))
+    assert generator.update(MotionCode(0.1, scene())).state == "idle"
+
+
+def test_bad_settings_and_stamps_are_named():
+    with pytest.raises(InputError, match="nearest is 'auto_select'"):
+        Tracker(autoselect=True)
+    with pytest.raises(InputError, match="stamp"):
+        Tracker().update(scene(), float("nan"))
