@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from pursuit_nodes.control.commander import CommanderSettings, ModeSettings
+from pursuit_nodes.control.settings import CommanderSettings, ModeSettings
 from pursuit_nodes.control.drivers import DriverSettings
 from pursuit_nodes.control.following.follower import FollowerSettings
 from pursuit_nodes.depth.settings import DepthSettings

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 DEVICES = ("cpu", "cuda")
 PRESETS = ("default", "paper")
-FEW = 12  # names that an error may list
+MOST_LISTED_NAMES = 12
 
 
 def setting(
@@ -40,6 +40,12 @@ class Settings:
         for entry in fields(self):
             object.__setattr__(self, entry.name, checked_value(entry, getattr(self, entry.name)))
 
+    def check_ranges(self, *names: str) -> None:
+        for name in names:
+            low, high = getattr(self, name)
+            if low > high:
+                raise InputError(f"{name} must give the lower limit first, not {low:g}, {high:g}")
+
 
 def checked_value(entry: Field, value: Any) -> Any:
     """`value` in the setting's own type, if it is allowed."""
@@ -59,7 +65,7 @@ def check_names(given: Iterable[str], known: Iterable[str], what: str = "setting
     for name in given:
         if name not in known:
             nearest = difflib.get_close_matches(name, known, 1, cutoff=0)
-            others = f" (of {', '.join(known)})" if len(known) <= FEW else ""
+            others = f" (of {', '.join(known)})" if len(known) <= MOST_LISTED_NAMES else ""
             raise InputError(f"there is no {what} {name!r}; the nearest is {nearest[0]!r}{others}")
 
 

@@ -10,7 +10,7 @@ import yaml
 from tqdm import tqdm
 
 from pursuit_nodes.control.babbling.babbler import Babbler
-from pursuit_nodes.control.commander import CommanderSettings
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.nodes.babbler import babble

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pursuit_nodes.control import gimbal
-from pursuit_nodes.control.commander import CommanderSettings, HeadCommand
+from pursuit_nodes.control.commander import HeadCommand
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import BODY_FRAME

@@ -2,26 +2,26 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
-from dataclasses import dataclass
+from enum import Enum, auto
 
-from pursuit_nodes.settings import Settings, setting
+from pursuit_nodes.control.feedback import Feedback
+from pursuit_nodes.control.response import ResponseCheck
+from pursuit_nodes.control.settings import CommanderSettings
 
-LONGEST_LAG = 0.35  # seconds by which a head is assumed to trail its commands at most
-LEASH = 0.25  # how far a position command may lead a head that stands still
-RETURN_SPEED = 0.3  # rad/s at which a set-point that lies out of bounds comes back
-STILL = 0.002  # a joint that moved less between reports stood still
-DROOP = 0.02  # a resting joint further than this from its set-point has been moved by someone else
-SPIKE = 0.1  # a report that is this much further than the joint can have moved needs a second one
-ARRIVED = 1e-6
+LONGEST_LAG_S = 0.35  # by which a head is assumed to trail its commands
+CREEP_RAD_S = 0.3  # back within the limits, and when a stuck joint is tried again
+MEASURED_MOVE_RAD = 0.02  # a joint state that changes less may be noise
+VISIBLE_MOVE_RAD = 0.05  # a commanded move that joint states must show
+RETRY_PERIOD_S = 2.0
+NEAR_GOAL_RAD = 0.003
 
 
-@dataclass(frozen=True)
-class SpeedSettings(Settings):
-    """The follower plans with the limits that the commander enforces: give both the same."""
+class Fault(Enum):
+    """Why a joint's states are no basis for motion."""
 
-    max_speed: float = setting(2.0, "Speed limit of each joint, rad/s", 0.01, 50)
-    max_acceleration: float = setting(20.0, "Acceleration limit of each joint, rad/s^2", 0.01, 1000)
+    DISPUTED = auto()
+    SILENT = auto()
+    STUCK = auto()
 
 
 def clamp(value: float, low: float, high: float) -> float:
@@ -34,51 +34,65 @@ def stopping_speed(room: float, deceleration: float, reaction: float) -> float:
     return math.sqrt(coast**2 + 2 * deceleration * max(room, 0.0)) - coast
 
 
-def remember(samples: deque[tuple[float, float]], now: float, value: float, seconds: float) -> None:
-    """Append to (time, value) samples, keeping just enough of them to reach `seconds` back."""
-    if samples and now < samples[-1][0]:
-        samples.clear()
-    samples.append((now, value))
-    while len(samples) > 1 and samples[1][0] < now - seconds:
-        samples.popleft()
-
-
 class Joint(ABC):
-    """A rate within the limits, and its integral, `angle`. A command may stand for up to `hold` seconds."""
+    """A rate within the limits, and its integral, `angle`. Call `configure` before anything else."""
 
-    def __init__(self, ends: tuple[float, float], limits: SpeedSettings, hold: float, start: float | None) -> None:
-        self.low, self.high = ends
-        self._limits, self._hold = limits, hold
-        self.rate = 0.0
-        self.angle = start or 0.0
-        self.known = start is not None
-        self.resting = True
-        self.measured: float | None = None
-        self.suspect: float | None = None
-        self._reported_at = -math.inf
+    def __init__(self) -> None:
+        self.rate = self.angle = 0.0
+        self.known, self.resting = False, True
+        self.feedback, self._response = Feedback(), ResponseCheck()
+        self._confirmed = math.inf  # the joint state from which motion is measured
+        self._tried_at = math.inf
+        self._goals: tuple[float, ...] = ()  # of a stuck joint's present and next try
 
-    def observe(self, now: float, angle: float) -> None:
-        """A joint state. One far beyond the limits is dropped; a sudden one is `suspect` until the next agrees."""
+    def configure(self, settings: CommanderSettings, ends: tuple[float, float], hold: float) -> None:
+        """A command may stand for up to `hold` seconds. What is known of the joint is kept."""
+        self._settings, (self.low, self.high), self._hold = settings, ends, hold
+
+    def start_at(self, angle: float) -> None:
+        """State where the joint stands, unless that has ever been known."""
+        if not self.known and math.isinf(self._confirmed):
+            self.angle, self.known = angle, True
+
+    def forget_joint_states(self) -> None:
+        if self.feedback.angle is not None:
+            self.feedback, self.known = Feedback(), False
+
+    def observe(self, now: float, angle: float, publishers: int) -> None:
+        """A joint state. One far beyond the limits is dropped."""
         if not self.low - math.pi <= angle <= self.high + math.pi:
             return
-        reach = SPIKE + self._limits.max_speed * abs(now - self._reported_at)
-        suspect, self.suspect, self._reported_at = self.suspect, None, now
-        leap = 0.0 if self.measured is None else abs(angle - self.measured)
-        confirmed = suspect is not None and abs(angle - suspect) < min(leap, reach)
-        if leap > (DROOP if self.resting else reach) and not confirmed:
-            self.suspect = angle
+        if math.isinf(self.high) and (before := self.feedback.angle) is not None:
+            angle = before + math.remainder(angle - before, math.tau)
+        if not self.feedback.observe(now, angle, 0.0 if self.resting else self._settings.max_speed, publishers):
             return
-        self._believe(now, angle)
-        self.known, self.measured = True, angle
+        if moved := abs(angle - self._confirmed) > MEASURED_MOVE_RAD or not self.known:
+            self._confirmed, self._tried_at, self._goals = angle, math.inf, ()
+            self._response.confirm()
+        else:
+            self._response.deny(now)
+        self._believe(now, angle, moved)
+        self.known = True
 
-    @abstractmethod
-    def _believe(self, now: float, angle: float) -> None:
-        """Take in a joint state that has passed the checks."""
+    def fault(self, now: float) -> Fault | None:
+        if self.feedback.disputed(now):
+            return Fault.DISPUTED
+        if self.feedback.overdue(now) > 0:
+            return Fault.SILENT
+        return Fault.STUCK if self._response.failed else None
 
-    @property
-    @abstractmethod
-    def position(self) -> float:
-        """Where the joint is bound for."""
+    def retry_rate(self, now: float, wanted: float) -> float:
+        """Only motion can show that a stuck joint works again, so now and then it is moved a little, to and fro."""
+        if not self._response.failed:
+            return 0.0
+        blocked_way = math.copysign(1.0, self._response.unconfirmed.real)
+        self._tried_at = min(self._tried_at, now)
+        if now - self._tried_at > RETRY_PERIOD_S or (not self._goals and wanted * blocked_way < 0):
+            self._confirmed = self.feedback.angle or 0.0
+            self._tried_at, self._goals = now, self._goals[::-1] or self._retry_goals(blocked_way)
+        gap = (self._goals[0] if self._goals else self._waiting_angle()) - self.angle
+        speed = min(CREEP_RAD_S, stopping_speed(abs(gap), self._settings.max_acceleration, self._hold))
+        return math.copysign(speed, gap) if abs(gap) > NEAR_GOAL_RAD else 0.0
 
     @abstractmethod
     def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
@@ -87,84 +101,35 @@ class Joint(ABC):
         `ceiling` is a speed that outranks the acceleration limit.
         """
 
+    @property
+    def position(self) -> float:
+        """Where the joint is bound for."""
+        return self.angle
+
+    def _waiting_angle(self) -> float:
+        """Where a stuck joint's set-point waits for the first try."""
+        return self.angle
+
+    @abstractmethod
+    def _retry_goals(self, blocked_way: float) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def _believe(self, now: float, angle: float, moved: bool) -> None:
+        """Take in a joint state that has passed the checks."""
+
     def _limited(self, wanted: float, below: float, above: float, elapsed: float, ceiling: float) -> float:
         """The next rate, with `below` and `above` as the room left on each side (negative when out of bounds)."""
-        acceleration = self._limits.max_acceleration
+        acceleration = self._settings.max_acceleration
         slowest = -stopping_speed(below, acceleration, self._hold)
         fastest = stopping_speed(above, acceleration, self._hold)
         if above < 0:
-            fastest = -min(RETURN_SPEED, stopping_speed(-above, acceleration, self._hold))
+            fastest = -min(CREEP_RAD_S, stopping_speed(-above, acceleration, self._hold))
         elif below < 0:
-            slowest = min(RETURN_SPEED, stopping_speed(-below, acceleration, self._hold))
-        top = min(self._limits.max_speed, ceiling)
-        gentle = RETURN_SPEED if self.known and not self.low <= self.position <= self.high else top
+            slowest = min(CREEP_RAD_S, stopping_speed(-below, acceleration, self._hold))
+        top = min(self._settings.max_speed, ceiling)
+        gentle = CREEP_RAD_S if self.known and not self.low <= self.position <= self.high else top
         wanted = clamp(clamp(wanted, slowest, fastest), -gentle, gentle)
         change = acceleration * min(elapsed, self._hold)
         return clamp(clamp(wanted, self.rate - change, self.rate + change), -top, top)
 
 
-class PositionJoint(Joint):
-    """Commanded by angle. The set-point stays on a leash from the measured angle, so it cannot wind up."""
-
-    def __init__(self, ends: tuple[float, float], limits: SpeedSettings, hold: float, start: float | None) -> None:
-        super().__init__(ends, limits, hold, start)
-        self._reports: deque[tuple[float, float]] = deque(maxlen=1000)
-        self._speed = 0.0
-        self._stalled = self._moved = False
-
-    @property
-    def position(self) -> float:
-        return self.angle
-
-    def _believe(self, now: float, angle: float) -> None:
-        self._moved = self.resting and (self._moved or abs(angle - self.angle) > DROOP)
-        if self._moved or not self.known:
-            self.angle = angle
-        remember(self._reports, now, angle, LONGEST_LAG / 4)
-        then, before = self._reports[0]
-        self._speed = min(abs(angle - before) / (now - then), self._limits.max_speed) if now > then else 0.0
-        self._stalled = abs(angle - before) < STILL and (self._stalled or abs(self.angle - angle) > LEASH / 2)
-
-    def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
-        low, high = self.low, self.high
-        if self._reports:
-            reported_at, measured = self._reports[-1]
-            unseen = 0.0 if self._stalled else self._limits.max_speed * max(now - reported_at, 0.0)
-            leash = LEASH + self._speed * LONGEST_LAG + unseen
-            low, high = (clamp(measured + side, low, high) for side in (-leash, leash))
-        self.rate = self._limited(wanted, self.angle - low, high - self.angle, elapsed, ceiling)
-        free = self.angle + self.rate * min(elapsed, self._hold)
-        inside = clamp(free, self.low, self.high)
-        if abs(free - inside) < ARRIVED:
-            self.angle = inside
-        else:
-            self.angle = clamp(free, min(self.low, self.angle), max(self.high, self.angle))
-
-
-class VelocityJoint(Joint):
-    """Commanded by rate. It brakes for where the head will be once the commands on their way have acted."""
-
-    def __init__(self, ends: tuple[float, float], limits: SpeedSettings, hold: float, start: float | None) -> None:
-        super().__init__(ends, limits, hold, start)
-        self._path: deque[tuple[float, float]] = deque(maxlen=1000)
-        self._offsets = (0.0, 0.0)  # the least and the most by which the head may end up beyond `angle`
-
-    @property
-    def position(self) -> float:
-        least, most = (self.angle + offset for offset in self._offsets)
-        return clamp(clamp((least + most) / 2, self.low, self.high), least, most)
-
-    def _believe(self, now: float, angle: float) -> None:
-        recent = [self.angle]
-        if self._path and not self.resting:
-            recent += [self.angle + self.rate * max(now - self._path[-1][0], 0.0), *(sent for _, sent in self._path)]
-        self._offsets = (angle - max(recent), angle - min(recent))
-
-    def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
-        self.angle += self.rate * elapsed
-        remember(self._path, now, self.angle, LONGEST_LAG)
-        least, most = (self.angle + offset for offset in self._offsets)
-        # Only a head that is surely out of bounds is driven back; one that may be is just held.
-        below = max(least - self.low, min(most - self.low, 0.0)) if self.known else math.inf
-        above = max(self.high - most, min(self.high - least, 0.0)) if self.known else math.inf
-        self.rate = self._limited(wanted, below, above, elapsed, ceiling)

@@ -8,14 +8,10 @@ GAINS = (0.1, 10.0)
 
 
 @dataclass(frozen=True)
-class GainSettings(Settings):
+class JointSettings(Settings):
     head_gain: tuple[float, float] = setting(
         (1.0, 1.0), "The rad that the view turns for one of the driver's, in pan and tilt; see `pursuit babble`", *GAINS
     )
-
-
-@dataclass(frozen=True)
-class JointSettings(GainSettings):
     pan_joint: str = setting("pan", "The pan joint's name in joint_states")
     tilt_joint: str = setting("tilt", "The tilt joint's name in joint_states")
     invert_pan: bool = setting(False, "The driver's positive pan turns the view right")

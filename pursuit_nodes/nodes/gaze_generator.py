@@ -10,7 +10,7 @@ from pursuit_nodes.messages.gaze import GazeOutputSettings, GazeResult, gaze_out
 from pursuit_nodes.nodes.head_inputs import listen_to_head
 from pursuit_nodes.nodes.packets import Packet
 from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.staleness import Staleness
+from pursuit_nodes.control.staleness import Staleness
 from pursuit_nodes.nodes.target_inputs import TargetInputs
 from pursuit_nodes.nodes.warm_up import warm_up_pursuit
 from pursuit_nodes.parameters import TargetSettings, WatchdogSettings

@@ -4,7 +4,8 @@ import time
 from typing import Any
 
 from pursuit_nodes.control import gimbal
-from pursuit_nodes.control.commander import STEP_PERIOD, Commander, CommanderSettings, HeadCommand
+from pursuit_nodes.control.commander import STEP_PERIOD_S, Commander, HeadCommand
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.control.drivers import DriverSettings, Fields, Head, RightOfWay
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import Header
@@ -32,7 +33,7 @@ class PanTiltCommanderNode(StageNode):
         self.outlet(JOINT_STATE, "pan_tilt/measured")
         self.outlet(JOINT_STATE, "pan_tilt/commanded")
         self._commander, self._right_of_way = Commander(self._head.joints), RightOfWay()
-        self._timer = self.steady_timer(STEP_PERIOD, self._step)
+        self._timer = self.steady_timer(STEP_PERIOD_S, self._step)
         self._busy_at = self._measured_at = 0.0
         self._unusable = ""
         if self._head.driver.kind == gimbal.COMMAND:

@@ -13,7 +13,8 @@ from rigs.rig import Rig
 from pursuit_nodes import Camera
 from pursuit_nodes.control.babbling.babbler import FURTHEST, SHORTEST_RUN, Babbler
 from pursuit_nodes.control.babbling.view import Retina, slide
-from pursuit_nodes.control.commander import Commander, CommanderSettings
+from pursuit_nodes.control.commander import Commander
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.sim.head import head_rotation
 from pursuit_nodes.tracking.rbms import load_rbms, motion_code

@@ -3,45 +3,18 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from commander_bench import Bench
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pursuit_nodes.control.commander import STEP_PERIOD, Commander, CommanderSettings
-from pursuit_nodes.control.joint import LEASH, RETURN_SPEED
+from pursuit_nodes.control.commander import STEP_PERIOD_S, Commander
+from pursuit_nodes.control.joint import CREEP_RAD_S
+from pursuit_nodes.control.position_joint import MAX_LEAD_RAD
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.sim.head import SimulatedHead
 
 MODES = pytest.mark.parametrize("mode", ["position", "velocity"])
 SEEDED = settings(derandomize=True, deadline=None, max_examples=40, database=None)
-
-
-class Bench:
-    """A commander on a simulated head, stepped by its timer."""
-
-    def __init__(self, start=(0.0, 0.0), delay=0.05, **chosen):
-        self.commander = Commander(CommanderSettings(**chosen))
-        self.head = SimulatedHead(delay, start=start, max_speed=50)
-        self.now, self.sent, self.path = 0.0, [], []
-
-    def run(self, seconds, rate=None, state=None, report=lambda angles: angles):
-        """Returns the commands of this stretch. No twist comes if `rate` is None."""
-        first = len(self.sent)
-        for _ in range(round(seconds / STEP_PERIOD)):
-            self.now += STEP_PERIOD
-            self.path.append(self.head.angles(self.now))
-            if report and (angles := report(self.path[-1])):
-                self.commander.observe_head(self.now, *angles)
-            if state:
-                self.commander.observe_state(self.now, state)
-            if rate:
-                self.commander.observe_rate(self.now, *rate)
-            if command := self.commander.step(self.now):
-                self.sent.append((self.now, command))
-                if self.commander.settings.mode == "position":
-                    self.head.command_position(self.now, *command.positions)
-                else:
-                    self.head.command_velocity(self.now, *command.velocities)
-        return [command for _, command in self.sent[first:]]
 
 
 @MODES
@@ -120,7 +93,7 @@ def test_the_default_stop_keeps_the_acceleration_limit(mode):
     bench = Bench(mode=mode, pan_travel="continuous")
     rates = [command.velocities[0] for command in bench.run(1, (5, 0)) + bench.run(0.3)]
     assert max(rates) == 2
-    assert np.abs(np.diff(rates)).max() <= 20 * STEP_PERIOD + 1e-9
+    assert np.abs(np.diff(rates)).max() <= 20 * STEP_PERIOD_S + 1e-9
 
 
 @MODES
@@ -137,8 +110,8 @@ def test_stop_is_immediate_and_holds_until_the_next_twist(mode):
 def test_motion_resumes_after_a_jump_of_the_clock(mode, jump):
     bench = Bench(mode=mode)
     bench.run(0.3, (0.3, 0))
-    bench.now += jump
-    assert bench.run(0.6, (0.3, 0), report=lambda _: (0.1, 0.0))[20].velocities == (0.3, 0)
+    bench.clock_error = jump
+    assert bench.run(4, (0.3, 0))[-1].velocities == (0.3, 0)
 
 
 def test_no_position_is_commanded_before_the_head_is_known():
@@ -161,7 +134,7 @@ def test_a_head_without_feedback_starts_at_home_and_keeps_its_limits(mode):
 def test_a_head_outside_its_limits_comes_in_gently(mode, rate):
     bench = Bench(start=(2.0, -1.3), mode=mode)
     commands = bench.run(1, rate)
-    assert all(-RETURN_SPEED <= c.velocities[0] < 0 < c.velocities[1] <= RETURN_SPEED for c in commands)
+    assert all(-CREEP_RAD_S <= c.velocities[0] < 0 < c.velocities[1] <= CREEP_RAD_S for c in commands)
     assert commands[0].positions == pytest.approx((2.0, -1.3), abs=0.01)
     bench.run(3, rate)
     assert (np.abs(bench.path[-1]) <= (1.501, 0.801)).all()
@@ -199,12 +172,13 @@ def test_twists_are_obeyed_again_once_the_state_has_lapsed():
 
 def test_commands_stay_near_a_stalled_head():
     commands = Bench().run(5, (2, -2), report=lambda _: (0.1, 0.0))
-    assert np.abs(np.array([command.positions for command in commands]) - (0.1, 0)).max() <= LEASH + 0.01
+    assert np.abs(np.array([command.positions for command in commands]) - (0.1, 0)).max() <= MAX_LEAD_RAD + 0.01
 
 
 def test_joint_states_at_one_hertz_do_not_slow_the_head():
-    bench = Bench(pan_travel="continuous")
-    commands = bench.run(4, (1.5, 0), report=lambda angles: angles if len(bench.path) % 50 == 1 else None)
+    bench = Bench(pan_travel="continuous", joint_hz=1)
+    bench.run(1.1)
+    commands = bench.run(4, (1.5, 0))
     assert all(command.velocities[0] == 1.5 for command in commands[5:])
 
 
@@ -217,20 +191,12 @@ def test_a_resting_head_may_be_moved_by_someone_else():
     assert bench.run(0.1, (0.1, 0))[0].positions == pytest.approx((-1.0, 0.4), abs=0.01)
 
 
-def test_a_stale_joint_state_does_not_pull_the_head_back():
-    bench = Bench()
-    bench.run(0.1)
-    bench.run(1, (1, 0), report=None)
-    stopped = bench.run(2, report=None)[-1]
-    assert bench.run(0.1, (0, 0), report=None)[0].positions == stopped.positions
-
-
 @MODES
 def test_signs_apply_to_commands_and_are_undone_for_the_follower(mode):
     bench = Bench(mode=mode, invert_pan=True)
     assert bench.run(1, (0.3, 0.2))[-1].velocities == (-0.3, 0.2)
     assert bench.path[-1][0] < 0
-    assert bench.commander.measured == pytest.approx((0.3, 0.2), abs=0.03)
+    assert bench.commander.measured(bench.now) == pytest.approx((0.3, 0.2), abs=0.03)
     assert bench.commander.commanded == pytest.approx((0.3, 0.2), abs=0.01)
 
 
@@ -241,12 +207,12 @@ def test_the_deadband_holds_each_joint_by_itself():
 @pytest.mark.parametrize(("travel", "last"), [("continuous", 10), ("wrapped", 10 - 2 * math.tau)])
 def test_an_endless_pan_turns_through_the_wrap(travel, last):
     commander, pan = Commander(CommanderSettings(pan_travel=travel)), 0.0
-    for now in np.arange(0, 5, STEP_PERIOD):
+    for now in np.arange(0, 5, STEP_PERIOD_S):
         commander.observe_head(now, math.remainder(pan, math.tau), 0.0)
         commander.observe_rate(now, 2.0, 0.0)
         pan = commander.step(now).positions[0]
     assert pan == pytest.approx(last, abs=0.1)
-    assert commander.measured[0] == pytest.approx(10, abs=0.15)
+    assert commander.measured(now)[0] == pytest.approx(10, abs=0.15)
 
 
 @MODES

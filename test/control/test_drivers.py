@@ -9,7 +9,7 @@ from head_presets import PRESETS, ROOT, preset_head
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pursuit_nodes.control.commander import STEP_PERIOD, Commander, HeadCommand
+from pursuit_nodes.control.commander import STEP_PERIOD_S, Commander, HeadCommand
 from pursuit_nodes.control.drivers import RightOfWay
 from pursuit_nodes.control.gimbal import reported_angles
 from pursuit_nodes.errors import InputError
@@ -31,7 +31,7 @@ def sent(name, **changes):
     if not head.joints.starts_at_home:
         commander.observe_head(0.0, *START)
     commands = []
-    for now in np.arange(20) * STEP_PERIOD:
+    for now in np.arange(20) * STEP_PERIOD_S:
         commander.observe_rate(now, LEFT, -UP)
         commands.append(commander.step(now))
     return head.fields([command for command in commands if command][-1], NOW)
@@ -58,7 +58,7 @@ def test_a_trajectory_has_no_stamp_and_no_end_velocity():
     assert fields["joint_names"] == ["neck", "tilt"]
     (point,) = fields["points"]
     assert set(point) == {"positions", "time_from_start"}
-    assert point["time_from_start"]["nanosec"] > STEP_PERIOD * 1e9
+    assert point["time_from_start"]["nanosec"] > STEP_PERIOD_S * 1e9
     assert_moved_left_and_up(*point["positions"])
 
 

@@ -9,7 +9,8 @@ from rigs.loop import Loop, NoisyEye
 from rigs.rig import Rig
 from scipy.spatial.transform import Rotation
 
-from pursuit_nodes.control.commander import Commander, CommanderSettings
+from pursuit_nodes.control.commander import Commander
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.control.following.follower import ERROR_GAIN, SLIP_GAIN, Follower, joint_offset
 from pursuit_nodes.control.limits import GazeLimits
 from pursuit_nodes.geometry.camera import Camera

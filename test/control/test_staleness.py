@@ -1,6 +1,6 @@
 import pytest
 
-from pursuit_nodes.nodes.staleness import Staleness
+from pursuit_nodes.control.staleness import Staleness
 
 
 def stale_frames(stamps, arrivals):

@@ -3,14 +3,14 @@
 from collections import deque
 from statistics import median
 
-STEPS_KEPT = 9
-MOST_IN_A_ROW = 2  # as many as the queues on the way hold; after that the delay is taken as the new normal
+HISTORY_FRAMES = 9
+MOST_STALE_FRAMES = 2  # as many as the queues on the way hold; after that the delay is taken as the new normal
 
 
 class Staleness:
     def __init__(self) -> None:
         self._age: float | None = None
-        self._steps: deque[float] = deque(maxlen=STEPS_KEPT)
+        self._steps: deque[float] = deque(maxlen=HISTORY_FRAMES)
         self._held_up, self._in_a_row = 0.0, 0
 
     def is_stale(self, stamp: float, now: float, limit: float) -> bool:
@@ -21,6 +21,6 @@ class Staleness:
         step = self._age - before
         self._held_up += step - median(self._steps or [step])
         self._steps.append(step)
-        stale = self._held_up > limit and self._in_a_row < MOST_IN_A_ROW
+        stale = self._held_up > limit and self._in_a_row < MOST_STALE_FRAMES
         self._held_up, self._in_a_row = (self._held_up, self._in_a_row + 1) if stale else (0.0, 0)
         return stale

@@ -1,0 +1,67 @@
+"""A joint that is commanded by angle."""
+
+from collections import deque
+
+from pursuit_nodes.control.feedback import RESTING_TOLERANCE_RAD
+from pursuit_nodes.control.joint import LONGEST_LAG_S, VISIBLE_MOVE_RAD, Joint, clamp
+
+MAX_LEAD_RAD = 0.25  # of the set-point over a head that stands still
+SPEED_SPAN_S = 0.09
+ROUNDING_RAD = 1e-6
+
+
+class PositionJoint(Joint):
+    """The set-point stays near the measured angle, so it cannot wind up."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._history: deque[tuple[float, float]] = deque(maxlen=1000)  # times and joint states
+        self._measured_speed = 0.0
+        self._displaced = False  # by someone else, while it rests
+
+    def observe(self, now: float, angle: float, publishers: int) -> None:
+        self.known = self.known and self._is_heard(now)
+        super().observe(now, angle, publishers)
+
+    def placed(self, now: float) -> bool:
+        """Whether the set-point is still where the head is. A driver that restarts must not be sent an old one."""
+        return self.known and self._is_heard(now) and not (self.resting and self.feedback.outlier is not None)
+
+    def _is_heard(self, now: float) -> bool:
+        return not self.feedback.disputed(now) and self.feedback.overdue(now) < LONGEST_LAG_S
+
+    def _retry_goals(self, blocked_way: float) -> tuple[float, float]:
+        return self._confirmed - blocked_way * VISIBLE_MOVE_RAD, self._confirmed + blocked_way * VISIBLE_MOVE_RAD
+
+    def _waiting_angle(self) -> float:
+        return clamp(self.angle, self._confirmed - MAX_LEAD_RAD, self._confirmed + MAX_LEAD_RAD)
+
+    def _believe(self, now: float, angle: float, moved: bool) -> None:
+        self._displaced = self.resting and (self._displaced or abs(angle - self.angle) > RESTING_TOLERANCE_RAD)
+        if self._displaced or not self.known:
+            self.angle, self.rate = angle, 0.0
+        if not self.known or (self._history and now < self._history[-1][0]):
+            self._history.clear()
+        self._history.append((now, angle))
+        while len(self._history) > 1 and self._history[1][0] < now - SPEED_SPAN_S:
+            self._history.popleft()
+        then, before = self._history[0]
+        self._measured_speed = abs(angle - before) / (now - then) if now > then else 0.0
+
+    def move(self, now: float, elapsed: float, wanted: float, ceiling: float) -> None:
+        low, high = self.low, self.high
+        if self._history:
+            time, measured = self._history[-1]
+            unseen = self._settings.max_speed * clamp(now - time, 0.0, self.feedback.period)
+            lead = MAX_LEAD_RAD + self._measured_speed * LONGEST_LAG_S + unseen
+            low, high = (clamp(measured + side, low, high) for side in (-lead, lead))
+        self.rate = self._limited(wanted, self.angle - low, high - self.angle, elapsed, ceiling)
+        before, free = self.angle, self.angle + self.rate * min(elapsed, self._hold)
+        inside = clamp(free, self.low, self.high)
+        if abs(free - inside) < ROUNDING_RAD:
+            self.angle = inside
+        else:
+            self.angle = clamp(free, min(self.low, self.angle), max(self.high, self.angle))
+
+
+        self._response.command(now, self.angle - before, VISIBLE_MOVE_RAD)
