@@ -1,6 +1,5 @@
 """`pursuit babble`"""
 
-import os
 from argparse import Namespace
 from itertools import pairwise
 from pathlib import Path
@@ -11,13 +10,12 @@ from tqdm import tqdm
 
 from pursuit_nodes.control.babbling.babbler import Babbler
 from pursuit_nodes.control.commander import CommanderSettings
-from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.nodes.babbler import babble
 from pursuit_nodes.nodes.process import ros_context
 from pursuit_nodes.nodes.wiring import overrides
 from pursuit_nodes.parameters import fields_of, read_parameter_file, values_for
-from pursuit_nodes.recordings.output_folder import OutputFolder
+from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.tracking.rbms import MODEL, load_rbms
 from pursuit_nodes.weights import write_atomically
 
@@ -30,10 +28,12 @@ def main(arguments: Namespace) -> None:
     ros = ["--ros-args", *(["--params-file", str(arguments.head)] if arguments.head else []), *arguments.ros[1:]]
     files = [Path(name) for flag, name in pairwise(ros) if flag == "--params-file"]
     sections = read_parameter_file(arguments.head) if arguments.head else {}
-    folder = OutputFolder(arguments.out, [HEAD_FILE, f"{MODEL}.safetensors"], arguments.overwrite, files)
+    typed = dict(word.split(":=", 1) for word in ros if ":=" in word)
+    named = files_named_in([typed, *(values for file in files for values in read_parameter_file(file).values())])
+    inputs = [*files, *named, arguments.weights]
+    folder = OutputFolder(arguments.out, [HEAD_FILE, f"{MODEL}.safetensors"], arguments.overwrite, inputs)
     encoder, present = load_rbms(arguments.weights or "")
     babbler = Babbler(encoder, arguments.seconds, arguments.seed)
-    _check_writable(folder.path)
 
     shape = "babbling {bar} {n:.0f} of {total:.0f} s"
     with (
@@ -47,6 +47,7 @@ def main(arguments: Namespace) -> None:
     score, present_score = (babbler.practice.score(gaze) for gaze in (babbler.practice.gaze, present))
 
     with deferred_interrupt(), folder.named_in_errors():
+        folder.check()
         babbler.practice.save(folder.path, {"seed": arguments.seed, "babbled_seconds": babbler.seconds, "score": score})
         write_atomically(folder.path / HEAD_FILE, head_file(sections, given, learned).encode())
     print(*(f"{name}: {str(value).lower()}" for name, value in learned.items()), sep="\n")
@@ -69,10 +70,3 @@ def head_file(sections: dict[str, dict[str, Any]], given: dict[str, Any], learne
     content = {pattern: {"ros__parameters": values} for pattern, values in merged.items() if values}
     text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
     return f"# From `pursuit babble`, which measured {', '.join(learned)}.\n{text}"
-
-
-def _check_writable(folder: Path) -> None:
-    """Better known before the head has moved for minutes."""
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"cannot write to {folder}; choose another --out")

@@ -19,16 +19,10 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation import plots
 from pursuit_nodes.evaluation.depth import DepthRun, run_estimator
 from pursuit_nodes.evaluation.sequences import find_sequences
-from pursuit_nodes.evaluation.tracking import (
-    TrackingRun,
-    frames_of,
-    is_tracking_sequence,
-    run_tracker,
-    true_boxes,
-)
+from pursuit_nodes.evaluation.tracking import TrackingRun, frames_of, is_tracking_sequence, run_tracker, true_boxes
 from pursuit_nodes.evaluation.true_depth import is_depth_sequence, labelled_frames
 from pursuit_nodes.parameters import settings_from
-from pursuit_nodes.recordings.output_folder import OutputFolder
+from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.tracking.gaze import Box
 from pursuit_nodes.tracking.settings import TrackerSettings
 
@@ -36,13 +30,14 @@ from pursuit_nodes.tracking.settings import TrackerSettings
 def main(arguments: Namespace) -> None:
     values = chosen_settings(arguments)
     scores, picture = names = f"{arguments.pipeline}.json", f"{arguments.pipeline}.png"
-    output = OutputFolder(arguments.out, names, arguments.overwrite)
-    if arguments.pipeline == "tracking":
+    if tracking := arguments.pipeline == "tracking":
         sequences = find_sequences(arguments.inputs, is_tracking_sequence, "sequence with a groundtruth.txt")
-        runs = _each(sequences, lambda path: _track(path, values["gaze_generator"]))
     else:
         sequences = find_sequences(arguments.inputs, is_depth_sequence, "bag, and no sequence with a depth folder")
-        runs = _each(sequences, lambda path: _estimate(path, values["motion_energy"], arguments))
+    inputs = [*sequences, arguments.params, *files_named_in(values.values())]
+    output = OutputFolder(arguments.out, names, arguments.overwrite, inputs)
+    node = values["gaze_generator" if tracking else "motion_energy"]
+    runs = _each(sequences, lambda path: _track(path, node) if tracking else _estimate(path, node, arguments))
     figures = {name: run.figures for name, run in runs.items()}
     keys = list(next(iter(figures.values())))
     means = {key: _mean([row[key] for row in figures.values()]) for key in keys}
@@ -51,7 +46,7 @@ def main(arguments: Namespace) -> None:
     with output.named_in_errors():
         report = {"means": _plain(means), "sequences": {name: _plain(row) for name, row in figures.items()}}
         (output.prepare() / scores).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
-        (plots.plot_tracking if arguments.pipeline == "tracking" else plots.plot_depth)(runs, output.path / picture)
+        (plots.plot_tracking if tracking else plots.plot_depth)(runs, output.path / picture)
     print(f"Written to {output.path}")
 
 

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from pursuit_nodes.cli.table import table
+from pursuit_nodes.evaluation.sequences import find_sequences
+from pursuit_nodes.evaluation.tracking import is_tracking_sequence
 from pursuit_nodes.recordings.output_folder import OutputFolder
 from pursuit_nodes.training.devices import check_device
 from pursuit_nodes.training.reproduce import depth, pursuit
@@ -19,10 +21,15 @@ VERDICTS = {True: "holds", False: "DOES NOT HOLD", None: "not tested"}
 def main(arguments: Namespace) -> None:
     paper, experiments = arguments.paper, PAPERS[arguments.paper]
     pictures = {name: f"{paper}_{name}.png" for name in experiments.FIGURES}
-    output = OutputFolder(arguments.out, [f"{paper}.txt", f"{paper}.json", *pictures.values()], arguments.overwrite)
+    inputs, resumed = [arguments.photos, *arguments.videos], f"checkpoints/reproduce_{paper}"
+    if paper == "pursuit":
+        inputs += find_sequences(arguments.sequences, is_tracking_sequence, "sequence with a groundtruth.txt")
+        inputs += [arguments.held_out, *(video for video, _ in arguments.follow)]
+    names = [f"{paper}.txt", f"{paper}.json", *pictures.values()]
+    output = OutputFolder(arguments.out, names, arguments.overwrite, inputs, [resumed])
     check_device(arguments.device)
     effort = experiments.QUICK_EFFORT if arguments.quick else arguments.effort
-    checkpoints = arguments.out / "checkpoints" / f"reproduce_{paper}"
+    checkpoints = output.path / resumed
     setup = Setup(checkpoints, arguments.seed, effort, arguments.device, arguments.photos, tuple(arguments.videos))
     with output.named_in_errors():
         report = _reproduce_pursuit(setup, arguments) if paper == "pursuit" else depth.reproduce(setup)

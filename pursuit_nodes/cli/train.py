@@ -11,6 +11,7 @@ from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.parameters import settings_from
+from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.training.devices import check_device
 
 FOLDERS = {
@@ -42,10 +43,15 @@ def _train(arguments: Namespace, options: dict[str, Any]) -> None:
     if arguments.photos and not arguments.photos.is_dir():
         raise InputError(f"{arguments.photos} is no folder of photographs")
     presets = [arguments.preset] if arguments.preset else ["paper", "default"]
-    for model in _to_make([f"{arguments.pipeline}_{preset}" for preset in presets], arguments):
+    models = [f"{arguments.pipeline}_{preset}" for preset in presets]
+    files = {model: f"{model}.safetensors" for model in models}
+    if not arguments.overwrite:  # a run that was killed has finished some models, which are kept
+        files = {model: name for model, name in files.items() if not (arguments.out.resolve() / name).exists()} or files
+    output = OutputFolder(arguments.out, files.values(), arguments.overwrite, [arguments.photos], ["checkpoints"])
+    for model in files:
         print(f"Training {model}", flush=True)
         train = import_module(f"pursuit_nodes.training.{FOLDERS[model]}.train").train
-        print(json.dumps(train(arguments.out, photos=arguments.photos, **options), indent=2))
+        print(json.dumps(train(output.path, photos=arguments.photos, **options), indent=2))
 
 
 def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
@@ -59,18 +65,13 @@ def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
         raise InputError("--from adapts only depth's default preset; pursuit learns on a robot with `pursuit babble`")
     if arguments.photos:
         raise InputError("--photos is for training from nothing, and does not go with --from")
-    _to_make([MODEL], arguments)
+    # `--weights mine --out mine` asks to carry on in place.
+    named = [path for path in files_named_in(values.values()) if path.resolve() != arguments.out.resolve()]
+    inputs = [arguments.recording, arguments.params, *named]
+    output = OutputFolder(arguments.out, [f"{MODEL}.safetensors"], arguments.overwrite, inputs, ["checkpoints"])
     frames = labelled_frames(arguments.recording, values["motion_energy"], dict(arguments.topic), need_truth=False)
-    outcome = adapt(frames, settings, arguments.out, **options)
+    outcome = adapt(frames, settings, output.path, **options)
     print(f"Learnt from {outcome.learnt_frames} frames, and judged on {outcome.held_back_frames} held back:")
     rows = [[name, *(f"{error:.4f}" for error in errors.values())] for name, errors in outcome.errors.items()]
     print(table(["model", *outcome.errors["after"]], rows))
     return outcome.better
-
-
-def _to_make(models: list[str], arguments: Namespace) -> list[str]:
-    """A run that was killed has finished some models: those are kept, and the rest resume from their checkpoints."""
-    missing = [model for model in models if not (arguments.out / f"{model}.safetensors").exists()]
-    if not missing and not arguments.overwrite:
-        raise InputError(f"{arguments.out} has these weights; add --overwrite to replace them, or choose another --out")
-    return models if arguments.overwrite else missing

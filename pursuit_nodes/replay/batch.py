@@ -1,25 +1,20 @@
-"""`pursuit replay` on many recordings: a folder for each, on every core or on a Dask cluster."""
+"""Many recordings: a folder for each, on every core or on a Dask cluster."""
 
 import json
 import os
-from argparse import Namespace
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 import cv2
-from tqdm import tqdm
 
-from pursuit_nodes.cli.table import table
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.recordings.output_folder import OutputFolder, set_aside
 from pursuit_nodes.replay.files import NAMES, PREVIEW, SUMMARY
-from pursuit_nodes.replay.job import ReplayOptions, replay
-from pursuit_nodes.replay.workers import on_cluster, on_this_machine
-
-GOOD = ("done", "already done")
+from pursuit_nodes.replay.job import ReplayOptions, output_marks, replay
 
 
 @dataclass(frozen=True)
@@ -32,40 +27,35 @@ class Job:
     overwrite: bool
 
     def __call__(self) -> tuple[str, dict[str, Any]]:
-        """The outcome in words, and the summary. A job that was cut off is simply run again."""
-        earlier = _summary_in(self.out)
+        """The outcome in words, and the summary. A job that was cut off is run again, unless its files were edited."""
+        earlier, overwrite = _summary_in(self.out), self.overwrite
         cv2.setNumThreads(1)
         try:
-            same = self.options.job(self.source).items() <= earlier.items()
-            whole = all((self.out / name).exists() for name in NAMES if self.options.preview or name != PREVIEW)
-            if same and whole and earlier["complete"] and not self.overwrite:
-                return "already done", earlier
-            summary = replay(str(self.source), self.out, self.options, self.overwrite or same)
+            if not overwrite and self.options.job(self.source).items() <= earlier.items():
+                if earlier.get("complete"):
+                    if all((self.out / name).exists() for name in NAMES if self.options.preview or name != PREVIEW):
+                        return "already done", earlier
+                elif "output_marks" not in earlier:  # it was killed, so nothing tells whether they were
+                    set_aside(self.out, NAMES)
+                elif edited := dict(output_marks(self.out, earlier).items() - earlier["output_marks"].items()):
+                    raise InputError(f"{self.out / min(edited)} was changed; add --overwrite to replace it, or move it")
+                else:
+                    overwrite = True
+            summary = replay(str(self.source), self.out, self.options, overwrite)
         except (InputError, OSError) as error:
             return f"failed: {error}", {}
         return "done" if summary["complete"] else "interrupted", summary
 
 
-def replay_many(arguments: Namespace, options: ReplayOptions) -> int:
-    if arguments.out.exists() and not arguments.out.is_dir():
-        raise InputError(f"{arguments.out} is a file; --out needs a folder")
-    sources = list(dict.fromkeys(Path(name).expanduser().resolve() for name in arguments.inputs))
-    folders = _folders(sources, arguments.out.resolve())
-    jobs = [Job(source, folder, options, arguments.overwrite) for source, folder in zip(sources, folders, strict=True)]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    finished = (
-        on_cluster(jobs, arguments.scheduler) if arguments.scheduler else on_this_machine(jobs, arguments.jobs or cores)
-    )
-    outcomes: dict[int, tuple[str, dict[str, Any]]] = {}
-    try:
-        with closing(finished):
-            for index, result in tqdm(finished, total=len(jobs), unit="recording", leave=False, disable=None):
-                outcomes[index] = (f"failed: {result!r}", {}) if isinstance(result, BaseException) else result
-    finally:
-        rows = [_row(job, *outcomes.get(index, ("interrupted", {}))) for index, job in enumerate(jobs)]
-        if outcomes:
-            print(table(["folder", "frames", "pursued", "in metres", "confident", "seconds", "outcome"], rows))
-    return 0 if all(outcome in GOOD for outcome, _ in outcomes.values()) else 1
+def plan_jobs(inputs: Iterable[str], out: Path, options: ReplayOptions, overwrite: bool) -> list[Job]:
+    """A job for each recording, provided that none would write over or into the input of any."""
+    sources, out = list(dict.fromkeys(Path(name).expanduser().resolve() for name in inputs)), out.resolve()
+    folders = _folders(sources, out)
+    # A second `replay * --out out` names `out` too, which holds only folders and so is no recording.
+    read = [source for source in sources if source != out or any(map(Path.is_file, source.glob("*")))]
+    written = [f"{folder.name}/{name}" for folder in folders for name in NAMES]
+    OutputFolder(out, (), overwrite, [*read, *options.inputs], resumed=written)
+    return [Job(source, folder, options, overwrite) for source, folder in zip(sources, folders, strict=True)]
 
 
 def _folders(sources: list[Path], out: Path) -> list[Path]:
@@ -85,11 +75,3 @@ def _summary_in(folder: Path) -> dict[str, Any]:
         return dict(json.loads((folder / SUMMARY).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
         return {}
-
-
-def _row(job: Job, outcome: str, summary: dict[str, Any]) -> list[str]:
-    if not (frames := summary.get("frames")):
-        return [job.out.name, *[""] * 5, outcome]
-    pursued, depth = summary["pursuit"]["frames_in_state"].get("pursuing", 0), summary["depth"]
-    shares = (pursued / frames, depth["metric_frames"] / frames, depth["confident_share"])
-    return [job.out.name, str(frames), *(f"{share:.0%}" for share in shares), f"{summary['wall_s']:.1f}", outcome]

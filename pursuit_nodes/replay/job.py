@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
 from itertools import chain
@@ -15,7 +16,7 @@ from tqdm import tqdm
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.recordings.opening import open_recording
-from pursuit_nodes.recordings.output_folder import OutputFolder
+from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.replay.files import NAMES, SUMMARY, ReplayFiles
 from pursuit_nodes.replay.stages import ReplayPipeline
 from pursuit_nodes.replay.summary import Tally
@@ -24,7 +25,7 @@ from pursuit_nodes.weights import write_atomically
 
 @dataclass(frozen=True)
 class ReplayOptions:
-    """Everything that shapes the results. `values` holds each node's parameters."""
+    """Everything that shapes the results. `values` holds each node's parameters, and `params` is their file."""
 
     values: dict[str, dict[str, Any]]
     target: Any = None
@@ -32,18 +33,19 @@ class ReplayOptions:
     poses: Path | None = None
     fps: float | None = None
     preview: bool = True
+    params: Path | None = None
+
+    @property
+    def inputs(self) -> list[Path | None]:
+        return [self.poses, self.params, *files_named_in(self.values.values())]
 
     def job(self, source: str | Path) -> dict[str, Any]:
         """What tells one job from another, as plain JSON: the options, and a mark of every file that is read."""
         source = Path(source).expanduser().resolve()
-        plain = asdict(self)
+        plain = {name: value for name, value in asdict(self).items() if name != "params"}
         plain["parameters"] = {name: value for node in plain.pop("values").values() for name, value in node.items()}
         named = (source, self.poses, *(plain["parameters"].get(name) for name in ("calibration", "weights")))
-        paths = map(Path, filter(None, named))
-        files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-        # A bag's own folder may also hold an earlier output, or sqlite's scratch files.
-        read = [file for file in files if file.is_file() and file.name not in NAMES and file.suffix != ".db3-shm"]
-        mark = crc32(repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in read]).encode())
+        mark = _mark(map(Path, filter(None, named)))
         return {"input": str(source), "input_mark": mark, "options": json.loads(json.dumps(plain, default=str))}
 
 
@@ -56,7 +58,7 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
     with open_recording(source, options.topics, options.fps, options.poses) as recording, ExitStack() as reading:
         if recording.live:
             raise InputError("replay needs a recording; for a live camera use `pursuit play` and `pursuit run`")
-        output = OutputFolder(out, NAMES, overwrite, (Path(source), options.poses))
+        output = OutputFolder(out, NAMES, overwrite, (Path(source), *options.inputs))
         pipeline, tally = ReplayPipeline(recording, options.values, options.target), Tally()
         main_thread = threading.current_thread() is threading.main_thread()
         interrupted = reading.enter_context(deferred_interrupt()) if main_thread else threading.Event()
@@ -69,7 +71,7 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
         with output.named_in_errors():
             _write_summary(output.prepare(), summary)  # so that a later run knows whose the files are
             with ExitStack() as open_files:
-                files = ReplayFiles(out, options.values, options.preview, open_files)
+                files = ReplayFiles(output.path, options.values, options.preview, open_files)
                 frames = chain([first], results)
                 bar = tqdm(frames, total=recording.frame_count, unit="frame", leave=False, disable=not alone or None)
                 for result in open_files.enter_context(bar):
@@ -87,8 +89,21 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
                 "ms_per_frame": round(1e3 * (time.perf_counter() - started) / max(tally.frames - 1, 1), 2),
                 "wall_s": round(time.perf_counter() - began, 2),
             }
-            _write_summary(out, summary)
+            _write_summary(output.path, summary | {"output_marks": output_marks(output.path, summary)})
     return summary
+
+
+def output_marks(folder: Path, summary: dict[str, Any]) -> dict[str, int]:
+    """A checksum for each output that exists, which changes when it is edited."""
+    content = {key: value for key, value in summary.items() if key not in ("output_marks", "complete")}
+    marks = {name: _mark([folder / name]) for name in NAMES if (folder / name).exists()}
+    return marks | {SUMMARY: crc32(json.dumps(content).encode())}
+
+
+def _mark(paths: Iterable[Path]) -> int:
+    files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    kept = [file for file in files if file.is_file() and file.suffix != ".db3-shm"]  # reading changes sqlite's scratch
+    return crc32(repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in kept]).encode())
 
 
 def _write_summary(folder: Path, summary: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Running work side by side."""
 
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -15,7 +16,7 @@ from pursuit_nodes.tuning import tune_process
 T = TypeVar("T")
 # Each job's index, with its result or with the error that ended it.
 Finished = Generator[tuple[int, Any], None, None]
-CONNECT_SECONDS = 10
+CONNECT_TIMEOUT_S = 10
 
 
 def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
@@ -30,6 +31,7 @@ def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
 def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
     """Each worker is a pool of one, because a crash breaks a whole pool and would take the other jobs along."""
     own, pools = threading.local(), []
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
     def run(job: Callable[[], Any]) -> Any:
         if not hasattr(own, "pool"):
@@ -41,7 +43,7 @@ def on_this_machine(jobs: Sequence[Callable[[], Any]], count: int) -> Finished:
             del own.pool
             raise
 
-    threads = ThreadPoolExecutor(count)
+    threads = ThreadPoolExecutor(count or cores)
     try:
         futures = {threads.submit(run, job): index for index, job in enumerate(jobs)}
         for future in as_completed(futures):
@@ -68,7 +70,7 @@ def on_cluster(jobs: Sequence[Callable[[], Any]], address: str) -> Finished:
     import distributed
 
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS)
+        client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:

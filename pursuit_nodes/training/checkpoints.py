@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from pursuit_nodes.recordings.output_folder import set_aside
 from pursuit_nodes.weights import load_weights, save_weights
 
 OPTIMIZER = "optimizer/"
@@ -20,7 +21,7 @@ OPTIMIZER = "optimizer/"
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """One training run, kept in `folder`. Checkpoints of another seed, `recipe` (JSON values) or length are ignored."""
+    """One training run, kept in `folder`. Those of another seed, `recipe` (JSON values) or length are set aside."""
 
     folder: Path
     seed: int
@@ -65,6 +66,7 @@ class Checkpoints:
             return 0
         saved = load_weights(name, self.folder)
         if saved.training.get("run") != run:
+            set_aside(self.folder, [f"{name}.safetensors"])
             return 0
         states: list[dict[int, dict[str, torch.Tensor]]] = [defaultdict(dict) for _ in optimizers]
         for key, array in saved.arrays.items():

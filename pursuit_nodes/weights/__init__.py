@@ -37,8 +37,8 @@ def save_weights(folder: Path, model: str, arrays: Mapping[str, np.ndarray], tra
 
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
+    partial = path.with_name(f"{path.name}.{os.urandom(4).hex()}.partial")  # a fixed name might be the user's
+    with partial.open("xb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

@@ -11,6 +11,10 @@ import pytest
 from scenes import Wall, read_bag
 
 from pursuit_nodes.cli.main import main
+from pursuit_nodes.parameters import NODE_SETTINGS
+from pursuit_nodes.replay.batch import plan_jobs
+from pursuit_nodes.replay.files import ReplayFiles
+from pursuit_nodes.replay.job import ReplayOptions
 from pursuit_nodes.replay.workers import on_this_machine
 
 WALL = Wall()
@@ -36,12 +40,46 @@ def test_many_bags_carry_on_past_a_bad_one_and_are_not_done_twice(tmp_path, capf
     again = outcomes(capfd, 0, *bags[:2], "--out", tmp_path / "out", "--jobs", 1)
     assert again == dict(zip(first, ["done", "already done"], strict=False))
     shutil.rmtree(tmp_path / "out" / "a" / "results")
+    (tmp_path / "out" / "a" / "track.csv").write_text("mine")
     os.utime(bags[1] / "metadata.yaml", (0, 0))
     lost, changed = outcomes(capfd, 1, *bags[:2], "--out", tmp_path / "out", "--jobs", 1).values()
-    assert lost == "done"
+    assert "--overwrite" in lost
+    assert (tmp_path / "out" / "a" / "track.csv").read_text() == "mine"
     assert "--overwrite" in changed
     other = outcomes(capfd, 1, *bags[:2], "--out", tmp_path / "out", "--jobs", 1, "--set", "speed=1")
     assert all("--overwrite" in outcome for outcome in other.values())
+
+
+def cut_off_job(tmp_path, monkeypatch, cut):
+    options = ReplayOptions({node: {} for node in NODE_SETTINGS}, preview=False)
+    (job,) = plan_jobs([WALL.write_bag(tmp_path / "a", 3)], tmp_path / "out", options, overwrite=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(ReplayFiles, "write", lambda *_: cut())
+        assert job()[0] != "done"
+    return job
+
+
+@pytest.mark.parametrize("name", ["track.csv", "summary.json", "results/metadata.yaml", "preview.mp4"])
+def test_an_interrupted_job_keeps_what_was_edited(tmp_path, monkeypatch, name):
+    job = cut_off_job(tmp_path, monkeypatch, partial(signal.raise_signal, signal.SIGINT))
+    file = job.out / name
+    mine = file.read_text().replace("{", '{"note": "mine",', 1) if name == "summary.json" else "mine"
+    file.write_text(mine)
+    assert "was changed; add --overwrite" in job()[0]
+    assert file.read_text() == mine
+
+
+def test_an_interrupted_job_is_redone_in_place(tmp_path, monkeypatch):
+    job = cut_off_job(tmp_path, monkeypatch, partial(signal.raise_signal, signal.SIGINT))
+    assert job()[0] == "done"
+    assert sorted(file.name for file in job.out.iterdir()) == ["results", "summary.json", "track.csv"]
+
+
+def test_a_job_that_died_is_redone_and_its_files_are_kept(tmp_path, monkeypatch):
+    job = cut_off_job(tmp_path, monkeypatch, (tmp_path / "absent").read_bytes)
+    (job.out / "track.csv").write_text("mine")
+    assert job()[0] == "done"
+    assert [file.read_text() for file in job.out.glob("earlier-*/track.csv")] == ["mine"]
 
 
 def test_a_crashed_worker_takes_only_its_own_job():
