@@ -24,8 +24,8 @@ from tqdm import tqdm
 
 from pursuit_nodes.control.babbling.babbler import Babbler
 from pursuit_nodes.control.commander import Commander
-from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.control.following.follower import Follower, FollowerSettings
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.tracking.catch_up.pursuit import CatchUpPursuit

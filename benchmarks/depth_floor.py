@@ -7,7 +7,8 @@ import numpy as np
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.parameters import posed_frames
+from pursuit_nodes.messages.pairing import PairingSettings
+from pursuit_nodes.messages.posed_frames import PosedFrames
 from pursuit_nodes.recordings.opening import open_recording
 
 # The patch of the picture that is taken to show floor, in shares of its height and width.
@@ -19,7 +20,7 @@ def depth_maps(bag: str) -> Iterator[tuple[DepthMap, np.ndarray]]:
     """Each frame's depth and pose."""
     estimator = None
     with open_recording(bag) as recording:
-        for _, _, frame, info, nav in posed_frames(recording, {}):
+        for _, _, frame, info, nav in PosedFrames(recording, PairingSettings()):
             estimator = estimator or DepthEstimator(info.camera)
             yield estimator.update(frame, info.stamp, nav.pose), nav.pose
 

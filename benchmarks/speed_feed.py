@@ -7,11 +7,12 @@ from typing import NamedTuple
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from ros_graph import Graph
+from scenes import head_message
 from speed_footage import FPS, FRAME, RENDERED, Footage
 
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
-from pursuit_nodes.messages.types import head_message, serialise
-from pursuit_nodes.nodes.wiring import ros_type
+from pursuit_nodes.nodes.conversions import ros_type
+from pursuit_nodes.recordings.typestore import serialise
 
 STAMP = slice(4, 12)  # of a serialised message that starts with a header
 PERIOD = NANOSECONDS // FPS

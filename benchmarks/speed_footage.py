@@ -8,14 +8,15 @@ import av
 import cv2
 import numpy as np
 import yaml
+from scenes import info_message, odometry_message
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import to_quaternion
-from pursuit_nodes.messages.camera_info import info_message
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, Message, build, image_message, odometry_message
+from pursuit_nodes.interfaces import COMPRESSED_IMAGE, Message
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.calibration import PINHOLE_KEYS
+from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.sim.flight import View, random_flight
 
 FPS, RENDERED, WIDTH, HEIGHT = 30, 40, 640, 480

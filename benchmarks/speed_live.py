@@ -16,10 +16,10 @@ from speed_feed import Ear, Feed
 from speed_footage import FPS, Footage
 from std_srvs.srv import SetBool
 
+from pursuit_nodes.interfaces import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.messages.gaze import STATE
-from pursuit_nodes.messages.types import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.nodes.process import PROFILE_VARIABLES
-from pursuit_nodes.nodes.wiring import DDS_PROFILE
+from pursuit_nodes.nodes.topics import DDS_PROFILE
 from pursuit_nodes.stages import STAGES
 
 SETTLING_FRAMES = 30

@@ -10,10 +10,10 @@
     full_speed: 0.0
     # The MAVLink system id of the vehicle that carries the gimbal (1 to 255)
     mavlink_system: 1
-    # Speed limit of each joint, rad/s (0.01 to 50)
-    max_speed: 2.0
-    # Acceleration limit of each joint, rad/s^2 (0.01 to 1000)
-    max_acceleration: 20.0
+    # MAVROS's own MAVLink component id, which claims the gimbal (1 to 255)
+    mavros_component: 191
+    # The gimbal reports its yaw from the vehicle's nose whatever its flags say, as PX4's servos do
+    gimbal_yaw_from_nose: false
     # The rad that the view turns for one of the driver's, in pan and tilt; see `pursuit babble` (0.1 to 10)
     head_gain: [1.0, 1.0]
     # The pan joint's name in joint_states
@@ -26,6 +26,10 @@
     invert_tilt: false
     # What the head is sent (position, velocity)
     mode: "position"
+    # Speed limit of each joint, rad/s (0.01 to 50)
+    max_speed: 2.0
+    # Acceleration limit of each joint, rad/s^2 (0.01 to 1000)
+    max_acceleration: 20.0
     # Lowest and highest pan, rad (-100 to 100)
     pan_limits: [-1.5, 1.5]
     # Lowest and highest tilt, rad (-3.14159 to 3.14159)

@@ -5,16 +5,16 @@
     preset: "default"
     # Folder of weights from `pursuit train`; empty for the shipped ones
     weights: ""
-    # Where the `default` preset's network runs; cuda needs onnxruntime-gpu (cpu, cuda)
-    device: "cpu"
-    # With no target, follow the most salient thing that moves by itself
-    auto_select: false
     # A camera_calibration YAML file to use in place of camera_info
     calibration: ""
     # Horizontal field of view in degrees, used without a calibration (1 to 170)
     field_of_view: 70.0
     # The images are already undistorted; implied by `_rect` in the topic's name
     rectified: false
+    # Where the `default` preset's network runs; cuda needs onnxruntime-gpu (cpu, cuda)
+    device: "cpu"
+    # With no target, follow the most salient thing that moves by itself
+    auto_select: false
     # The box to follow, x, y, w, h in pixels; zeros for none
     target: [0.0, 0.0, 0.0, 0.0]
     # The twist goes to zero this many seconds after the last image (0.02 to 5)
@@ -30,10 +30,6 @@
     # Width of the depth map of a 4:3 camera, in pixels; a wider camera gets as many pixels. Time grows with them (80 to
     # 640)
     width: 160
-    # Run the MRF; without it the map is the DBN's own
-    smooth: true
-    # Fuse depth over time; without it each map stands alone
-    fuse: true
     # The frame whose pose a PoseStamped gives; the image's own for a camera pose
     body_frame: "base_link"
     # Camera (or head) in the body frame when TF does not say: ahead, left, up in metres (-100 to 100)
@@ -42,6 +38,12 @@
     mount_angles: [0.0, 0.0, 0.0]
     # A steady speed in m/s that gives the scale when nothing else does; 0 for none (0 to 400)
     speed: 0.0
+    # Seconds that a frame waits for the pose after it (0.01 to 2)
+    pose_timeout: 0.25
+    # Run the MRF; without it the map is the DBN's own
+    smooth: true
+    # Fuse depth over time; without it each map stands alone
+    fuse: true
     # Depths shown red and blue in depth/color (0.01 to 1000)
     colour_range: [0.5, 40.0]
     # depth/scan holds what lies between these heights above the camera, in metres (-100 to 100)

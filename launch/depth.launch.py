@@ -1,8 +1,13 @@
-"""The three depth nodes."""
+"""The three depth nodes. The arguments are those of bringup.launch.py."""
+
+from pathlib import Path
+
+from launch.actions import IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 from launch import LaunchDescription
-from pursuit_nodes.nodes.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(["depth"])
+    bringup = PythonLaunchDescriptionSource(str(Path(__file__).with_name("bringup.launch.py")))
+    return LaunchDescription([IncludeLaunchDescription(bringup, launch_arguments=[("only_pipeline", "depth")])])

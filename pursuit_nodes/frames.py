@@ -5,13 +5,14 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 
-MAX_SIDE = 8192
+MAX_SIDE_PX = 8192
+MAX_MESSAGE_BYTES = 8 * MAX_SIDE_PX**2 + 2**20
 
 
 def check_size(width: int, height: int) -> None:
     """Refuse an empty or oversized picture, before anything is allocated for it."""
-    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-        raise InputError(f"a {width}x{height} image is outside the limits of 1 to {MAX_SIDE} pixels a side")
+    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
+        raise InputError(f"a {width}x{height} image is outside the limits of 1 to {MAX_SIDE_PX} pixels a side")
 
 
 def checked_frame(frame: np.ndarray) -> np.ndarray:

@@ -1,28 +1,28 @@
 """Which settings each node has, and reading them from a ROS parameter file."""
 
 import difflib
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 
-from pursuit_nodes.control.settings import CommanderSettings, ModeSettings
 from pursuit_nodes.control.drivers import DriverSettings
 from pursuit_nodes.control.following.follower import FollowerSettings
-from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.control.settings import CommanderSettings, ModeSettings, WatchdogSettings
+from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.geometry.joints import JointSettings
-from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.messages.camera_feed import CameraSettings
 from pursuit_nodes.messages.depth import DepthOutputSettings
 from pursuit_nodes.messages.gaze import GazeOutputSettings, TwistSettings
-from pursuit_nodes.messages.posed_frames import PosedFrames
-from pursuit_nodes.recordings.recording import Recording
+from pursuit_nodes.messages.lens import CameraSettings
+from pursuit_nodes.messages.pairing import PairingSettings
 from pursuit_nodes.recordings.text_files import read_yaml
-from pursuit_nodes.settings import Settings, check_names, checked_value, setting
+from pursuit_nodes.settings import ModelSettings, NetworkSettings, Settings, check_names, checked_value, setting
+from pursuit_nodes.stages import PIPELINES, STAGES
 from pursuit_nodes.tracking.settings import TrackerSettings
 
 S = TypeVar("S", bound=Settings)
@@ -34,40 +34,25 @@ class TargetSettings(Settings):
 
 
 @dataclass(frozen=True)
-class WatchdogSettings(Settings):
-    image_timeout: float = setting(0.18, "The twist goes to zero this many seconds after the last image", 0.02, 5)
-
-
-@dataclass(frozen=True)
 class SimulatorSettings(ModeSettings):
-    sim_width: int = setting(320, "The simulated camera's width in pixels; it is 4:3", 64, 1920)
-    sim_fps: float = setting(15.0, "Its frame rate, if the machine renders that fast", 1, 60)
-    sim_delay: float = setting(0.04, "Seconds before the simulated head obeys a command", 0, 1)
-    sim_selects: bool = setting(True, "Publish the ball's box on `target`, and take off once it is pursued")
+    sim_width: int = setting(320, "The simulated camera's width in pixels; it is 4:3", 64, 1920, fixed=True)
+    sim_fps: float = setting(15.0, "Its frame rate, if the machine renders that fast", 1, 60, fixed=True)
+    sim_delay: float = setting(0.04, "Seconds before the simulated head obeys a command", 0, 1, fixed=True)
+    sim_selects: bool = setting(True, "Publish the ball's box on `target`, and take off once it is pursued", fixed=True)
 
 
 NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
-    "motion_encoder": (TrackerSettings, CameraSettings),
+    "motion_encoder": (ModelSettings, CameraSettings),
     "gaze_generator": (TrackerSettings, TargetSettings, WatchdogSettings, FollowerSettings, GazeOutputSettings),
     "pan_tilt_commander": (DriverSettings, CommanderSettings, TwistSettings),
-    "motion_energy": (DepthSettings, CameraSettings, MountSettings, JointSettings),
-    "depth_dbn": (DepthSettings,),
-    "mrf_smoother": (DepthSettings, DepthOutputSettings),
+    "motion_energy": (EnergySettings, PairingSettings),
+    "depth_dbn": (NetworkSettings,),
+    "mrf_smoother": (SmootherSettings, DepthOutputSettings),
     "simulator": (SimulatorSettings,),
     "babbler": (CameraSettings,),
 }
-# These shape topics or must agree along a pipeline, so they cannot change while a node runs.
-FIXED_AT_START = {
-    "preset",
-    "weights",
-    "device",
-    "width",
-    "smooth",
-    "fuse",
-    "stamped_twist",
-    *(entry.name for kind in (DriverSettings, SimulatorSettings) for entry in fields(kind)),
-}
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+MISSPELT_RATIO = 0.91  # a name that is this like one of ours is taken for a slip of the pen
 
 
 def fields_of(*nodes: str) -> dict[str, Field]:
@@ -77,13 +62,19 @@ def fields_of(*nodes: str) -> dict[str, Field]:
     }
 
 
-def check_parameter_names(names: Mapping[str, Any], *nodes: str) -> None:
-    """One value may serve every node, so unless `nodes` are named, a name is wrong only if none has it."""
-    check_names((name for name in names if name.split(".")[0] not in ROS_OWN), fields_of(*nodes))
+def check_parameter_names(names: Iterable[str], shared: bool = False) -> None:
+    """Refuse a name that none of our nodes has. One that is `shared` with other packages, only if it is misspelt."""
+    known = fields_of()
+    for name in names:
+        if name in known or name.split(".")[0] in ROS_OWN:
+            continue
+        if not shared or difflib.get_close_matches(name, known, 1, MISSPELT_RATIO):
+            check_names([name], known)
+        _warn_once(f"{name} is no parameter of pursuit_nodes, and is ignored")
 
 
-def check_values(values: Mapping[str, Any]) -> None:
-    for name, entry in fields_of().items():
+def check_values(values: Mapping[str, Any], *nodes: str) -> None:
+    for name, entry in fields_of(*nodes).items():
         if name in values:
             checked_value(entry, values[name])
 
@@ -103,24 +94,23 @@ def settings_from(kind: type[S], values: Mapping[str, Any]) -> S:
     return kind(**{entry.name: values[entry.name] for entry in fields(kind) if entry.name in values})
 
 
-def posed_frames(recording: Recording, values: Mapping[str, Any]) -> PosedFrames:
-    """A recording's frames as the motion_energy node would see them with these parameters."""
-    camera, mount = settings_from(CameraSettings, values), settings_from(MountSettings, values)
-    return PosedFrames(recording, camera, mount, settings_from(JointSettings, values))
+def pipeline_values(values: Mapping[str, Mapping[str, Any]], pipeline: str) -> dict[str, Any]:
+    """From each node's `values`, those that a pipeline's nodes use."""
+    return {
+        name: values[node][name] for node in PIPELINES[pipeline] for name in fields_of(node) if name in values[node]
+    }
 
 
-def read_parameter_file(path: Path) -> dict[str, dict[str, Any]]:
-    """The values under each node pattern, such as `/**`. A file of bare `key: value` pairs is for every node."""
+def read_parameter_file(path: Path, nodes: Sequence[str] = STAGES) -> dict[str, dict[str, Any]]:
+    """The values under each node pattern, such as `/**`, checked as far as they concern `nodes`.
+
+    A file of bare `key: value` pairs is for every node.
+    """
     content = read_yaml(path)
     try:
         sections = dict(_sections(content, ""))
         for pattern, values in sections.items():
-            node = pattern.split("/")[-1]
-            if node in (*NODE_SETTINGS, "*", "**"):
-                check_parameter_names(values, *[node] * (node in NODE_SETTINGS))
-                check_values(values)
-            elif near := difflib.get_close_matches(node, NODE_SETTINGS, 1, cutoff=0.85):
-                raise InputError(f"there is no node {node!r}; the nearest is {near[0]!r}")
+            _check_section(pattern.split("/")[-1], values, nodes)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return sections
@@ -132,11 +122,31 @@ def values_for(node: str, sections: Mapping[str, Mapping[str, Any]]) -> dict[str
     return {name: value for values in fitting for name, value in values.items()}
 
 
+def _check_section(name: str, values: Mapping[str, Any], nodes: Sequence[str]) -> None:
+    if name in ("*", "**"):
+        check_parameter_names(values, shared=True)
+        check_values(values, *nodes)
+    elif name in nodes:
+        check_parameter_names(values)
+        check_values(values, name)
+        for unused in values.keys() & fields_of().keys() - fields_of(name).keys():
+            _warn_once(f"{name} does not use {unused}; see docs/nodes.md for the node that does")
+    elif (near := difflib.get_close_matches(name, nodes, 1, MISSPELT_RATIO)) and near[0] not in name:
+        raise InputError(f"there is no node {name!r}; the nearest is {near[0]!r}")
+
+
+@cache
+def _warn_once(text: str) -> None:
+    logging.getLogger(__package__).warning(text)
+
+
 def _sections(content: Mapping[Any, Any], pattern: str) -> Iterator[tuple[str, dict[str, Any]]]:
     if "ros__parameters" in content:
         values = content["ros__parameters"] or {}
-        if not isinstance(values, dict) or len(content) > 1:
+        beside = {key: inner for key, inner in content.items() if key != "ros__parameters"}
+        if not isinstance(values, dict) or not all(isinstance(inner, dict) for inner in beside.values()):
             raise InputError(f"the parameters of {pattern or 'a node'} must be indented under ros__parameters")
+        yield from _sections(beside, pattern)
     elif not pattern and not all(isinstance(value, dict) for value in content.values()):
         values = content
     else:

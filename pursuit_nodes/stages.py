@@ -4,4 +4,5 @@ PIPELINES = {
     "pursuit": ("motion_encoder", "gaze_generator", "pan_tilt_commander"),
     "depth": ("motion_energy", "depth_dbn", "mrf_smoother"),
 }
+COMMANDER = PIPELINES["pursuit"][-1]
 STAGES = (*PIPELINES["pursuit"], *PIPELINES["depth"])

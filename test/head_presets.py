@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.control.drivers import DriverSettings, Head
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.parameters import read_parameter_file, settings_from, values_for
 
 ROOT = Path(__file__).parents[1]

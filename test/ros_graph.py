@@ -17,9 +17,9 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from pursuit_nodes.messages.types import serialise
+from pursuit_nodes.nodes.conversions import ros_type
 from pursuit_nodes.nodes.process import PROFILE_VARIABLES, confine_to_this_machine, offer_dds_profile
-from pursuit_nodes.nodes.wiring import ros_type
+from pursuit_nodes.recordings.typestore import serialise
 
 # Generous, since the first start compiles and the machine may be busy. No test asserts a speed.
 START_SECONDS, PATIENCE = 240, 30

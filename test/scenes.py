@@ -9,12 +9,24 @@ import numpy as np
 from pursuit_nodes import Camera
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid
-from pursuit_nodes.messages.camera_info import info_message
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, JOINT_STATE, build, image_message, odometry_message
+from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, JOINT_STATE, ODOMETRY, TF_MESSAGE
+from pursuit_nodes.messages.camera_info import camera_info_fields
+from pursuit_nodes.messages.head import head_fields
+from pursuit_nodes.messages.transforms import tf_fields
 from pursuit_nodes.recordings.bag_writer import BagWriter
+from pursuit_nodes.recordings.pose_file import odometry_fields
+from pursuit_nodes.recordings.typestore import build, image_message
 
 START = 1_700_000_000_123_456_789  # more digits than a float holds
 FRAME = "camera_optical"
+
+
+def builder(kind, fields):
+    return lambda *arguments: build(kind, **fields(*arguments))
+
+
+info_message, odometry_message = builder(CAMERA_INFO, camera_info_fields), builder(ODOMETRY, odometry_fields)
+head_message, tf_message = builder(JOINT_STATE, head_fields), builder(TF_MESSAGE, tf_fields)
 
 
 def texture(width, height, seed=0):

@@ -4,10 +4,9 @@ import re
 import runpy
 from pathlib import Path
 
-from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
-from pursuit_nodes.messages.energy import ENERGY_OUTPUTS
+from pursuit_nodes.interfaces import MOTION_TOPICS
+from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
-from pursuit_nodes.messages.motion_feed import MOTION_TOPICS
 from pursuit_nodes.parameters import NODE_SETTINGS, fields_of, read_parameter_file, settings_from
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
-from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
-from pursuit_nodes.messages.energy import ENERGY_OUTPUTS
+from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME
+from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.head_model import MARKERS
 

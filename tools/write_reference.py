@@ -7,7 +7,7 @@ import textwrap
 from dataclasses import Field
 from pathlib import Path
 
-from pursuit_nodes.parameters import FIXED_AT_START, NODE_SETTINGS, fields_of
+from pursuit_nodes.parameters import NODE_SETTINGS, fields_of
 
 ROOT = Path(__file__).resolve().parent.parent
 HEAD = "pan_tilt_commander"
@@ -43,7 +43,7 @@ def parameter_table(node: str) -> str:
     explained = {(key, meaning_of(entry)) for other in earlier for key, entry in fields_of(other).items()}
     shared = [key for key, entry in fields_of(node).items() if (key, meaning_of(entry)) in explained]
     rows = [
-        f"| `{key}`{' †' * (key in FIXED_AT_START)} | `{default_of(entry)}` | {meaning_of(entry)} |\n"
+        f"| `{key}`{' †' * entry.metadata['fixed']} | `{default_of(entry)}` | {meaning_of(entry)} |\n"
         for key, entry in fields_of(node).items()
         if key not in shared
     ]

@@ -60,8 +60,8 @@ class BabblingLoop:
 
     def on_joints(self, now: float, pan: float, tilt: float) -> None:
         self.commander.observe_head(now, pan, tilt)
-        if self.commander.measured:
-            self.babbler.observe_head(now, *self.commander.measured)
+        if measured := self.commander.measured(now):
+            self.babbler.observe_head(now, *measured)
 
     def on_timer(self, head: SimulatedHead, now: float) -> None:
         if drive(self.commander, head, now):

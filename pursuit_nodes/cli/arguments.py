@@ -43,8 +43,9 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("--jobs", type=_natural, default=0, help="recordings at a time (default: one for each core)")
     replay.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must share the files")
 
-    run = command("run", "run all six nodes in one process", ros)
+    run = command("run", "run all six nodes: the commander in one process, and the rest in another", ros)
     run.add_argument("--only", choices=("pursuit", "depth"), help="just that pipeline's three nodes")
+    run.add_argument("--no-commander", action="store_true", help="leave out pan_tilt_commander, to start it yourself")
 
     play = command("play", "publish a recording, camera or stream", ros)
     play.add_argument("input", metavar="INPUT", help=f"{INPUT_HELP}; /dev/video0; an rtsp:// or udp:// address")

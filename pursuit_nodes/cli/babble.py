@@ -12,16 +12,16 @@ from pursuit_nodes.control.babbling.babbler import Babbler
 from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.nodes.babbler import babble
+from pursuit_nodes.nodes.parameters import overrides
 from pursuit_nodes.nodes.process import ros_context
-from pursuit_nodes.nodes.wiring import overrides
 from pursuit_nodes.parameters import fields_of, read_parameter_file, values_for
 from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
+from pursuit_nodes.stages import COMMANDER
 from pursuit_nodes.tracking.rbms import MODEL, load_rbms
 from pursuit_nodes.weights import write_atomically
 
 HEAD_FILE = "head.yaml"
-COMMANDER = "pan_tilt_commander"
-GOOD_ENOUGH = 0.85  # of the present layer's score
+GOOD_ENOUGH_SHARE = 0.85  # of the present layer's score
 
 
 def main(arguments: Namespace) -> None:
@@ -37,7 +37,7 @@ def main(arguments: Namespace) -> None:
 
     shape = "babbling {bar} {n:.0f} of {total:.0f} s"
     with (
-        ros_context(ros),
+        ros_context(ros, (COMMANDER, "babbler")),
         deferred_interrupt() as stop,
         tqdm(total=babbler.seconds, bar_format=shape, disable=None) as bar,
     ):
@@ -55,7 +55,7 @@ def main(arguments: Namespace) -> None:
     print(f"The new gaze layer names {score:.0%} of the view-keeping saccades; the present one, {present_score:.0%}.")
     for remark in (*remarks, *babbler.remarks):
         print(f"Note: {remark}.")
-    if score < GOOD_ENOUGH * present_score:
+    if score < GOOD_ENOUGH_SHARE * present_score:
         print(f"Launch with head:={folder.path / HEAD_FILE}. Keep the present weights, or babble for longer.")
     else:
         print(f"Launch with head:={folder.path / HEAD_FILE} weights:={folder.path}")

@@ -12,12 +12,11 @@ from pathlib import Path
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation.demo import write_report
+from pursuit_nodes.interfaces import DIAGNOSTICS, FLOAT_ARRAY
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
-from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
-from pursuit_nodes.messages.gaze import STATE, GazeOutputSettings, gaze_outputs
+from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.output import Output
-from pursuit_nodes.messages.types import FLOAT_ARRAY, TYPES, Message
 from pursuit_nodes.nodes import simulator
 from pursuit_nodes.nodes.process import confine_to_this_machine, ros_context
 from pursuit_nodes.nodes.recorder import Recorder
@@ -26,7 +25,7 @@ from pursuit_nodes.recordings.output_folder import OutputFolder
 
 BAG, VIDEO, TABLE, LOG = NAMES = ("flight", "demo.mp4", "results.txt", "nodes.log")
 DOMAINS = range(70, 100)  # away from the low ids that robots use
-START_SECONDS = 240.0
+START_TIMEOUT_S = 240.0
 SIMULATOR = "from pursuit_nodes.cli.main import simulator; raise SystemExit(simulator())"
 
 
@@ -74,10 +73,9 @@ def _fly(folder: Path, seconds: float) -> None:
             return done()
 
         def pursuing() -> bool:
-            state: Message = TYPES.deserialize_cdr(data, STATE) if (data := recorder.last.get("gaze/state")) else None
-            return state is not None and state.data == "pursuing"
+            return "gaze/state" in recorder.last and recorder.last["gaze/state"].data == "pursuing"
 
-        if not spin_until(pursuing, START_SECONDS):
+        if not spin_until(pursuing, START_TIMEOUT_S):
             raise InputError(f"the nodes did not take up the target; see {folder / LOG}")
         print(f"Flying for {seconds:g} s", flush=True)
         recorder.recording = True

@@ -21,7 +21,7 @@ from pursuit_nodes.evaluation.depth import DepthRun, run_estimator
 from pursuit_nodes.evaluation.sequences import find_sequences
 from pursuit_nodes.evaluation.tracking import TrackingRun, frames_of, is_tracking_sequence, run_tracker, true_boxes
 from pursuit_nodes.evaluation.true_depth import is_depth_sequence, labelled_frames
-from pursuit_nodes.parameters import settings_from
+from pursuit_nodes.parameters import pipeline_values, settings_from
 from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.tracking.gaze import Box
 from pursuit_nodes.tracking.settings import TrackerSettings
@@ -36,7 +36,7 @@ def main(arguments: Namespace) -> None:
         sequences = find_sequences(arguments.inputs, is_depth_sequence, "bag, and no sequence with a depth folder")
     inputs = [*sequences, arguments.params, *files_named_in(values.values())]
     output = OutputFolder(arguments.out, names, arguments.overwrite, inputs)
-    node = values["gaze_generator" if tracking else "motion_energy"]
+    node = pipeline_values(values, "pursuit" if tracking else "depth")
     runs = _each(sequences, lambda path: _track(path, node) if tracking else _estimate(path, node, arguments))
     figures = {name: run.figures for name, run in runs.items()}
     keys = list(next(iter(figures.values())))

@@ -9,12 +9,13 @@ from importlib import import_module
 
 from pursuit_nodes.cli.arguments import build_parser
 from pursuit_nodes.errors import InputError
+from pursuit_nodes.nodes.commander_process import parent_has_ended
 from pursuit_nodes.tuning import tune_process
 
 ROS_COMMANDS = ("run", "play", "babble")
-INTERRUPTED = 130
+INTERRUPTED_STATUS = 130
 # What to install for a module that only some commands need.
-EXTRAS = {"rclpy": "ros", "embreex": "sim", "distributed": "cluster"}
+EXTRAS = {"rclpy": "ros", "cv_bridge": "ros", "embreex": "sim", "distributed": "cluster"}
 EXTRAS |= dict.fromkeys(("torch", "onnx", "matplotlib"), "train")
 
 
@@ -31,14 +32,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     return _reported("pursuit", lambda: import_module(f"pursuit_nodes.cli.{arguments.command}").main(arguments))
 
 
-def _node_main(name: str) -> int:
+def _node_main(name: str, ended: Callable[[], bool] = lambda: False) -> int:
     tune_process()
-    return _reported(name, lambda: import_module("pursuit_nodes.nodes.process").run_stages([[name]], sys.argv[1:]))
+    return _reported(name, lambda: import_module("pursuit_nodes.nodes.process").run_nodes([name], sys.argv[1:], ended))
 
 
 motion_encoder = partial(_node_main, "motion_encoder")
 gaze_generator = partial(_node_main, "gaze_generator")
 pan_tilt_commander = partial(_node_main, "pan_tilt_commander")
+child_pan_tilt_commander = partial(pan_tilt_commander, parent_has_ended)
 motion_energy = partial(_node_main, "motion_energy")
 depth_dbn = partial(_node_main, "depth_dbn")
 mrf_smoother = partial(_node_main, "mrf_smoother")
@@ -54,7 +56,7 @@ def _reported(program: str, action: Callable[[], int | None]) -> int:
     try:
         return action() or 0
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return INTERRUPTED_STATUS
     except InputError as error:
         cause = str(error)
     except OSError as error:
@@ -64,7 +66,7 @@ def _reported(program: str, action: Callable[[], int | None]) -> int:
         cause = f"{sys.executable} cannot import {package}"
         if package in EXTRAS:
             cause += f"; install pursuit_nodes with its `{EXTRAS[package]}` extra"
-        if package == "rclpy":
+        if EXTRAS.get(package) == "ros":
             cause += ", or source your ROS distribution"
     print(f"{program}: {' '.join(cause.split())}", file=sys.stderr)
     return 1

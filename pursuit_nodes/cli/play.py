@@ -3,7 +3,7 @@
 from argparse import Namespace
 from contextlib import suppress
 
-from pursuit_nodes.messages.camera_feed import is_rectified
+from pursuit_nodes.messages.lens import is_rectified
 from pursuit_nodes.nodes.player import Player
 from pursuit_nodes.nodes.process import ros_context
 from pursuit_nodes.recordings.calibration import read_calibration

@@ -2,12 +2,15 @@
 
 from argparse import Namespace
 
-from pursuit_nodes.nodes.process import run_stages
-from pursuit_nodes.stages import PIPELINES
+from pursuit_nodes.nodes.commander_process import commander_process
+from pursuit_nodes.stages import COMMANDER, PIPELINES, STAGES
 
 
-def main(arguments: Namespace) -> None:
-    # Each group has a thread, so that slow depth holds up no pursuit, and slow tracking no watchdog.
-    *tracking, commander = PIPELINES["pursuit"]
-    groups = {"pursuit": [tracking, [commander]], "depth": [list(PIPELINES["depth"])]}
-    run_stages(groups[arguments.only] if arguments.only else groups["pursuit"] + groups["depth"], arguments.ros)
+def main(arguments: Namespace) -> int:
+    names = PIPELINES[arguments.only] if arguments.only else STAGES
+    with commander_process(arguments.ros, COMMANDER in names and not arguments.no_commander) as commander:
+        from pursuit_nodes.nodes.process import run_nodes  # which loads while the commander starts
+
+        perception = [name for name in names if name != COMMANDER]
+        run_nodes(perception, arguments.ros, lambda: commander is not None and commander.poll() is not None)
+    return int(bool(commander and commander.returncode))

@@ -10,7 +10,7 @@ from pursuit_nodes.cli.table import table
 from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.parameters import settings_from
+from pursuit_nodes.parameters import pipeline_values, settings_from
 from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.training.devices import check_device
 
@@ -60,7 +60,7 @@ def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
     from pursuit_nodes.training.adaptation.depth import adapt
 
     values = chosen_settings(arguments)
-    settings = settings_from(DepthSettings, values["depth_dbn"] | values["motion_energy"])
+    settings = settings_from(DepthSettings, pipeline_values(values, "depth"))
     if arguments.pipeline != "depth" or settings.preset != "default":
         raise InputError("--from adapts only depth's default preset; pursuit learns on a robot with `pursuit babble`")
     if arguments.photos:

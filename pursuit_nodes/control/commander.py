@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 from pursuit_nodes.control.joint import CREEP_RAD_S, Fault, Joint, clamp
-from pursuit_nodes.control.velocity_joint import VelocityJoint
 from pursuit_nodes.control.position_joint import PositionJoint
 from pursuit_nodes.control.roaming import Roaming
 from pursuit_nodes.control.settings import CommanderSettings
+from pursuit_nodes.control.velocity_joint import VelocityJoint
 
 STEP_PERIOD_S = 0.02  # between the timer's calls of `Commander.step`
 BRAKING_S = 0.1  # that a stop from full speed may take, whatever the acceleration limit

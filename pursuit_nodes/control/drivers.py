@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from pursuit_nodes.control import gimbal
 from pursuit_nodes.control.commander import HeadCommand
@@ -11,15 +10,13 @@ from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import BODY_FRAME
-from pursuit_nodes.messages.types import FLOAT_ARRAY, JOINT_STATE, STAMPED_TWIST, TWIST
+from pursuit_nodes.interfaces import FLOAT_ARRAY, JOINT_STATE, STAMPED_TWIST, TWIST, Fields
 from pursuit_nodes.settings import Settings, setting
 
-Fields = dict[str, Any]  # a message's values by name; a nested message is another of these
-
-TRAJECTORY_NANOSECONDS = 30_000_000  # a little over the time to the next command, so that the joints never pause
+TRAJECTORY_NS = 30_000_000  # a little over the time to the next command, so that the joints never pause
 AXIS_STEPS = 100
-AXIS_NUDGE = 0.01  # of a step: the driver truncates, so a whole step in float32 could become the one below
-RELEASE_SECONDS = 0.2  # for which a piloted driver's stop is repeated, since its link may drop one
+AXIS_ROUNDING_STEPS = 0.01  # of a step: the driver truncates, so a whole step in float32 could become the one below
+RELEASE_S = 0.2  # for which a piloted driver's stop is repeated, since its link may drop one
 
 
 @dataclass(frozen=True)
@@ -80,7 +77,7 @@ class RightOfWay:
         was_turning, self._turning = self._turning, any(command.velocities)
         if was_turning or self._turning:
             self._claimed_at = now
-        return now - self._claimed_at < RELEASE_SECONDS
+        return now - self._claimed_at < RELEASE_S
 
 
 def _array(head: Head, command: HeadCommand, _: int) -> Fields:
@@ -89,7 +86,7 @@ def _array(head: Head, command: HeadCommand, _: int) -> Fields:
 
 def _trajectory(head: Head, command: HeadCommand, _: int) -> Fields:
     """The controller refuses a stamp that is already past and an end velocity, so this has neither."""
-    point = {"positions": head.pair(command), "time_from_start": {"nanosec": TRAJECTORY_NANOSECONDS}}
+    point = {"positions": head.pair(command), "time_from_start": {"nanosec": TRAJECTORY_NS}}
     return {"joint_names": list(head.joints.names), "points": [point]}
 
 
@@ -113,9 +110,9 @@ def _interbotix(head: Head, command: HeadCommand, _: int) -> Fields:
 def _axis(head: Head, command: HeadCommand, _: int) -> Fields:
     """In the camera's own whole steps, because the driver makes an HTTP request for every value that differs."""
     step = head.link.full_speed / AXIS_STEPS
-    most = math.floor(head.joints.max_speed / step - AXIS_NUDGE)
+    most = math.floor(head.joints.max_speed / step - AXIS_ROUNDING_STEPS)
     counts = (max(-most, min(round(rate / step), most)) for rate in head.pair(command))
-    pan, tilt = (step * (count + math.copysign(AXIS_NUDGE, count)) if count else 0.0 for count in counts)
+    pan, tilt = (step * (count + math.copysign(AXIS_ROUNDING_STEPS, count)) if count else 0.0 for count in counts)
     return {"pan": pan, "tilt": tilt, "zoom": 0.0}
 
 
@@ -141,9 +138,17 @@ DRIVERS = {
 
 @dataclass(frozen=True)
 class DriverSettings(Settings):
-    driver: str = setting("array", "The form of the commands", choices=tuple(DRIVERS))
-    command_topic: str = setting("pan_tilt/commands", "Where the commands go")
+    driver: str = setting("array", "The form of the commands", choices=tuple(DRIVERS), fixed=True)
+    command_topic: str = setting("pan_tilt/commands", "Where the commands go", fixed=True)
     full_speed: float = setting(
-        0.0, "The rad/s of a twist of 1, or of an Axis camera's top speed; 0 if twists are in rad/s", 0, 50
+        0.0, "The rad/s of a twist of 1, or of an Axis camera's top speed; 0 if twists are in rad/s", 0, 50, fixed=True
     )
-    mavlink_system: int = setting(1, "The MAVLink system id of the vehicle that carries the gimbal", 1, 255)
+    mavlink_system: int = setting(1, "The MAVLink system id of the vehicle that carries the gimbal", 1, 255, fixed=True)
+    mavros_component: int = setting(
+        191, "MAVROS's own MAVLink component id, which claims the gimbal", 1, 255, fixed=True
+    )
+    gimbal_yaw_from_nose: bool = setting(
+        False,
+        "The gimbal reports its yaw from the vehicle's nose whatever its flags say, as PX4's servos do",
+        fixed=True,
+    )

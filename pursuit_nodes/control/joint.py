@@ -106,6 +106,11 @@ class Joint(ABC):
         """Where the joint is bound for."""
         return self.angle
 
+    @property
+    def moves_unplaced(self) -> bool:
+        """Whether it may move while its position is unknown."""
+        return False
+
     def _waiting_angle(self) -> float:
         """Where a stuck joint's set-point waits for the first try."""
         return self.angle
@@ -131,5 +136,3 @@ class Joint(ABC):
         wanted = clamp(clamp(wanted, slowest, fastest), -gentle, gentle)
         change = acceleration * min(elapsed, self._hold)
         return clamp(clamp(wanted, self.rate - change, self.rate + change), -top, top)
-
-

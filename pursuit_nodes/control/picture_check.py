@@ -1,5 +1,6 @@
 """Tells when the camera is being turned and its picture does not move: a frozen camera, or a vehicle that is deaf."""
 
+import cmath
 import math
 from enum import IntEnum
 
@@ -45,6 +46,8 @@ class PictureCheck:
         self._valid_until = dict.fromkeys(Source, -math.inf) | {Source.TWISTS: math.inf}
 
     def observe(self, source: Source, angle: complex) -> None:
+        if not cmath.isfinite(angle):
+            return
         self._turns[source] = self._turns.get(source, 0) + angle - self._angles.get(source, angle)
         self._angles[source] = angle
 
@@ -72,7 +75,7 @@ class PictureCheck:
 
     def _compare(self, picture: np.ndarray, box: Box | None, camera: Camera, source: Source) -> None:
         """Against a plain sky only the target shows motion, so its box is looked at by itself too."""
-        regions = [np.s_[:, :]]
+        regions: list[tuple[slice, slice]] = [np.s_[:, :]]
         if box is not None:
             x, y, width, height = np.multiply(box, np.divide(THUMBNAIL_PX, (camera.width, camera.height)).tolist() * 2)
             regions.append(np.s_[max(int(y) - 1, 0) : int(y + height) + 2, max(int(x) - 1, 0) : int(x + width) + 2])

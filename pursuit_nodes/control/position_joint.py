@@ -63,5 +63,4 @@ class PositionJoint(Joint):
         else:
             self.angle = clamp(free, min(self.low, self.angle), max(self.high, self.angle))
 
-
         self._response.command(now, self.angle - before, VISIBLE_MOVE_RAD)

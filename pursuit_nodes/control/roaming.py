@@ -42,7 +42,9 @@ class Roaming:
         ]
         if settings.pan_travel != "limited":
             gaps[0] = math.remainder(gaps[0], math.tau)
-        return [clamp(HOMING_GAIN_PER_S * gap, -ROAMING_RAD_S, ROAMING_RAD_S) * (abs(gap) > AT_HOME_RAD) for gap in gaps]
+        return [
+            clamp(HOMING_GAIN_PER_S * gap, -ROAMING_RAD_S, ROAMING_RAD_S) * (abs(gap) > AT_HOME_RAD) for gap in gaps
+        ]
 
     def _sweep_rate(self) -> float:
         """Pan to and fro in widening sweeps, first in the direction in which the target went."""

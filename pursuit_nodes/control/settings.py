@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from pursuit_nodes.control.limits import MAX_ACCELERATION_RAD_S2, MAX_SPEED_RAD_S, GazeLimits
-from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.settings import Settings, setting
 

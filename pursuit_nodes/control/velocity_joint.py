@@ -30,6 +30,10 @@ class VelocityJoint(Joint):
         least, most = self._bounds or (self.angle, self.angle)
         return clamp(clamp((least + most) / 2, self.low, self.high), least, most)
 
+    @property
+    def moves_unplaced(self) -> bool:
+        return math.isinf(self.high)
+
     def observe(self, now: float, angle: float, publishers: int) -> None:
         self._integrate(now)
         super().observe(now, angle, publishers)
@@ -66,8 +70,8 @@ class VelocityJoint(Joint):
 
     def _room(self) -> Bounds:
         """Below and above. Only a head that is surely out of bounds is driven back; one that may be is just held."""
-        if math.isinf(self.high) or not self.known:
-            return (math.inf, math.inf) if math.isinf(self.high) else (0.0, 0.0)
+        if self.moves_unplaced or not self.known:
+            return (math.inf, math.inf) if self.moves_unplaced else (0.0, 0.0)
         least, most = self._bounds or (self.angle, self.angle)
         below = max(least - self.low, min(most - self.low, 0.0))
         above = max(self.high - most, min(self.high - least, 0.0))

@@ -1,16 +1,16 @@
-"""Depth from one moving camera: the three stages in a row."""
+"""Depth from one moving camera, for use without ROS."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from pursuit_nodes.depth.dbn import DepthDbn
 from pursuit_nodes.depth.depth_map import DepthMap
-from pursuit_nodes.depth.motion_energy import MotionEnergy
+from pursuit_nodes.depth.pipeline import DepthPipeline
 from pursuit_nodes.depth.settings import DepthSettings
-from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME, FrameInfo, Header
+from pursuit_nodes.geometry.navigation import NO_NAVIGATION
 from pursuit_nodes.settings import check_names
 
 
@@ -20,9 +20,7 @@ class DepthEstimator:
     def __init__(self, camera: Camera, preset: str = "default", **settings: Any) -> None:
         check_names(settings, (entry.name for entry in fields(DepthSettings)))
         self.settings = DepthSettings(preset=preset, **settings)
-        self._motion_energy = MotionEnergy(camera, self.settings)
-        self._dbn = DepthDbn(self.settings)
-        self._smoother = MrfSmoother(self.settings)
+        self._camera, self._pipeline = camera, DepthPipeline(self.settings, self.settings, self.settings)
 
     def update(
         self,
@@ -38,6 +36,6 @@ class DepthEstimator:
         `pose` is 4x4, optical frame to world, in metres. Without it, `speed` (m/s along the path) gives the scale,
         and `attitude` (3x3, optical frame to any fixed frame) helps with the turns. With neither, depth is relative.
         """
-        energy = self._motion_energy.update(frame, stamp, pose, speed=speed, attitude=attitude)
-        raw = self._dbn.update(energy)
-        return self._smoother.update(raw)
+        info = FrameInfo(Header(0, OPTICAL_FRAME), stamp, stamp, self._camera)
+        energy = self._pipeline.measure(frame, info, replace(NO_NAVIGATION, pose=pose, speed=speed, attitude=attitude))
+        return self._pipeline.estimate(energy).content

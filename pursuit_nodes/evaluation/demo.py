@@ -11,13 +11,14 @@ import numpy as np
 from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.evaluation.depth_scores import depth_errors
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.messages.camera_info import camera_from_info
 from pursuit_nodes.messages.decoder import ImageDecoder, pixel_view
 from pursuit_nodes.messages.depth import DepthOutputSettings
-from pursuit_nodes.messages.gaze import box_centre, box_from
+from pursuit_nodes.messages.gaze import box_from
 from pursuit_nodes.messages.motion_feed import vector
 from pursuit_nodes.messages.pictures import depth_picture, side_by_side
+from pursuit_nodes.obstacles.target import box_centre
 from pursuit_nodes.recordings.bag import Bag
+from pursuit_nodes.recordings.calibration import camera_from_info
 from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.recordings.video_writer import VideoWriter
 

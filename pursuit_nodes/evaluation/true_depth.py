@@ -13,17 +13,18 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation.sequences import footage_in
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.interfaces import IMAGE, Message
 from pursuit_nodes.messages.decoder import pixel_view
-from pursuit_nodes.messages.posed_frames import PosedFrame
-from pursuit_nodes.messages.types import IMAGE, Message
-from pursuit_nodes.parameters import posed_frames
+from pursuit_nodes.messages.pairing import PairingSettings
+from pursuit_nodes.messages.posed_frames import PosedFrame, PosedFrames
+from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.recordings.bag import Bag
 from pursuit_nodes.recordings.bag_files import SUFFIXES
 from pursuit_nodes.recordings.opening import open_recording
 
 PNG_UNITS_PER_METRE = 256
 DEPTH_ENCODINGS = {"32FC1": ("f4", 1.0), "16UC1": ("u2", 1e-3), "mono16": ("u2", 1e-3)}
-PAIRING_SECONDS = 0.02
+PAIRING_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def labelled_frames(
         if need_truth and not name:
             raise InputError(f"{path} has no depth topic; name one with --topic depth=NAME")
         depths = (event.message for event in bag.read({"depth": name})) if name and isinstance(bag, Bag) else iter(())
-        for posed, depth in _paired(posed_frames(bag, values), depths):
+        for posed, depth in _paired(PosedFrames(bag, settings_from(PairingSettings, values)), depths):
             yield LabelledFrame(posed, None if depth is None else _metres(depth, name, posed))
 
 
@@ -71,7 +72,7 @@ def _paired(frames: Iterable[PosedFrame], depths: Iterator[Message]) -> Iterator
             Header.of(following).seconds <= posed.info.header.seconds or gap(following, posed) < gap(nearest, posed)
         ):
             nearest, following = following, next(depths, None)
-        yield posed, nearest if gap(nearest, posed) <= PAIRING_SECONDS else None
+        yield posed, nearest if gap(nearest, posed) <= PAIRING_S else None
 
 
 def _from_folder(folder: Path, values: Mapping[str, Any]) -> Iterator[LabelledFrame]:
@@ -79,7 +80,7 @@ def _from_folder(folder: Path, values: Mapping[str, Any]) -> Iterator[LabelledFr
     if calibration.exists():
         values = {"calibration": str(calibration), **values}
     with open_recording(str(footage_in(folder)), poses=poses if poses.exists() else None) as recording:
-        for posed in posed_frames(recording, values):
+        for posed in PosedFrames(recording, settings_from(PairingSettings, values)):
             path, truth = folder / "depth" / f"{posed.number:06d}.png", None
             if path.exists():
                 stored = (

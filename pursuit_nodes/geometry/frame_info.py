@@ -1,11 +1,12 @@
 """When and with which camera a frame was taken."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.interfaces import Fields, Message
 
 NANOSECONDS = 10**9
+OPTICAL_FRAME = "camera_optical"  # for images that name no frame
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,18 @@ class Header:
     frame_id: str
 
     @classmethod
-    def of(cls, message: Any) -> "Header":
+    def of(cls, message: Message) -> "Header":
         stamp = message.header.stamp
         return cls(stamp.sec * NANOSECONDS + stamp.nanosec, message.header.frame_id.lstrip("/"))
 
     @property
     def seconds(self) -> float:
         return self.nanoseconds / NANOSECONDS
+
+    @property
+    def fields(self) -> Fields:
+        sec, nanosec = divmod(self.nanoseconds, NANOSECONDS)
+        return {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": self.frame_id}
 
 
 @dataclass(frozen=True)

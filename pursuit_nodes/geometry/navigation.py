@@ -11,7 +11,7 @@ from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
 
 WORLD_FRAMES = ("odom", "map", "world")
-SPEED_SPAN = 0.1  # seconds
+SPEED_SPAN_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class NavState:
     mount: np.ndarray
     level_frame: str
     source: str
+
+
+NO_NAVIGATION = NavState(None, None, None, np.eye(4), "", "the images alone")
 
 
 def optical_axes(frame: str) -> np.ndarray:
@@ -97,7 +100,7 @@ class Navigation:
     def state(self, stamp: float, frame: str) -> NavState:
         """What is known of the camera whose images carry the frame id `frame`."""
         mount, mounted_by = self._mount(self._body_name, frame, stamp)
-        pose, source = None, "the images alone"
+        pose, source = None, NO_NAVIGATION.source
         speed = self.settings.speed or None
         if speed:
             source = "the stated speed"
@@ -107,8 +110,8 @@ class Navigation:
             pose, source = body @ mount, f"poses, with the mount from {mounted_by}"
         elif (world := self._world(frame)) and (seen := self.tree.lookup(world, frame, stamp)) is not None:
             pose, source = seen @ optical_axes(frame), f"TF from {world}"
-        elif body is not None and (earlier := self._body.at(stamp - SPEED_SPAN)) is not None:
-            speed = float(np.linalg.norm(body[:3, 3] - earlier[:3, 3])) / SPEED_SPAN
+        elif body is not None and (earlier := self._body.at(stamp - SPEED_SPAN_S)) is not None:
+            speed = float(np.linalg.norm(body[:3, 3] - earlier[:3, 3])) / SPEED_SPAN_S
             source = f"the poses' speed, since the mount from {mounted_by} is silent"
         attitude = None
         if (imu := self._imu.at(stamp)) is not None:

@@ -9,8 +9,8 @@ import numpy as np
 import PIL.Image
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.frames import MAX_SIDE, check_size
-from pursuit_nodes.messages.types import Message
+from pursuit_nodes.frames import check_size
+from pursuit_nodes.interfaces import Message
 
 PIL.Image.MAX_IMAGE_PIXELS = None  # only headers are read with it, and check_size has the last word
 
@@ -39,7 +39,6 @@ PACKED_YUV = {
 PLANAR_YUV = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 ALIASES = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8", "16uc1": "mono16", "16uc3": "bgr16"}
 SENSOR_BITS = (8, 10, 12, 14, 16)
-MAX_MESSAGE_BYTES = 8 * MAX_SIDE**2 + 2**20
 
 
 class ImageDecoder:

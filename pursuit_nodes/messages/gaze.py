@@ -8,9 +8,10 @@ from pursuit_nodes.control.following.follower import GazeRate
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import BODY_FRAME
+from pursuit_nodes.interfaces import IMAGE, STAMPED_TWIST, TWIST, Fields, Message, xyz
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.pictures import STATE_COLOURS, WHITE, gaze_picture
-from pursuit_nodes.messages.types import IMAGE, STAMPED_TWIST, TWIST, Message, build, image_message, xyz
+from pursuit_nodes.obstacles.target import box_centre
 from pursuit_nodes.settings import Settings, setting
 from pursuit_nodes.tracking.gaze import Box, Gaze
 
@@ -18,12 +19,12 @@ BOX = "geometry_msgs/msg/PolygonStamped"
 STATE = "std_msgs/msg/String"
 MARKER = "visualization_msgs/msg/Marker"
 MARKER_ARROW, MARKER_ADD, MARKER_DELETE = 0, 0, 2
-RAY_METRES = 3.0
+RAY_M = 3.0
 
 
 @dataclass(frozen=True)
 class TwistSettings(Settings):
-    stamped_twist: bool = setting(True, "gaze/twist is a TwistStamped; false makes it a Twist")
+    stamped_twist: bool = setting(True, "gaze/twist is a TwistStamped; false makes it a Twist", fixed=True)
 
     @property
     def kind(self) -> str:
@@ -41,28 +42,30 @@ class GazeResult:
     info: FrameInfo
     frame: np.ndarray
     gaze: Gaze
-    rate: GazeRate
+    rate: GazeRate | None
 
 
 def gaze_outputs(settings: GazeOutputSettings) -> list[Output[GazeResult]]:
-    def overlay(result: GazeResult) -> Message:
-        return image_message(result.info.header, gaze_picture(result.frame, result.gaze, settings.overlay_width))
+    def twist(result: GazeResult) -> Fields | None:
+        return None if result.rate is None else twist_fields(result.info.header, result.rate, settings)
+
+    def overlay(result: GazeResult) -> Fields:
+        return {"header": result.info.header, "pixels": gaze_picture(result.frame, result.gaze, settings.overlay_width)}
 
     # The state goes first, so that the commander knows it when the twist comes.
     return [
-        Output("gaze/state", STATE, lambda result: build(STATE, data=result.gaze.state)),
-        Output("gaze/twist", settings.kind, lambda result: twist_message(result.info.header, result.rate, settings)),
-        Output("gaze/box", BOX, _box_message),
-        Output("gaze/image", IMAGE, overlay, for_show=True),
-        Output("gaze/ray", MARKER, _ray_message, for_show=True),
+        Output("gaze/state", STATE, lambda result: {"data": result.gaze.state}),
+        Output("gaze/twist", settings.kind, twist),
+        Output("gaze/box", BOX, _box_fields),
+        Output("gaze/image", IMAGE, overlay, on_demand=True),
+        Output("gaze/ray", MARKER, _ray_fields, on_demand=True),
     ]
 
 
-def twist_message(header: Header, rate: GazeRate, settings: GazeOutputSettings) -> Message:
+def twist_fields(header: Header, rate: GazeRate, settings: GazeOutputSettings) -> Fields:
     twist = {"angular": xyz((0, rate.tilt_rate, rate.pan_rate))}
-    if not settings.stamped_twist:
-        return build(settings.kind, **twist)
-    return build(settings.kind, header=Header(header.nanoseconds, settings.twist_frame), twist=twist)
+    stamped = {"header": Header(header.nanoseconds, settings.twist_frame), "twist": twist}
+    return stamped if settings.stamped_twist else twist
 
 
 def box_from(message: Message) -> Box | None:
@@ -72,35 +75,29 @@ def box_from(message: Message) -> Box | None:
     return corners[0].x, corners[0].y, corners[2].x - corners[0].x, corners[2].y - corners[0].y
 
 
-def box_centre(box: Box) -> np.ndarray:
-    """As Camera counts pixels, (1, 2). A box's edges lie half a pixel outside its pixels' centres."""
-    return np.array([[box[0] + (box[2] - 1) / 2, box[1] + (box[3] - 1) / 2]])
-
-
-def _box_message(result: GazeResult) -> Message:
+def _box_fields(result: GazeResult) -> Fields:
     """Four corners in pixels, clockwise from the top left, with the confidence as z; none without a target."""
     corners = []
     if result.gaze.box is not None:
         x, y, w, h = result.gaze.box
         corners = [xyz((x + dx, y + dy, result.gaze.confidence)) for dx, dy in ((0, 0), (w, 0), (w, h), (0, h))]
-    return build(BOX, header=result.info.header, polygon={"points": corners})
+    return {"header": result.info.header, "polygon": {"points": corners}}
 
 
-def _ray_message(result: GazeResult) -> Message:
+def _ray_fields(result: GazeResult) -> Fields:
     header, box = result.info.header, result.gaze.box
     if box is None:
-        return build(MARKER, header=header, ns="gaze", action=MARKER_DELETE)
+        return {"header": header, "ns": "gaze", "action": MARKER_DELETE}
     ray = optical_axes(header.frame_id)[:3, :3] @ result.info.camera.rays(box_centre(box))[0]
     blue, green, red = np.divide(STATE_COLOURS.get(result.gaze.state, WHITE), 255)
-    return build(
-        MARKER,
-        header=header,
-        ns="gaze",
-        type=MARKER_ARROW,
-        action=MARKER_ADD,
-        lifetime={"sec": 1},
-        pose={"orientation": {"w": 1.0}},
-        scale=xyz((0.01, 0.05, 0.1)),
-        color={"r": red, "g": green, "b": blue, "a": 1.0},
-        points=[xyz((0, 0, 0)), xyz(ray * RAY_METRES / np.linalg.norm(ray))],
-    )
+    return {
+        "header": header,
+        "ns": "gaze",
+        "type": MARKER_ARROW,
+        "action": MARKER_ADD,
+        "lifetime": {"sec": 1},
+        "pose": {"orientation": {"w": 1.0}},
+        "scale": xyz((0.01, 0.05, 0.1)),
+        "color": {"r": red, "g": green, "b": blue, "a": 1.0},
+        "points": [xyz((0, 0, 0)), xyz(ray * RAY_M / np.linalg.norm(ray))],
+    }

@@ -2,7 +2,7 @@
 
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.poses import BODY_FRAME
-from pursuit_nodes.messages.types import Message, build, xyz
+from pursuit_nodes.interfaces import Fields, xyz
 
 MARKERS = "visualization_msgs/msg/MarkerArray"
 BASE, HEAD = BODY_FRAME, "head_link"
@@ -15,7 +15,7 @@ PARTS = (
 )
 
 
-def head_markers(nanoseconds: int) -> Message:
+def head_markers(nanoseconds: int) -> Fields:
     markers = [
         {
             "header": Header(nanoseconds, frame),
@@ -29,4 +29,4 @@ def head_markers(nanoseconds: int) -> Message:
         }
         for index, (frame, shape, centre, size, grey) in enumerate(PARTS)
     ]
-    return build(MARKERS, markers=markers)
+    return {"markers": markers}

@@ -9,25 +9,13 @@ from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings, Navigation
 from pursuit_nodes.geometry.poses import from_quaternion, inverse, rigid
 from pursuit_nodes.geometry.transform_tree import TransformTree
-from pursuit_nodes.messages.types import HEAD_JOINTS, JOINT_STATE, ODOMETRY, STAMPED_TWIST, TF_MESSAGE, Message
+from pursuit_nodes.interfaces import POSE_TOPICS, Message
+from pursuit_nodes.messages.head import joint_angles
 
-VEHICLE_ODOMETRY = "px4_msgs/msg/VehicleOdometry"
-# Each topic that tells of motion, and its type.
-MOTION_TOPICS = {
-    "odom": ODOMETRY,
-    "pose": "geometry_msgs/msg/PoseStamped",
-    "vehicle_odometry": VEHICLE_ODOMETRY,
-    "velocity": STAMPED_TWIST,
-    "imu": "sensor_msgs/msg/Imu",
-    "joint_states": JOINT_STATE,
-    "/tf": TF_MESSAGE,
-    "/tf_static": TF_MESSAGE,
-}
-POSE_TOPICS = ("odom", "vehicle_odometry", "pose")  # the first that speaks is believed: their worlds may differ
-SOURCE_TIMEOUT = 2.0
+SOURCE_TIMEOUT_S = 2.0
 NED_TO_ENU = rigid(np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]]))
 FLU_TO_FRD = rigid(np.diag([1, -1, -1]))
-EARLIEST_WALL_TIME = 1e9
+EARLIEST_WALL_TIME_S = 1e9
 
 
 def vector(value: Message) -> np.ndarray:
@@ -38,13 +26,6 @@ def pose_from(orientation: Message, position: Message | None = None) -> np.ndarr
     """4x4; None where the quaternion is unset or a number is not finite."""
     xyzw = [*vector(orientation), orientation.w]
     return _checked_pose(xyzw, [0, 0, 0] if position is None else vector(position).tolist())
-
-
-def head_angles(state: Message, joints: tuple[str, str] = HEAD_JOINTS) -> tuple[float, float] | None:
-    """The two joints' positions in a JointState; None if it tells of other joints."""
-    positions = dict(zip(state.name, state.position, strict=False))
-    pan, tilt = (float(positions.get(joint, math.nan)) for joint in joints)
-    return (pan, tilt) if math.isfinite(pan + tilt) else None
 
 
 def read_transforms(tree: TransformTree, message: Message, static: bool) -> None:
@@ -93,12 +74,13 @@ class MotionFeed:
             self.navigation.observe_turn_rate(stamp, rate, frame)
 
     def _joint_states(self, message: Message, stamp: float) -> None:
-        if angles := head_angles(message, self._joints.names):
-            self.navigation.observe_head(stamp, *np.multiply(angles, self._joints.scales))
+        self.navigation.observe_head(
+            stamp, *np.multiply(joint_angles(message, self._joints.names), self._joints.scales)
+        )
 
     def _px4(self, message: Message, arrival: float) -> None:
         stamp = (message.timestamp_sample or message.timestamp) / 1e6
-        if stamp < EARLIEST_WALL_TIME < arrival:  # counted from the autopilot's boot
+        if stamp < EARLIEST_WALL_TIME_S < arrival:  # counted from the autopilot's boot
             stamp = arrival
         w, x, y, z = map(float, message.q)
         in_ned = _checked_pose([x, y, z, w], [float(value) for value in message.position])
@@ -117,7 +99,9 @@ class MotionFeed:
         if pose is None:
             return
         self._pose_heard[topic] = stamp
-        speaking = (name for name in POSE_TOPICS if abs(stamp - self._pose_heard.get(name, math.inf)) < SOURCE_TIMEOUT)
+        speaking = (
+            name for name in POSE_TOPICS if abs(stamp - self._pose_heard.get(name, math.inf)) < SOURCE_TIMEOUT_S
+        )
         if next(speaking) == topic:
             self.navigation.observe_pose(stamp, pose, body_frame)
 

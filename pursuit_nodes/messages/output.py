@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from pursuit_nodes.messages.types import Message
+from pursuit_nodes.interfaces import Fields
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Output(Generic[Result]):
-    """`message` may give None for nothing to say. An output that is `for_show` is built only when someone looks."""
+    """`fields` may give None for nothing to say. An output that is `on_demand` is built only for a subscriber."""
 
     topic: str
     kind: str
-    message: Callable[[Result], Message | None]
-    for_show: bool = False
+    fields: Callable[[Result], Fields | None]
+    on_demand: bool = False

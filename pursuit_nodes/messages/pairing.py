@@ -2,34 +2,46 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.geometry.navigation import NavState
-from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME, CameraFeed
-from pursuit_nodes.messages.motion_feed import MOTION_TOPICS, MotionFeed
+from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME, FrameInfo, Header
+from pursuit_nodes.geometry.joints import JointSettings
+from pursuit_nodes.geometry.navigation import MountSettings, NavState
+from pursuit_nodes.interfaces import MOTION_TOPICS
+from pursuit_nodes.messages.camera_feed import CameraFeed
+from pursuit_nodes.messages.lens import CameraSettings
+from pursuit_nodes.messages.motion_feed import MotionFeed
 from pursuit_nodes.recordings.recording import Event
+from pursuit_nodes.settings import setting
 
-MOST_WAITING = 64
+MOST_WAITING_FRAMES = 64
+
+
+@dataclass(frozen=True)
+class PairingSettings(JointSettings, MountSettings, CameraSettings):
+    pose_timeout: float = setting(0.25, "Seconds that a frame waits for the pose after it", 0.01, 2)
 
 
 class Pairing:
-    """No picture waits longer than `patience` seconds."""
+    """`topic` is the images'."""
 
-    def __init__(self, camera: CameraFeed, motion: MotionFeed, patience: float) -> None:
-        self.camera, self.motion = camera, motion
+    def __init__(self, settings: PairingSettings, topic: str) -> None:
+        self.camera, self.motion = CameraFeed(settings, topic), MotionFeed(settings, settings)
+        self.waiting: deque[Event] = deque()
         self._expected: set[str] = set()
         self._heard: set[str] = set()
-        self.waiting: deque[Event] = deque()
-        self._patience, self._lead = patience, 0.0
+        self._timeout, self._lead = settings.pose_timeout, 0.0
+        self._extrapolated = self._late = False
 
     @property
     def remarks(self) -> list[str]:
         """What had to be assumed or left out for the last picture."""
         side = "later" if self._lead > 0 else "earlier"
         clocks = f"the poses are stamped much {side} than the images and go unused: they stopped, or use another clock"
-        return self.camera.remarks + [clocks] * bool(self._lead)
+        late = "some poses came after pose_timeout, so those frames' poses were extrapolated"
+        return self.camera.remarks + [clocks] * bool(self._lead) + [late] * self._late
 
     def expect(self, topics: Iterable[str]) -> None:
         """Have the first pictures wait for the first message on each of these."""
@@ -42,13 +54,13 @@ class Pairing:
         elif event.topic in MOTION_TOPICS:
             self.motion.observe(event.topic, event.message, event.seconds)
         else:
-            self.camera.observe_info(event.message)
+            self.camera.lens.observe_info(event.message)
 
     def due(self, now: float) -> Iterator[Event]:
         """The image events that need wait no longer at `now`, oldest first."""
         while self.waiting:
             event = self.waiting[0]
-            if abs(now - event.seconds) >= self._patience or len(self.waiting) >= MOST_WAITING:
+            if abs(now - event.seconds) >= self._timeout or len(self.waiting) >= MOST_WAITING_FRAMES:
                 self._expected.clear()
             elif self._expected - self._heard or self._awaits(event):
                 return
@@ -57,8 +69,11 @@ class Pairing:
     def read(self, event: Event) -> tuple[np.ndarray, FrameInfo, NavState]:
         """A due image's frame, and all that is known of it."""
         frame, info = self.camera.read(event.message, event.seconds)
-        self._lead = self.motion.navigation.pose_lead(info.sensor_time)
-        return frame, info, self.motion.navigation.state(info.sensor_time, info.header.frame_id)
+        navigation, time = self.motion.navigation, info.sensor_time
+        self._lead = navigation.pose_lead(time)
+        extrapolated = navigation.awaits(time, info.header.frame_id)
+        self._late, self._extrapolated = self._extrapolated and not extrapolated and not self._lead, extrapolated
+        return frame, info, navigation.state(time, info.header.frame_id)
 
     def _awaits(self, event: Event) -> bool:
         frame = Header.of(event.message).frame_id or OPTICAL_FRAME

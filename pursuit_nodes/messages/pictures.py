@@ -13,7 +13,7 @@ STATE_COLOURS = {
     "lost": (70, 70, 255),
 }
 WHITE, UNKNOWN, SKY = (255, 255, 255), (40, 40, 40), (235, 215, 190)
-ARROW_SECONDS = 0.2
+ARROW_S = 0.2
 FULL_BRIGHTNESS_SPEED = 0.02  # of the picture's width a frame
 
 
@@ -37,7 +37,7 @@ def gaze_picture(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
         corner, size = np.reshape(gaze.box, (2, 2)) * scale
         centre = corner + size / 2
         cv2.rectangle(picture, _pixel(corner), _pixel(corner + size), colour, thickness)
-        tip = centre + np.multiply(gaze.velocity, ARROW_SECONDS * scale)
+        tip = centre + np.multiply(gaze.velocity, ARROW_S * scale)
         cv2.arrowedLine(picture, _pixel(centre), _pixel(tip), colour, thickness, cv2.LINE_AA)
     return labelled(picture, gaze.state if gaze.box is None else f"{gaze.state} {gaze.confidence:.2f}", colour)
 
@@ -45,8 +45,8 @@ def gaze_picture(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
 def depth_picture(depth: np.ndarray, colour_range: tuple[float, ...]) -> np.ndarray:
     """Red at the near end of the range, blue at the far, on a fixed log scale; dark grey for NaN, pale for sky."""
     near, far = colour_range
-    nearness = np.log(far / np.clip(np.nan_to_num(depth, nan=far), near, far)) / np.log(far / near)
-    picture = cv2.applyColorMap((20 + 225 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)
+    level = np.log(far / np.clip(np.nan_to_num(depth, nan=far), near, far)) / np.log(far / near)
+    picture = cv2.applyColorMap((20 + 225 * level).astype(np.uint8), cv2.COLORMAP_TURBO)
     picture[np.isnan(depth)], picture[np.isposinf(depth)] = UNKNOWN, SKY
     return picture
 

@@ -8,14 +8,10 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo
-from pursuit_nodes.geometry.joints import JointSettings
-from pursuit_nodes.geometry.navigation import MountSettings, NavState
-from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.messages.motion_feed import MotionFeed
-from pursuit_nodes.messages.pairing import Pairing
+from pursuit_nodes.geometry.navigation import NavState
+from pursuit_nodes.messages.lens import Lens
+from pursuit_nodes.messages.pairing import Pairing, PairingSettings
 from pursuit_nodes.recordings.recording import Event, Recording
-
-PATIENCE = 1.2  # seconds of the recording that a frame waits for the pose after it
 
 
 class PosedFrame(NamedTuple):
@@ -31,13 +27,12 @@ class PosedFrame(NamedTuple):
 class PosedFrames:
     """Iterate once. Frames that cannot be decoded are skipped, counted and remarked on."""
 
-    def __init__(
-        self, recording: Recording, camera: CameraSettings, mount: MountSettings, joints: JointSettings
-    ) -> None:
-        self.recording, self.skipped = recording, 0
-        self.camera = CameraFeed(camera, recording.camera_topic)
-        self._pairing = Pairing(self.camera, MotionFeed(mount, joints), PATIENCE)
+    def __init__(self, recording: Recording, settings: PairingSettings, other_lens: Lens | None = None) -> None:
+        """`other_lens` is told of the recording's calibration too."""
+        self.recording, self.skipped, self._other_lens = recording, 0, other_lens
+        self._pairing = Pairing(settings, recording.camera_topic)
         self._pairing.expect(recording.sources)
+        self.lens = self._pairing.camera.lens
 
     def __iter__(self) -> Iterator[PosedFrame]:
         cause, usable = "it holds no picture", False
@@ -61,6 +56,8 @@ class PosedFrames:
         for event in self.recording.events():
             try:
                 self._pairing.observe(event)
+                if event.topic == "camera_info" and self._other_lens:
+                    self._other_lens.observe_info(event.message)
             except InputError as error:
                 self.recording.remark(f"{self.recording.sources[event.topic]} was ignored: {error}")
             yield from self._pairing.due(event.seconds)

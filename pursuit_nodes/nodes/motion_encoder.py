@@ -1,73 +1,75 @@
 """The motion_encoder node: images to motion codes."""
 
 import numpy as np
-from rclpy.timer import Timer
+from sensor_msgs.msg import CameraInfo
 
-from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.messages.types import Message
-from pursuit_nodes.nodes.packets import Packet
-from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.warm_up import warm_up_pursuit
+from pursuit_nodes.messages.camera_feed import CameraFeed
+from pursuit_nodes.messages.lens import CameraSettings
+from pursuit_nodes.nodes.camera_input import AnyImage, CameraInput
+from pursuit_nodes.nodes.diagnostics import Status
+from pursuit_nodes.nodes.hand_over import HandOver
+from pursuit_nodes.nodes.stage_node import StageNode
+from pursuit_nodes.nodes.topics import info_topic
+from pursuit_nodes.packet import Packet
+from pursuit_nodes.settings import ModelSettings
 from pursuit_nodes.tracking.motion_encoder import MotionEncoder
-from pursuit_nodes.tracking.settings import TrackerSettings
+from pursuit_nodes.tracking.warm_up import warm_up_tracker
 
-REPLY_SECONDS = 0.1
+REPLY_TIMEOUT_S = 0.1
 
 
 class MotionEncoderNode(StageNode):
     """Encodes a frame only once the gaze generator has answered the last one, as `Tracker` does."""
 
-    STAGE = "motion_encoder"
-
-    def __init__(self, links: Links) -> None:
-        super().__init__(links)
-        warm_up_pursuit(self.settings[TrackerSettings])
-        self._send = self.packet_sender("pursuit/motion_code")
-        self._patience: Timer = self.steady_timer(REPLY_SECONDS, self._carry_on)
-        self._info: Message | None = None
-        self.receive_packets("pursuit/fixation", self._on_fixation, needed=False)
-        self.listen_to_camera_info(self._on_info)
-        self.listen_to_camera(self._on_image, self.precedence)
-        self.open()
+    def __init__(self, hand_over: HandOver) -> None:
+        super().__init__("motion_encoder")
+        warm_up_tracker(self.settings[ModelSettings].preset)
+        self._camera_info: CameraInfo | None = None
+        self._timeout = self.steady_timer(REPLY_TIMEOUT_S, self._encode_waiting)
+        self._send = hand_over.sender(self, "pursuit/motion_code")
+        hand_over.receive(self, "pursuit/fixation", self._on_fixation, required=False)
+        self.subscribe(CameraInfo, info_topic(self), self._on_camera_info, depth=1, lasting=True)
+        self.camera = CameraInput(self, self._on_image)
+        self.start()
 
     def restart(self) -> None:
         self._feed = CameraFeed(self.settings[CameraSettings], self.resolve_topic_name("image"))
-        self._encoder = MotionEncoder(self.settings[TrackerSettings])
+        self._encoder = MotionEncoder(self.settings[ModelSettings])
         self._fixation = None
-        self._waiting: tuple[Message, float] | None = None
+        self._waiting: tuple[AnyImage, float] | None = None
         self._unanswered: float | None = None
-        if self._info is not None:
-            self._on_info(self._info)
+        if self._camera_info is not None:
+            self._on_camera_info(self._camera_info)
 
     def halt(self) -> None:
-        self._patience.cancel()
+        self._timeout.cancel()
         self._waiting = self._unanswered = None
 
-    def status(self) -> tuple[str, list[str], dict[str, object]]:
-        return "running", self._feed.remarks, {}
+    def status(self) -> Status:
+        return Status(concerns=self._feed.remarks)
 
-    def _on_info(self, info: Message) -> None:
-        self._feed.observe_info(info)
-        self._info = info
+    def _on_camera_info(self, camera_info: CameraInfo) -> None:
+        self._feed.lens.observe_info(camera_info)
+        self._camera_info = camera_info
 
-    def _on_image(self, image: Message) -> np.ndarray | None:
+    def _on_image(self, image: AnyImage) -> np.ndarray | None:
         self._waiting = image, self.now()
-        return self._carry_on() if self._unanswered is None else None
+        return self._encode_waiting() if self._unanswered is None else None
 
     def _on_fixation(self, packet: Packet) -> None:
         self._fixation = packet.content
         if packet.info.stamp == self._unanswered:
-            self._carry_on()
+            self._encode_waiting()
 
-    def _carry_on(self) -> np.ndarray | None:
-        self._patience.cancel()
+    def _encode_waiting(self) -> np.ndarray | None:
+        self._timeout.cancel()
         waiting, self._waiting, self._unanswered = self._waiting, None, None
         if waiting is None:
             return None
         frame, info = self._feed.read(*waiting)
         code = self._encoder.encode(frame, info.stamp, self._fixation)
         self._unanswered = info.stamp
-        self._patience.reset()
+        self._timeout.reset()
         self._send(Packet(info, code))
-        self.health.handled(info.header)
+        self.diagnostics.handled(info.header)
         return frame

@@ -1,62 +1,67 @@
 """The motion_energy node: images and the robot's motion to motion energy."""
 
+import math
 from functools import partial
 
-from pursuit_nodes.depth.settings import DepthSettings
+from sensor_msgs.msg import CameraInfo
+
+from pursuit_nodes.depth.pipeline import EnergyStage
+from pursuit_nodes.depth.settings import EnergySettings
 from pursuit_nodes.depth.warm_up import warm_up_motion_energy
-from pursuit_nodes.geometry.joints import JointSettings
-from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.messages.energy import ENERGY_OUTPUTS, EnergyStep
-from pursuit_nodes.messages.motion_feed import MOTION_TOPICS, POSE_TOPICS, MotionFeed
-from pursuit_nodes.messages.pairing import Pairing
-from pursuit_nodes.messages.types import Message
-from pursuit_nodes.nodes.packets import Packet
-from pursuit_nodes.nodes.stage_node import Links, StageNode
-from pursuit_nodes.nodes.wiring import installed, is_remapped
+from pursuit_nodes.geometry.frame_info import NANOSECONDS
+from pursuit_nodes.interfaces import MOTION_TOPICS, POSE_TOPICS, Message
+from pursuit_nodes.messages.depth import ENERGY_OUTPUTS
+from pursuit_nodes.messages.pairing import Pairing, PairingSettings
+from pursuit_nodes.nodes.camera_input import CameraInput
+from pursuit_nodes.nodes.conversions import installed, ros_type
+from pursuit_nodes.nodes.diagnostics import Status
+from pursuit_nodes.nodes.hand_over import HandOver
+from pursuit_nodes.nodes.stage_node import StageNode
+from pursuit_nodes.nodes.topics import OutputPublishers, info_topic, is_remapped
 from pursuit_nodes.recordings.recording import Event
 
-PATIENCE = 0.25  # seconds that a frame waits for the pose after it
-MOTION_QUEUE = 100
+MOTION_QUEUE_MESSAGES = 100
 
 
 class MotionEnergyNode(StageNode):
-    STAGE = "motion_energy"
+    """`camera` is another node's subscription, which this one shares if both want the same images."""
 
-    def __init__(self, links: Links) -> None:
-        super().__init__(links)
-        warm_up_motion_energy(self.settings[DepthSettings])
-        self._send = self.packet_sender("depth_stages/energy")
-        self._outputs = self.offer(ENERGY_OUTPUTS)
-        self._patience = self.steady_timer(PATIENCE, self._flush)
+    def __init__(self, hand_over: HandOver, camera: CameraInput | None = None) -> None:
+        super().__init__("motion_energy")
+        warm_up_motion_energy(self.settings[EnergySettings])
         self._lasting: dict[object, Event] = {}
-        self._sources = {
-            topic: self.listen(kind, topic, partial(self._observe, topic), MOTION_QUEUE)
+        self._timeout = self.steady_timer(1.0, partial(self._process_newest, math.inf))
+        self._outputs = OutputPublishers(self, ENERGY_OUTPUTS)
+        self._send = hand_over.sender(self, "depth_stages/energy")
+        self._motion = {
+            topic: self.subscribe(
+                ros_type(kind), topic, partial(self._observe, topic), MOTION_QUEUE_MESSAGES, topic == "/tf_static"
+            )
             for topic, kind in MOTION_TOPICS.items()
             if installed(kind)
         }
-        self._sources["camera_info"] = self.listen_to_camera_info(partial(self._observe, "camera_info"))
-        self.listen_to_camera(partial(self._observe, "image"))
-        self.open()
+        on_camera_info, on_image = partial(self._observe, "camera_info"), partial(self._observe, "image")
+        self._camera_info = self.subscribe(CameraInfo, info_topic(self), on_camera_info, depth=1, lasting=True)
+        if camera and camera.topic == self.resolve_topic_name("image"):
+            camera.share(self, on_image)
+        else:
+            CameraInput(self, on_image)
+        self.start()
 
     def restart(self) -> None:
-        camera = CameraFeed(self.settings[CameraSettings], self.resolve_topic_name("image"))
-        motion = MotionFeed(self.settings[MountSettings], self.settings[JointSettings])
-        self._pairing = Pairing(camera, motion, PATIENCE)
-        self._step = EnergyStep(self.settings[DepthSettings])
-        self._source = ""
+        self._pairing = Pairing(self.settings[PairingSettings], self.resolve_topic_name("image"))
+        self._timeout.timer_period_ns = round(self.settings[PairingSettings].pose_timeout * NANOSECONDS)
+        self._stage, self._source = EnergyStage(self.settings[EnergySettings]), ""
         for event in self._lasting.values():
             self._pairing.observe(event)
 
-    def status(self) -> tuple[str, list[str], dict[str, object]]:
-        wanted = [
-            inlet
-            for topic, inlet in self._sources.items()
-            if is_remapped(self, topic) or (topic in POSE_TOPICS and inlet.offered)
+    def status(self) -> Status:
+        silent = [
+            each.why_silent()
+            for topic, each in self._motion.items()
+            if each.silent and (is_remapped(self, topic) or (topic in POSE_TOPICS and each.offered))
         ]
-        # A calibration may be sent just once.
-        silent = [inlet.why_silent() for inlet in wanted if inlet.silent and inlet is not self._sources["camera_info"]]
-        return "running", self._pairing.remarks + silent, {"motion from": self._source}
+        return Status(concerns=self._pairing.remarks + silent, details={"motion from": self._source})
 
     def _observe(self, topic: str, message: Message) -> None:
         event = Event(topic, self.get_clock().now().nanoseconds, message)
@@ -67,28 +72,26 @@ class MotionEnergyNode(StageNode):
             self._lasting[topic] = event
         elif topic == "/tf_static":  # sent once, so it must outlive a reset
             self._lasting[tuple(link.child_frame_id for link in message.transforms)] = event
-        if topic == "image" or self._pairing.waiting:
-            self._process_newest(list(self._pairing.due(event.seconds)))
+        if self._pairing.waiting:
+            self._process_newest(event.seconds)
 
     def _expect_offered_sources(self) -> None:
         """Or the first frames would be taken for uncalibrated and without poses."""
-        names = {topic: self._sources[topic].name for topic in ("camera_info", *POSE_TOPICS) if topic in self._sources}
-        self._pairing.expect(topic for topic, name in names.items() if self.count_publishers(name))
+        inputs = {"camera_info": self._camera_info} | {t: each for t, each in self._motion.items() if t in POSE_TOPICS}
+        self._pairing.expect(topic for topic, each in inputs.items() if self.count_publishers(each.name))
 
-    def _flush(self) -> None:
-        self._process_newest(list(self._pairing.due(float("inf"))))
-
-    def _process_newest(self, events: list[Event]) -> None:
+    def _process_newest(self, now: float) -> None:
+        due = list(self._pairing.due(now))
         if self._pairing.waiting:
-            self._patience.reset()
+            self._timeout.reset()
         else:
-            self._patience.cancel()
-        if not events:
+            self._timeout.cancel()
+        if not due:
             return
-        frame, info, nav = self._pairing.read(events[-1])
-        result = self._step.update(frame, info, nav)
-        self._source = result.nav.source
-        if not result.repeats:
-            self._send(Packet(result.info, result.energy, result.nav))
-            self.publish(self._outputs, result)
-        self.health.handled(info.header)
+        frame, info, nav = self._pairing.read(due[-1])
+        energy = self._stage.update(frame, info, nav)
+        self._source = energy.nav.source
+        if not energy.repeats:
+            self._send(energy)
+            self._outputs.publish(energy)
+        self.diagnostics.handled(info.header)

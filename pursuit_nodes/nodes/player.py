@@ -1,4 +1,4 @@
-"""Publishing a recording as the camera and the robot did."""
+"""Publishing a recording as the camera and the robot did. Like rosbag2, it sends the serialised messages."""
 
 import time
 from dataclasses import replace
@@ -8,20 +8,24 @@ from rclpy.publisher import Publisher
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
-from pursuit_nodes.messages.camera_feed import is_rectified
-from pursuit_nodes.messages.camera_info import camera_from_info, info_message
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, Message, build, head_message, serialise
-from pursuit_nodes.nodes.wiring import advertise, camera_topic, info_topic, installed
+from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, JOINT_STATE, Message
+from pursuit_nodes.messages.camera_info import camera_info_fields
+from pursuit_nodes.messages.head import head_fields
+from pursuit_nodes.messages.lens import is_rectified
+from pursuit_nodes.nodes.conversions import installed, ros_type
+from pursuit_nodes.nodes.topics import advertise, camera_topic, info_topic
+from pursuit_nodes.recordings.calibration import camera_from_info
 from pursuit_nodes.recordings.recording import Event, Recording
+from pursuit_nodes.recordings.typestore import build, serialise
 from pursuit_nodes.stages import STAGES
 
 CLOCK = "rosgraph_msgs/msg/Clock"
-CLOCK_PERIOD = 0.01  # a faster /clock keeps Python nodes busy for nothing
-DISCOVERY_SECONDS = 1.5
-LONGEST_PAUSE = 5.0
-LAP_PAUSE = 0.05  # or the next lap's first frame would overtake the last one
-DRAIN_SECONDS = 0.5
-QUEUE = 10
+CLOCK_PERIOD_S = 0.01  # a faster /clock keeps Python nodes busy for nothing
+DISCOVERY_S = 1.5
+LONGEST_PAUSE_S = 5.0
+LAP_PAUSE_S = 0.05  # or the next lap's first frame would overtake the last one
+DRAIN_S = 0.5
+QUEUE_MESSAGES = 10
 
 
 class Player(Node):
@@ -30,7 +34,7 @@ class Player(Node):
     def __init__(self, recording: Recording, camera: Camera | None, rate: float, clock: bool) -> None:
         super().__init__("player")
         self._recording, self._camera, self._rate, self._gives_clock = recording, camera, rate, clock
-        self._outlets: dict[str, Publisher | None] = {}
+        self._topics: dict[str, Publisher | None] = {}
         self._static: dict[str, Message] = {}
         self._clock_at, self._image_topic = 0.0, ""
 
@@ -44,8 +48,8 @@ class Player(Node):
                 self.get_logger().warning(remark)
             if not loop:
                 break
-            time.sleep(LAP_PAUSE)
-        time.sleep(DRAIN_SECONDS)
+            time.sleep(LAP_PAUSE_S)
+        time.sleep(DRAIN_S)
 
     def _play_once(self) -> None:
         due, recorded = time.monotonic(), None
@@ -53,17 +57,17 @@ class Player(Node):
             if not self._recording.live:
                 pause = 0.0 if recorded is None else (event.nanoseconds - recorded) / NANOSECONDS
                 # After a stall, carry on at the recording's pace instead of rushing to catch up.
-                due = max(due + min(max(pause, 0), LONGEST_PAUSE) / self._rate, time.monotonic() - 0.1)
+                due = max(due + min(max(pause, 0), LONGEST_PAUSE_S) / self._rate, time.monotonic() - 0.1)
                 time.sleep(max(due - time.monotonic(), 0))
                 recorded = event.nanoseconds
             for topic, message in self._messages(event):
-                if publisher := self._outlet(topic, message.__msgtype__):
+                if publisher := self._publisher(topic, message.__msgtype__):
                     publisher.publish(serialise(message))
 
     def _messages(self, event: Event) -> list[tuple[str, Message]]:
         topic, message = event.topic, event.message
         messages: list[tuple[str, Message]] = []
-        if self._gives_clock and (topic == "image" or abs(event.seconds - self._clock_at) >= CLOCK_PERIOD):
+        if self._gives_clock and (topic == "image" or abs(event.seconds - self._clock_at) >= CLOCK_PERIOD_S):
             self._clock_at = event.seconds
             sec, nanosec = divmod(event.nanoseconds, NANOSECONDS)
             messages.append(("/clock", build(CLOCK, clock={"sec": sec, "nanosec": nanosec})))
@@ -73,16 +77,16 @@ class Player(Node):
             topic = info_topic(self)
             # Under our topic's name the nodes cannot tell that the images are rectified.
             if is_rectified(self._recording.camera_topic) and (camera := camera_from_info(message, rectified=True)):
-                message = info_message(Header.of(message), camera)
+                message = build(CAMERA_INFO, **camera_info_fields(Header.of(message), camera))
         if topic == "/tf_static":  # a late subscriber gets only the last message, so that one holds every link
             self._static |= {link.child_frame_id: link for link in message.transforms}
             message = replace(message, transforms=list(self._static.values()))
         if topic == "image":
             header = Header.of(message)
             if self._camera:
-                messages.append((info_topic(self), info_message(header, self._camera)))
+                messages.append((info_topic(self), build(CAMERA_INFO, **camera_info_fields(header, self._camera))))
             if self._stands_in_for_head():
-                messages.append(("joint_states", head_message(header, (0, 0))))
+                messages.append(("joint_states", build(JOINT_STATE, **head_fields(header, (0, 0)))))
             if message.__msgtype__ == COMPRESSED_IMAGE:
                 topic = f"{camera_topic(self)}/compressed"
             else:
@@ -96,40 +100,42 @@ class Player(Node):
 
     def _a_real_head_speaks(self) -> bool:
         """Its commander must never hear of another position than the head's own."""
-        return bool(self.count_publishers(self.resolve_topic_name("joint_states")) > ("joint_states" in self._outlets))
+        return bool(self.count_publishers(self.resolve_topic_name("joint_states")) > ("joint_states" in self._topics))
 
-    def _outlet(self, topic: str, kind: str) -> Publisher | None:
-        if topic not in self._outlets:
-            self._outlets[topic] = None
+    def _publisher(self, topic: str, kind: str) -> Publisher | None:
+        if topic not in self._topics:
+            self._topics[topic] = None
             if installed(kind):
-                self._outlets[topic] = advertise(self, kind, topic, QUEUE, latched=topic == "/tf_static")
+                self._topics[topic] = advertise(
+                    self, ros_type(kind), topic, QUEUE_MESSAGES, latched=topic == "/tf_static"
+                )
             else:
                 self.get_logger().warning(f"{topic} is left out, because {kind.split('/')[0]} is not installed")
-        return self._outlets[topic]
+        return self._topics[topic]
 
     def _advertise_ahead(self) -> None:
         """What is published before its subscribers have found it is lost."""
-        time.sleep(DISCOVERY_SECONDS / 3)  # to see a real head's joint states
+        time.sleep(DISCOVERY_S / 3)  # to see a real head's joint states
         unseen, start = set(self._recording.sources), None
         for event in self._recording.events():
             for topic, message in self._messages(event):
-                self._outlet(topic, message.__msgtype__)
+                self._publisher(topic, message.__msgtype__)
             unseen.discard(event.topic)
             start = event.seconds if start is None else start
-            if not unseen or ("image" not in unseen and event.seconds - start > LONGEST_PAUSE):
+            if not unseen or ("image" not in unseen and event.seconds - start > LONGEST_PAUSE_S):
                 break
 
     def _await_listeners(self) -> None:
         """Wait for a subscriber to the images, and for those of our nodes that are still starting."""
         ready_since = time.monotonic()
-        while time.monotonic() - ready_since < DISCOVERY_SECONDS:
+        while time.monotonic() - ready_since < DISCOVERY_S:
             time.sleep(0.05)
             if cause := self._awaited():
                 self.get_logger().info(f"waiting for {cause}", throttle_duration_sec=5.0, skip_first=True)
                 ready_since = time.monotonic()
 
     def _awaited(self) -> str:
-        if (images := self._outlets.get(self._image_topic)) and not images.get_subscription_count():
+        if (images := self._topics.get(self._image_topic)) and not images.get_subscription_count():
             return f"a subscriber to {images.topic_name}"
         services = dict(self.get_service_names_and_types())
         for name, namespace in self.get_node_names_and_namespaces():

@@ -3,10 +3,10 @@
 import gc
 import os
 import signal
-import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import pairwise
@@ -14,33 +14,33 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import cv2
 import rclpy
 import yaml
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
-from pursuit_nodes.nodes.precedence import YieldingExecutor
-from pursuit_nodes.nodes.shared_process import SharedProcess
+from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
-from pursuit_nodes.nodes.wiring import DDS_PROFILE
+from pursuit_nodes.nodes.topics import DDS_PROFILE
 from pursuit_nodes.parameters import parse_value, read_parameter_file
 from pursuit_nodes.stages import PIPELINES
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
-DELIVERY_SECONDS = 0.1  # for the stop commands to leave before the middleware does
-DEPTH_NICENESS = 10  # so that pursuit's processes get a core first
-SWITCH_SECONDS = 5e-4  # Python's own 5 ms would be added to each hand-over between threads
+DELIVERY_S = 0.1  # for the stop commands to leave before the middleware does
+SIGNAL_POLL_S = 0.03
 
 
 @contextmanager
-def ros_context(arguments: Sequence[str]) -> Iterator[None]:
-    """ROS, started with `arguments` (`--ros-args ...`) and without its signal handlers."""
+def ros_context(arguments: Sequence[str], nodes: Sequence[str] = ()) -> Iterator[None]:
+    """ROS, started with `arguments` (`--ros-args ...`) and without its signal handlers, for these of our `nodes`."""
     offer_dds_profile()
     with TemporaryDirectory() as folder:
         try:
-            rclpy.init(args=_with_clean_files(arguments, Path(folder)), signal_handler_options=SignalHandlerOptions.NO)
+            rclpy.init(
+                args=_with_clean_files(arguments, nodes, Path(folder)), signal_handler_options=SignalHandlerOptions.NO
+            )
         except RuntimeError as error:
             raise InputError(f"ROS refuses the arguments: {str(error).splitlines()[0]}") from error
     try:
@@ -49,61 +49,57 @@ def ros_context(arguments: Sequence[str]) -> Iterator[None]:
         rclpy.try_shutdown()
 
 
-def run_stages(groups: Sequence[Sequence[str]], arguments: Sequence[str]) -> None:
-    """Run these stages' nodes until a signal. More than one hand their results over in memory."""
-    cv2.setNumThreads(1)
-    links = SharedProcess() if sum(map(len, groups)) > 1 else None
-    if all(stage in PIPELINES["depth"] for group in groups for stage in group):
-        os.nice(DEPTH_NICENESS)
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # on waking, it pushes no one aside
-    with ros_context(arguments):
-        nodes = [[_node_class(stage)(links) for stage in group] for group in groups]
+def run_nodes(names: Sequence[str], arguments: Sequence[str], ended: Callable[[], bool] = lambda: False) -> None:
+    """Run these nodes until a signal, or until `ended`. Each pipeline has a thread, so depth holds up no pursuit."""
+    with ros_context(arguments, names):
+        hand_over = HandOver(in_memory=len(names) > 1)
+        nodes: dict[str, Any] = {}
+        for name in names:
+            kind = getattr(import_module(f"pursuit_nodes.nodes.{name}"), f"{name.title().replace('_', '')}Node")
+            if name in ("pan_tilt_commander", "simulator"):
+                nodes[name] = kind()
+            elif name == "motion_energy" and "motion_encoder" in nodes:
+                nodes[name] = kind(hand_over, nodes["motion_encoder"].camera)
+            else:
+                nodes[name] = kind(hand_over)
+        depth = [nodes.pop(name) for name in PIPELINES["depth"] if name in nodes]
         with deferred_interrupt() as stop:
-            spin(nodes, stop)
+            spin([group for group in (list(nodes.values()), depth) if group], stop, ended)
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C under `ros2 launch` comes twice
 
 
-def spin(groups: Sequence[Sequence[StageNode]], stop: threading.Event) -> None:
-    """Spin each group on its own thread until `stop` is set; then halt and destroy the nodes."""
-    sys.setswitchinterval(SWITCH_SECONDS)
+def spin(
+    groups: Sequence[Sequence[StageNode]], stop: threading.Event, ended: Callable[[], bool] = lambda: False
+) -> None:
+    """Spin each group on its own thread until `stop` is set or `ended`; then halt and destroy the nodes."""
     gc.freeze()  # a collection that went through all that is loaded would hold the watchdogs up for 70 ms
-    executors = [YieldingExecutor(nodes[0].precedence) for nodes in groups]
-    failures: list[BaseException] = []
+    executors = [SingleThreadedExecutor() for _ in groups]
 
-    def work(executor: YieldingExecutor, nodes: Sequence[StageNode]) -> None:
+    def work(executor: SingleThreadedExecutor, nodes: Sequence[StageNode]) -> None:
         try:
             for node in nodes:
                 executor.add_node(node)
             while not stop.is_set():
                 executor.spin_once()
-        except BaseException as error:
-            failures.append(error)
-            stop.set()
         finally:
+            stop.set()
             for node in nodes:
-                node.switch(False)
+                node.set_enabled(False)
 
-    threads = [threading.Thread(target=work, args=pair) for pair in zip(executors, groups, strict=True)]
-    for thread in threads:
-        thread.start()
-    # The kernel may give the signal to a middleware thread, and then only a wake-up lets Python see it.
-    while not stop.is_set():
-        time.sleep(0.03)
-    for executor in executors:
-        executor.wake()
-    for thread in threads:
-        thread.join()
-    time.sleep(DELIVERY_SECONDS)
+    with ThreadPoolExecutor(len(groups)) as threads:
+        outcomes = threads.map(work, executors, groups)
+        # The kernel may give the signal to a middleware thread, and then only a wake-up lets Python see it.
+        while not (stop.is_set() or ended()):
+            time.sleep(SIGNAL_POLL_S)
+        stop.set()
+        for executor in executors:
+            executor.wake()
+    time.sleep(DELIVERY_S)
     for executor, nodes in zip(executors, groups, strict=True):
         executor.shutdown()
         for node in nodes:
-            node.close()
-    if failures:
-        raise failures[0]
-
-
-def _node_class(stage: str) -> Any:
-    return getattr(import_module(f"pursuit_nodes.nodes.{stage}"), f"{stage.title().replace('_', '')}Node")
+            node.destroy_node()
+    list(outcomes)  # raises what ended a thread
 
 
 def confine_to_this_machine() -> None:
@@ -124,13 +120,14 @@ def offer_dds_profile() -> None:
         os.environ[PROFILE_VARIABLES[old]] = str(DDS_PROFILE)
 
 
-def _with_clean_files(arguments: Sequence[str], folder: Path) -> list[str]:
+def _with_clean_files(arguments: Sequence[str], nodes: Sequence[str], folder: Path) -> list[str]:
     """ROS's own YAML reader refuses lists such as `[0, 1.5]`, and its errors name no cause."""
     cleaned = list(arguments)
     for index, (flag, name) in enumerate(pairwise(arguments), 1):
         if flag == "--params-file":
             cleaned[index] = str(folder / f"{index}.yaml")
-            sections = {pattern: {"ros__parameters": v} for pattern, v in read_parameter_file(Path(name)).items() if v}
+            given = read_parameter_file(Path(name), nodes)
+            sections = {pattern: {"ros__parameters": values} for pattern, values in given.items() if values}
             Path(cleaned[index]).write_text(yaml.safe_dump(sections, sort_keys=False), encoding="utf-8")
         elif flag in ("-p", "--param") and ":=[" in name:
             key, _, text = name.partition(":=")

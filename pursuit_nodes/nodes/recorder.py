@@ -5,11 +5,13 @@ from functools import partial
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.serialization import serialize_message
 
-from pursuit_nodes.nodes.wiring import Inlet, installed
+from pursuit_nodes.interfaces import Message
+from pursuit_nodes.nodes.conversions import installed, ros_type
 from pursuit_nodes.recordings.bag_writer import BagWriter
 
-QUEUE = 50
+QUEUE_MESSAGES = 50
 
 
 class Recorder(Node):
@@ -17,21 +19,18 @@ class Recorder(Node):
 
     def __init__(self, topics: Mapping[str, str], bag: BagWriter) -> None:
         super().__init__("recorder")
-        self.recording = False
-        self.last: dict[str, bytes] = {}
-        self._bag = bag
-        self._inlets = [
-            Inlet(self, kind, topic, partial(self._write, topic, kind), QUEUE, raw=True)
-            for topic, kind in topics.items()
-            if installed(kind)
-        ]
+        self.recording, self._bag = False, bag
+        self.last: dict[str, Message] = {}
+        for topic, kind in topics.items():
+            if installed(kind):
+                self.create_subscription(ros_type(kind), topic, partial(self._write, topic, kind), QUEUE_MESSAGES)
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
 
     def spin_once(self, seconds: float) -> None:
         self._spinner.spin_once(seconds)
 
-    def _write(self, topic: str, kind: str, data: bytes) -> None:
-        self.last[topic] = data
+    def _write(self, topic: str, kind: str, message: Message) -> None:
+        self.last[topic] = message
         if self.recording:
-            self._bag.write_serialised(topic, kind, self.get_clock().now().nanoseconds, data)
+            self._bag.write_serialised(topic, kind, self.get_clock().now().nanoseconds, serialize_message(message))

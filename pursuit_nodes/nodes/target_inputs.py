@@ -4,21 +4,23 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from geometry_msgs.msg import Point, PointStamped
+from sensor_msgs.msg import RegionOfInterest
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.geometry.transform_tree import TransformTree
+from pursuit_nodes.interfaces import TF_MESSAGE
 from pursuit_nodes.messages.gaze import GazeOutputSettings
 from pursuit_nodes.messages.motion_feed import read_transforms, vector
-from pursuit_nodes.messages.types import POINT, REGION, TF_MESSAGE, Message
+from pursuit_nodes.nodes.conversions import installed, ros_type
 from pursuit_nodes.nodes.stage_node import StageNode
-from pursuit_nodes.nodes.wiring import camera_topic, installed
+from pursuit_nodes.nodes.topics import camera_topic
 from pursuit_nodes.tracking.gaze import Box
 
-CLICK = "geometry_msgs/msg/Point"
-TF_QUEUE = 100
+TF_QUEUE_MESSAGES = 100
 
 
 class TargetInputs:
@@ -30,31 +32,32 @@ class TargetInputs:
         self.info: FrameInfo | None = None
         self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
         self._tree = TransformTree()
-        node.listen(REGION, "target", self._on_region)
+        node.subscribe(RegionOfInterest, "target", self._on_region)
         # rqt_image_view names its click topic after the topic that it shows.
-        node.listen(CLICK, f"{node.resolve_topic_name('gaze/image')}_mouse_left", partial(self._on_click, True))
+        node.subscribe(Point, f"{node.resolve_topic_name('gaze/image')}_mouse_left", partial(self._on_click, True))
         camera = camera_topic(node)
         for shown in (camera, f"{camera}/compressed"):
-            node.listen(CLICK, f"{shown}_mouse_left", partial(self._on_click, False))
-        node.listen(POINT, "/clicked_point", self._on_point)
+            node.subscribe(Point, f"{shown}_mouse_left", partial(self._on_click, False))
+        node.subscribe(PointStamped, "/clicked_point", self._on_point)
         if installed(TF_MESSAGE):
-            node.listen(TF_MESSAGE, "/tf", partial(read_transforms, self._tree, static=False), TF_QUEUE)
-            node.listen(TF_MESSAGE, "/tf_static", partial(read_transforms, self._tree, static=True), TF_QUEUE)
+            for topic, static in (("/tf", False), ("/tf_static", True)):
+                on_transforms = partial(read_transforms, self._tree, static=static)
+                node.subscribe(ros_type(TF_MESSAGE), topic, on_transforms, TF_QUEUE_MESSAGES, lasting=static)
 
-    def _on_region(self, region: Message) -> None:
+    def _on_region(self, region: RegionOfInterest) -> None:
         box = (region.x_offset, region.y_offset, region.width, region.height)
         self._on_box(box if region.width or region.height else None)
 
-    def _on_click(self, on_overlay: bool, click: Message) -> None:
-        camera = self._newest_frame_info().camera
+    def _on_click(self, on_overlay: bool, click: Point) -> None:
+        camera = self._newest_info().camera
         scale = max(camera.width / self._node.settings[GazeOutputSettings].overlay_width, 1) if on_overlay else 1
         x, y = (click.x + 0.5) * scale - 0.5, (click.y + 0.5) * scale - 0.5
         # rqt's rounding can put a click one pixel past the edge.
         inside = x <= camera.width + scale and y <= camera.height + scale
         self._on_pixel(*((min(x, camera.width - 1), min(y, camera.height - 1)) if inside else (x, y)))
 
-    def _on_point(self, clicked: Message) -> None:
-        info, fixed_frame = self._newest_frame_info(), Header.of(clicked).frame_id
+    def _on_point(self, clicked: PointStamped) -> None:
+        info, fixed_frame = self._newest_info(), Header.of(clicked).frame_id
         frame = info.header.frame_id
         stamp = min(info.sensor_time, self._tree.newest(frame, fixed_frame))
         if (to_camera := self._tree.lookup(frame, fixed_frame, stamp)) is None:
@@ -64,7 +67,7 @@ class TargetInputs:
             raise InputError("the clicked point is behind the camera")
         self._on_pixel(*info.camera.project(point)[0].tolist())
 
-    def _newest_frame_info(self) -> FrameInfo:
+    def _newest_info(self) -> FrameInfo:
         if self.info is None:
             raise InputError("a click came before any image")
         return self.info

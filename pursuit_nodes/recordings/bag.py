@@ -10,11 +10,12 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.messages.decoder import MAX_MESSAGE_BYTES
-from pursuit_nodes.messages.types import TF_MESSAGE, TYPES, Message
+from pursuit_nodes.frames import MAX_MESSAGE_BYTES
+from pursuit_nodes.interfaces import TF_MESSAGE, Message
 from pursuit_nodes.recordings.bag_files import DAMAGE, Topic, open_bag_file
 from pursuit_nodes.recordings.recording import Event, Recording
 from pursuit_nodes.recordings.topic_choice import choose_topics
+from pursuit_nodes.recordings.typestore import TYPES
 
 CODECS = {"h264": "h264", "x264": "h264", "h.264": "h264", "h265": "hevc", "x265": "hevc", "hevc": "hevc"}
 # For bags recorded before Iron, which hold no definitions. PX4's is that of v1.14 and later.

@@ -20,7 +20,7 @@ from mcap.records import Channel, Schema
 from rosbags import rosbag1
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.messages.decoder import MAX_MESSAGE_BYTES
+from pursuit_nodes.frames import MAX_MESSAGE_BYTES
 
 SUFFIXES = (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd")
 MCAP_MAGIC = b"\x89MCAP0\r\n"

@@ -5,7 +5,8 @@ from pathlib import Path
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from pursuit_nodes.messages.types import TYPES, Message
+from pursuit_nodes.interfaces import Message
+from pursuit_nodes.recordings.typestore import TYPES
 
 HUMBLE_METADATA = 8  # the newest version that every supported distribution reads
 

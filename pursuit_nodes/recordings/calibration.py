@@ -1,17 +1,33 @@
-"""Cameras from calibration files."""
+"""Cameras from calibration files, and from CameraInfo, which holds the same values."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.messages.camera_info import camera_from_info
-from pursuit_nodes.messages.types import CAMERA_INFO, build
+from pursuit_nodes.interfaces import CAMERA_INFO, Message
 from pursuit_nodes.recordings.text_files import read_yaml
+from pursuit_nodes.recordings.typestore import build
 
 PINHOLE_KEYS = ("fx", "fy", "cx", "cy")
+MODEL_NAMES = {"": "plumb_bob", "radtan": "plumb_bob", "fisheye": "equidistant", "equi": "equidistant"}
+
+
+def camera_from_info(info: Message, rectified: bool) -> Camera | None:
+    """The camera of the published picture, after its ROI and binning. None if uncalibrated (K is zero)."""
+    if not info.k[0]:
+        return None
+    matrix = np.reshape(info.p, (3, 4)) if rectified and info.p[0] else np.reshape(info.k, (3, 3))
+    (fx, _, cx), (_, fy, cy) = matrix[:2, :3].tolist()
+    model = MODEL_NAMES.get(info.distortion_model, info.distortion_model)
+    lens = ((), "plumb_bob") if rectified or not len(info.d) else (tuple(info.d), model)
+    camera = Camera(info.width, info.height, fx, fy, cx, cy, *lens)
+    if (roi := info.roi).width and roi.height:
+        camera = replace(camera, width=roi.width, height=roi.height, cx=cx - roi.x_offset, cy=cy - roi.y_offset)
+    return camera.resized(camera.width // max(info.binning_x, 1), camera.height // max(info.binning_y, 1))
 
 
 def read_calibration(path: Path, rectified: bool = False) -> Camera:

@@ -10,17 +10,17 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import check_size
-from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
-from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, Message, build, image_message, odometry_message
-from pursuit_nodes.recordings.pose_file import read_poses
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, OPTICAL_FRAME, Header
+from pursuit_nodes.interfaces import COMPRESSED_IMAGE, ODOMETRY, Message
+from pursuit_nodes.recordings.pose_file import odometry_fields, read_poses
 from pursuit_nodes.recordings.recording import Event, Recording
+from pursuit_nodes.recordings.typestore import build, image_message
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
 USUAL_FPS = 30.0
 VIDEO_SUFFIXES = (".mp4", ".mkv", ".avi", ".mov", ".webm")
-LONGEST_HOLE = 300  # failed reads in a row after which a video has ended
-LATEST_STAMP = 2**31 - 1
+LONGEST_HOLE_FRAMES = 300  # failed reads in a row after which a video has ended
+LATEST_STAMP_S = 2**31 - 1
 
 
 class Footage(Recording):
@@ -34,7 +34,7 @@ class Footage(Recording):
     def add_poses(self, path: Path) -> None:
         """With a pose for each picture, the pictures take the poses' times. Else the two must share a clock."""
         stamps, poses = read_poses(path)
-        if stamps[0] < 0 or stamps[-1] > LATEST_STAMP:
+        if stamps[0] < 0 or stamps[-1] > LATEST_STAMP_S:
             raise InputError(f"{path}: times must be seconds from 0 up, not {stamps[0]:g} to {stamps[-1]:g}")
         times = [_nanoseconds(stamp) for stamp in stamps]
         if len(times) == self.frame_count and self._stamps is None:
@@ -46,9 +46,10 @@ class Footage(Recording):
                 f"{first / NANOSECONDS:.2f} s; give times on that clock, or one pose for each picture"
             )
         self.sources["odom"] = str(path)
+        # Each comes one pose early, so that no picture has to wait for the pose after it.
         self._poses = [
-            Event("odom", time, odometry_message(Header(time, "odom"), OPTICAL_FRAME, pose))
-            for time, pose in zip(times, poses, strict=True)
+            Event("odom", early, build(ODOMETRY, **odometry_fields(Header(time, "odom"), OPTICAL_FRAME, pose)))
+            for early, time, pose in zip([times[0], *times], times, poses, strict=False)
         ]
 
     def events(self) -> Iterator[Event]:
@@ -85,7 +86,7 @@ class VideoFile(Footage):
         period = 1 / (self._fps or video.get(cv2.CAP_PROP_FPS) or USUAL_FPS)
         seconds, index, read, failures, damaged = -period, -1, 0, 0, False
         try:
-            while failures < LONGEST_HOLE:
+            while failures < LONGEST_HOLE_FRAMES:
                 if (frame := video.read()[1]) is None:
                     failures += 1
                     continue

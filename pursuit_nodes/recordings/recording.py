@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pursuit_nodes.geometry.frame_info import NANOSECONDS
-from pursuit_nodes.messages.types import Message
+from pursuit_nodes.interfaces import Message
 
 
 @dataclass(frozen=True)

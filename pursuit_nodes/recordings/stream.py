@@ -7,14 +7,13 @@ from collections.abc import Iterator
 
 import cv2
 
-from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.messages.camera_feed import OPTICAL_FRAME
-from pursuit_nodes.messages.types import image_message
+from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME, Header
 from pursuit_nodes.recordings.recording import Event, Recording
+from pursuit_nodes.recordings.typestore import image_message
 
 OPEN_TIMEOUT_MS = 8000  # FFmpeg listens to a stream for some seconds before it knows the format
 READ_TIMEOUT_MS = 2000
-RETRY_SECONDS = 0.5
+RETRY_S = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +42,7 @@ class Stream(Recording):
             if not told:
                 log.warning("%s gives no pictures; reconnecting until it does", self.sources["image"])
             told = True
-            time.sleep(RETRY_SECONDS)
+            time.sleep(RETRY_S)
 
     def _open(self) -> cv2.VideoCapture:
         if self._address.startswith("/dev/"):

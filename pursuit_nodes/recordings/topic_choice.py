@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from itertools import takewhile
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.messages.motion_feed import MOTION_TOPICS, POSE_TOPICS
-from pursuit_nodes.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, MOTION_TOPICS, POSE_TOPICS
 from pursuit_nodes.recordings.bag_files import Topic
 from pursuit_nodes.settings import check_names
 

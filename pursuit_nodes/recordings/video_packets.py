@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import av
 
-from pursuit_nodes.frames import MAX_SIDE
+from pursuit_nodes.frames import MAX_SIDE_PX
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.messages.types import image_message
 from pursuit_nodes.recordings.recording import Event
+from pursuit_nodes.recordings.typestore import image_message
 
-LONGEST_REORDER = 64
+LONGEST_REORDER_FRAMES = 64
 
 
 class PacketDecoder:
@@ -18,7 +18,7 @@ class PacketDecoder:
 
     def __init__(self, codec: str) -> None:
         self._context = av.CodecContext.create(codec, "r")
-        self._context.options = {"max_pixels": str(MAX_SIDE**2)}
+        self._context.options = {"max_pixels": str(MAX_SIDE_PX**2)}
         self._waiting: dict[int, tuple[int, Header]] = {}
         self._count = 0
 
@@ -29,7 +29,7 @@ class PacketDecoder:
         packet = av.Packet(bytes(event.message.data))
         packet.pts = self._count = self._count + 1
         self._waiting[self._count] = event.nanoseconds, Header.of(message)
-        self._waiting.pop(self._count - LONGEST_REORDER, None)
+        self._waiting.pop(self._count - LONGEST_REORDER_FRAMES, None)
         return self._pictures(packet) if packet.size else iter(())
 
     def flush(self) -> Iterator[Event]:

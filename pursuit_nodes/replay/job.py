@@ -19,7 +19,7 @@ from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
 from pursuit_nodes.replay.files import NAMES, SUMMARY, ReplayFiles
 from pursuit_nodes.replay.stages import ReplayPipeline
-from pursuit_nodes.replay.summary import Tally
+from pursuit_nodes.replay.summary import Summary
 from pursuit_nodes.weights import write_atomically
 
 
@@ -59,7 +59,7 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
         if recording.live:
             raise InputError("replay needs a recording; for a live camera use `pursuit play` and `pursuit run`")
         output = OutputFolder(out, NAMES, overwrite, (Path(source), *options.inputs))
-        pipeline, tally = ReplayPipeline(recording, options.values, options.target), Tally()
+        pipeline, counts = ReplayPipeline(recording, options.values, options.target), Summary()
         main_thread = threading.current_thread() is threading.main_thread()
         interrupted = reading.enter_context(deferred_interrupt()) if main_thread else threading.Event()
         results = reading.enter_context(closing(pipeline.results(side_by_side=alone)))
@@ -76,17 +76,17 @@ def replay(source: str, out: Path, options: ReplayOptions, overwrite: bool, alon
                 bar = tqdm(frames, total=recording.frame_count, unit="frame", leave=False, disable=not alone or None)
                 for result in open_files.enter_context(bar):
                     files.write(result)
-                    tally.add(result)
+                    counts.add(result)
                     if interrupted.is_set():
                         break
             summary |= {
                 "complete": not interrupted.is_set(),
                 "topics": recording.sources,
-                **tally.summary(*pipeline.cpu_seconds()),
+                **counts.summary(*pipeline.cpu_seconds()),
                 "skipped_frames": pipeline.frames.skipped,
-                "calibrated": pipeline.frames.camera.calibrated,
+                "calibrated": pipeline.frames.lens.calibration is not None,
                 "remarks": recording.remarks,
-                "ms_per_frame": round(1e3 * (time.perf_counter() - started) / max(tally.frames - 1, 1), 2),
+                "ms_per_frame": round(1e3 * (time.perf_counter() - started) / max(counts.frames - 1, 1), 2),
                 "wall_s": round(time.perf_counter() - began, 2),
             }
             _write_summary(output.path, summary | {"output_marks": output_marks(output.path, summary)})

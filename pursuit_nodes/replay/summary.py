@@ -10,7 +10,7 @@ from pursuit_nodes.geometry.frame_info import NANOSECONDS
 from pursuit_nodes.replay.stages import FrameResult
 
 
-class Tally:
+class Summary:
     """Its memory does not grow with the frames."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.frames import checked_frame
-from pursuit_nodes.settings import check_names
+from pursuit_nodes.settings import ModelSettings, check_names
 from pursuit_nodes.tracking.boxes import checked_numbers
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
@@ -15,14 +15,11 @@ from pursuit_nodes.tracking.motion_encoder import MotionEncoder
 from pursuit_nodes.tracking.settings import TrackerSettings
 
 
-class Tracker:
-    """Follows one target. Frames are uint8, BGR or grey; stamps are seconds; `settings` are TrackerSettings'."""
+class TrackingPipeline:
+    """The Python API and `pursuit replay` run it whole; each tracking node runs one stage."""
 
-    def __init__(self, preset: str = "default", **settings: Any) -> None:
-        check_names(settings, (field.name for field in fields(TrackerSettings)))
-        self.settings = TrackerSettings(preset=preset, **settings)
-        self._encoder = MotionEncoder(self.settings)
-        self._generator = GazeGenerator(self.settings)
+    def __init__(self, encoder: ModelSettings, generator: TrackerSettings) -> None:
+        self._encoder, self._generator = MotionEncoder(encoder), GazeGenerator(generator)
 
     def start(self, frame: np.ndarray, box: Sequence[float], stamp: float = 0.0) -> Gaze:
         """Follow what lies in `box` (x, y, w, h), in place of any earlier target."""
@@ -41,3 +38,12 @@ class Tracker:
 
     def release(self) -> None:
         self._generator.release()
+
+
+class Tracker(TrackingPipeline):
+    """Follows one target. Frames are uint8, BGR or grey; stamps are seconds; `settings` are TrackerSettings'."""
+
+    def __init__(self, preset: str = "default", **settings: Any) -> None:
+        check_names(settings, (field.name for field in fields(TrackerSettings)))
+        self.settings = TrackerSettings(preset=preset, **settings)
+        super().__init__(self.settings, self.settings)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from commander_bench import Bench
 
-from pursuit_nodes.control.velocity_joint import MARGIN_RAD
 from pursuit_nodes.control.joint import CREEP_RAD_S, Fault
 from pursuit_nodes.control.position_joint import MAX_LEAD_RAD
+from pursuit_nodes.control.velocity_joint import MARGIN_RAD
 
 MODES = pytest.mark.parametrize("mode", ["position", "velocity"])
 

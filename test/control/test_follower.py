@@ -10,9 +10,9 @@ from rigs.rig import Rig
 from scipy.spatial.transform import Rotation
 
 from pursuit_nodes.control.commander import Commander
-from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.control.following.follower import ERROR_GAIN, SLIP_GAIN, Follower, joint_offset
 from pursuit_nodes.control.limits import GazeLimits
+from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.sim.head import SimulatedHead
 from pursuit_nodes.tracking.gaze import Gaze

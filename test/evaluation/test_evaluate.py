@@ -13,7 +13,8 @@ from pursuit_nodes.evaluation.depth_scores import depth_errors
 from pursuit_nodes.evaluation.tracking_scores import tracking_scores
 from pursuit_nodes.evaluation.true_depth import labelled_frames
 from pursuit_nodes.geometry.poses import to_quaternion
-from pursuit_nodes.messages.types import IMAGE, build, image_message
+from pursuit_nodes.interfaces import IMAGE
+from pursuit_nodes.recordings.typestore import build, image_message
 
 WALL = Wall()
 COUNT = 14

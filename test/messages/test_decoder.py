@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scenes import texture
 
 from pursuit_nodes import InputError
+from pursuit_nodes.interfaces import COMPRESSED_IMAGE, IMAGE
 from pursuit_nodes.messages.decoder import ImageDecoder
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, IMAGE, build
+from pursuit_nodes.recordings.typestore import build
 
 SEEDED = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 ORDERS = {"bgr": [0, 1, 2], "rgb": [2, 1, 0], "bgra": [0, 1, 2, 3], "rgba": [2, 1, 0, 3]}

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scenes import info_message, odometry_message, tf_message
 from scipy.spatial.transform import Rotation
 
 from pursuit_nodes import Camera, InputError
@@ -11,12 +12,14 @@ from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid, turned
-from pursuit_nodes.messages.camera_feed import CameraFeed, CameraSettings
-from pursuit_nodes.messages.camera_info import camera_from_info, info_message
-from pursuit_nodes.messages.motion_feed import MOTION_TOPICS, MotionFeed
+from pursuit_nodes.interfaces import JOINT_STATE, MOTION_TOPICS, xyz
+from pursuit_nodes.messages.camera_feed import CameraFeed
+from pursuit_nodes.messages.lens import CameraSettings
+from pursuit_nodes.messages.motion_feed import MotionFeed
 from pursuit_nodes.messages.pairing import Pairing
-from pursuit_nodes.messages.types import JOINT_STATE, build, image_message, odometry_message, tf_message, xyz
+from pursuit_nodes.recordings.calibration import camera_from_info
 from pursuit_nodes.recordings.recording import Event
+from pursuit_nodes.recordings.typestore import build, image_message
 
 CAMERA = Camera(640, 480, 500, 510, 330, 250, (-0.2, 0.05, 0, 0, 0))
 GREYS = count()

@@ -12,7 +12,7 @@ from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid
 from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult, depth_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, GazeResult, box_from, gaze_outputs
 from pursuit_nodes.messages.pictures import depth_picture, motion_picture
-from pursuit_nodes.messages.types import TYPES, serialise
+from pursuit_nodes.recordings.typestore import TYPES, serialise
 from pursuit_nodes.tracking.gaze import Gaze
 
 CAMERA = Camera.from_field_of_view(320, 240, 90)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from pursuit_scenes import backdrop
 from rigs.panorama import Panorama
+from scenes import info_message
 
 from pursuit_nodes import Camera
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.messages.camera_info import info_message
-from pursuit_nodes.messages.types import CAMERA_INFO, IMAGE, JOINT_STATE, build, image_message
+from pursuit_nodes.interfaces import CAMERA_INFO, IMAGE, JOINT_STATE
 from pursuit_nodes.parameters import read_parameter_file, values_for
+from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
 from pursuit_nodes.tracking.rbms import load_rbms
 

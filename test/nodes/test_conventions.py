@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import FRAME, Wall, pixels, texture
+from scenes import FRAME, Wall, pixels, texture, tf_message
 
-from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.interfaces import CAMERA_INFO, DIAGNOSTICS, IMAGE, TF_MESSAGE, xyz
 from pursuit_nodes.messages.gaze import BOX, box_from
-from pursuit_nodes.messages.types import CAMERA_INFO, IMAGE, TF_MESSAGE, build, image_message, tf_message, xyz
+from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.stages import PIPELINES, STAGES
 
 qos = pytest.importorskip("rclpy.qos", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
@@ -114,7 +114,7 @@ def two_balls(index):
 
 
 def test_every_way_to_choose_a_target(graph):
-    from pursuit_nodes.nodes.wiring import installed
+    from pursuit_nodes.nodes.conversions import installed
 
     graph.start("pursuit", "run", "--only", "pursuit", overlay_width=320, field_of_view=90)
     graph.ready(*PIPELINES["pursuit"])

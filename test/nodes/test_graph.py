@@ -8,8 +8,8 @@ from scenes import Wall, pixels
 
 from pursuit_nodes import DepthEstimator, Tracker
 from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.interfaces import IMAGE
 from pursuit_nodes.messages.gaze import BOX, box_from
-from pursuit_nodes.messages.types import IMAGE
 from pursuit_nodes.stages import PIPELINES, STAGES
 
 TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
@@ -25,7 +25,7 @@ def start_all(graph, processes, **parameters):
 
 @pytest.mark.parametrize(("processes", "preset", "frames"), [(6, "default", 10), (1, "default", 10), (6, "paper", 22)])
 def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, frames):
-    from pursuit_nodes.nodes.wiring import ros_type
+    from pursuit_nodes.nodes.conversions import ros_type
 
     start_all(graph, processes, preset=preset, target=list(WALL.box))
     boxes, depths = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth/image")

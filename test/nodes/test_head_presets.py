@@ -12,10 +12,10 @@ from head_presets import PRESETS, preset_head
 from std_srvs.srv import SetBool
 
 from pursuit_nodes.control.gimbal import STATUS
-from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.interfaces import DIAGNOSTICS, JOINT_STATE
 from pursuit_nodes.messages.gaze import STATE
-from pursuit_nodes.messages.types import JOINT_STATE, build
-from pursuit_nodes.nodes.wiring import installed, ros_type
+from pursuit_nodes.nodes.conversions import installed, ros_type
+from pursuit_nodes.recordings.typestore import build
 
 NODE = "pan_tilt_commander"
 LEFT, UP = 0.5, 0.25  # rad/s

@@ -8,12 +8,12 @@ import time
 
 import numpy as np
 import pytest
-from scenes import Wall, pixels
+from scenes import Wall, odometry_message, pixels
 
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.messages.diagnostics import DIAGNOSTICS
+from pursuit_nodes.interfaces import DIAGNOSTICS, IMAGE
 from pursuit_nodes.messages.gaze import BOX, STATE
-from pursuit_nodes.messages.types import IMAGE, build, image_message, odometry_message, serialise
+from pursuit_nodes.recordings.typestore import build, image_message, serialise
 from pursuit_nodes.stages import PIPELINES, STAGES
 
 SetBool = pytest.importorskip("std_srvs.srv").SetBool

@@ -5,8 +5,9 @@ import threading
 import pytest
 from scenes import Wall
 
+from pursuit_nodes.interfaces import IMAGE
 from pursuit_nodes.messages.gaze import BOX
-from pursuit_nodes.messages.types import IMAGE, build
+from pursuit_nodes.recordings.typestore import build
 from pursuit_nodes.stages import STAGES
 
 pytest.importorskip("rclpy")

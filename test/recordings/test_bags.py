@@ -12,9 +12,10 @@ from scenes import Wall
 
 from pursuit_nodes import InputError
 from pursuit_nodes.geometry.frame_info import Header
+from pursuit_nodes.interfaces import COMPRESSED_IMAGE, IMAGE
 from pursuit_nodes.messages.decoder import ImageDecoder
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, IMAGE, TYPES, build, serialise
 from pursuit_nodes.recordings.opening import open_recording
+from pursuit_nodes.recordings.typestore import TYPES, build, serialise
 
 WALL = Wall()
 

@@ -14,8 +14,9 @@ from scenes import Wall, pixels, read_bag
 from pursuit_nodes import DepthEstimator, Tracker
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, build, image_message
+from pursuit_nodes.interfaces import COMPRESSED_IMAGE
 from pursuit_nodes.recordings.opening import open_recording
+from pursuit_nodes.recordings.typestore import build, image_message
 
 WALL = Wall()
 TARGET = ",".join(map(str, WALL.box))

@@ -16,7 +16,7 @@ from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.evaluation.true_depth import labelled_frames
-from pursuit_nodes.messages.types import image_message
+from pursuit_nodes.recordings.typestore import image_message
 from pursuit_nodes.training.adaptation import tuning
 from pursuit_nodes.training.adaptation.lessons import energies_of, lessons_of
 from pursuit_nodes.training.adaptation.stretches import LENGTH, choose_stretches

@@ -10,9 +10,7 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.joints import JointSettings
-from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.messages.camera_feed import CameraSettings
+from pursuit_nodes.messages.pairing import PairingSettings
 from pursuit_nodes.messages.pictures import shrunk
 from pursuit_nodes.messages.posed_frames import PosedFrame, PosedFrames
 from pursuit_nodes.recordings.opening import open_recording
@@ -33,7 +31,7 @@ class Film:
 def shots_of(path: Path, most: int) -> Iterator[PosedFrame]:
     """The first frames of a video, bag or folder of images. There is at least one."""
     with open_recording(str(path)) as recording:
-        yield from islice(PosedFrames(recording, CameraSettings(), MountSettings(), JointSettings()), most)
+        yield from islice(PosedFrames(recording, PairingSettings()), most)
 
 
 def read_film(path: Path, widest: int, least_frames: int) -> Film:

@@ -11,9 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.nodes.wiring import overrides
 from pursuit_nodes.parameters import (
-    FIXED_AT_START,
     NODE_SETTINGS,
     S,
     TargetSettings,
@@ -24,12 +22,17 @@ from pursuit_nodes.parameters import (
 from pursuit_nodes.settings import Settings
 
 
+def overrides(node: Node) -> dict[str, Any]:
+    """The parameter values that the node was started with, declared or not."""
+    return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+
+
 class DeclaredSettings:
     """`apply` is told which classes of settings have changed. It may refuse by raising InputError."""
 
     def __init__(self, node: Node, stage: str, apply: Callable[[set[type[Settings]]], None]) -> None:
         given = overrides(node)
-        check_parameter_names(given)
+        check_parameter_names(given, shared=True)
         self._values = {name: _plain(value) for name, value in given.items()}
         self._kinds, self._apply = NODE_SETTINGS[stage], apply
         self._settings = self._built(self._values)
@@ -72,7 +75,7 @@ def _descriptor(entry: Field) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         description=entry.metadata["description"],
         additional_constraints=", ".join(choices),
-        read_only=entry.name in FIXED_AT_START,
+        read_only=entry.metadata["fixed"],
         dynamic_typing=isinstance(entry.default, float | tuple),  # so that 30 is as good as 30.0
     )
     if math.isfinite(high - low):

@@ -4,8 +4,9 @@ from scenes import Wall
 
 from pursuit_nodes import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.messages.types import COMPRESSED_IMAGE, TYPES, serialise
-from pursuit_nodes.nodes.packets import Packet, pack, unpack
+from pursuit_nodes.interfaces import COMPRESSED_IMAGE
+from pursuit_nodes.messages.packets import Packet, pack, unpack
+from pursuit_nodes.recordings.typestore import TYPES, serialise
 
 WALL = Wall()
 SHOT = FrameInfo(WALL.header(3), 1.5, 2.5, WALL.camera)

@@ -1,0 +1,47 @@
+"""The depth pipeline. The Python API and `pursuit replay` run it whole; each depth node runs one stage."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from pursuit_nodes.depth.dbn import DepthDbn
+from pursuit_nodes.depth.motion_energy import MotionEnergy
+from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
+from pursuit_nodes.depth.smoother import MrfSmoother
+from pursuit_nodes.geometry.frame_info import FrameInfo
+from pursuit_nodes.geometry.navigation import NavState
+from pursuit_nodes.packet import Packet
+from pursuit_nodes.settings import NetworkSettings
+
+LONGEST_LAG_FRAMES = 32  # by which a preset may answer late
+
+
+class EnergyStage:
+    """Motion energy that starts afresh when the camera changes, and knows which frame each result describes."""
+
+    def __init__(self, settings: EnergySettings) -> None:
+        self._settings = settings
+        self._recent: deque[tuple[FrameInfo, NavState]] = deque(maxlen=LONGEST_LAG_FRAMES)
+        self._described: FrameInfo | None = None
+
+    def update(self, frame: np.ndarray, info: FrameInfo, nav: NavState) -> Packet:
+        if not self._recent or info.camera != self._recent[-1][0].camera:
+            self._energy = MotionEnergy(info.camera, self._settings)
+        energy = self._energy.update(frame, info.stamp, nav.pose, speed=nav.speed, attitude=nav.attitude)
+        self._recent.append((info, nav))
+        info, nav = next((pair for pair in reversed(self._recent) if pair[0].stamp == energy.stamp), (info, nav))
+        repeats, self._described = info is self._described, info
+        return Packet(info, energy, nav, repeats)
+
+
+class DepthPipeline:
+    """`measure` and `estimate` may work on two frames at once, on two threads."""
+
+    def __init__(self, energy: EnergySettings, dbn: NetworkSettings, smoother: SmootherSettings) -> None:
+        self.measure = EnergyStage(energy).update
+        self._dbn, self._smoother = DepthDbn(dbn), MrfSmoother(smoother)
+
+    def estimate(self, energy: Packet) -> Packet:
+        """From what `measure` gave, to a DepthMap."""
+        return replace(energy, content=self._smoother.update(self._dbn.update(energy.content)))
