@@ -42,7 +42,7 @@ setup(
         "sim": SIM,
         "train": ["torch>=2.9,<3", "onnx>=1.14", "matplotlib>=3.5", *SIM],
         "cluster": ["distributed>=2023.1"],
-        "test": ["pytest", "pytest-rerunfailures", "hypothesis", "psutil"],
+        "test": ["pytest", "hypothesis", "psutil"],
     },
     entry_points={
         "console_scripts": [

@@ -52,7 +52,7 @@ NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "babbler": (CameraSettings,),
 }
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
-MISSPELT_RATIO = 0.91  # a name that is this like one of ours is taken for a slip of the pen
+MISSPELT_RATIO = 0.91  # a name that is this like one of ours is taken for a typing error
 
 
 def fields_of(*nodes: str) -> dict[str, Field]:
@@ -62,9 +62,9 @@ def fields_of(*nodes: str) -> dict[str, Field]:
     }
 
 
-def check_parameter_names(names: Iterable[str], shared: bool = False) -> None:
-    """Refuse a name that none of our nodes has. One that is `shared` with other packages, only if it is misspelt."""
-    known = fields_of()
+def check_parameter_names(names: Iterable[str], nodes: Sequence[str] = (), shared: bool = False) -> None:
+    """Refuse a name that none of `nodes` has. One that is `shared` with other packages, only if it is misspelt."""
+    known = fields_of(*nodes)
     for name in names:
         if name in known or name.split(".")[0] in ROS_OWN:
             continue
@@ -127,7 +127,8 @@ def _check_section(name: str, values: Mapping[str, Any], nodes: Sequence[str]) -
         check_parameter_names(values, shared=True)
         check_values(values, *nodes)
     elif name in nodes:
-        check_parameter_names(values)
+        pipeline = next((stages for stages in PIPELINES.values() if name in stages), [name])
+        check_parameter_names(values, pipeline)
         check_values(values, name)
         for unused in values.keys() & fields_of().keys() - fields_of(name).keys():
             _warn_once(f"{name} does not use {unused}; see docs/nodes.md for the node that does")

@@ -33,14 +33,6 @@ def pytest_runtest_makereport(item):
     skip_if_optional((yield).get_result(), item.nodeid)
 
 
-def pytest_collection_modifyitems(config, items):
-    """DDS discovery is not ours to control, so a test over it may be tried twice. The summary names any that was."""
-    if config.pluginmanager.hasplugin("rerunfailures"):
-        for item in items:
-            if "graph" in getattr(item, "fixturenames", ()):
-                item.add_marker(pytest.mark.flaky(reruns=1))
-
-
 @pytest.fixture(scope="session")
 def shared_data():
     if not (SHARED / "data").is_dir():

@@ -9,7 +9,9 @@ import sys
 import threading
 import time
 
+import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -22,7 +24,7 @@ from pursuit_nodes.nodes.process import PROFILE_VARIABLES, confine_to_this_machi
 from pursuit_nodes.recordings.typestore import serialise
 
 # Generous, since the first start compiles and the machine may be busy. No test asserts a speed.
-START_SECONDS, PATIENCE = 240, 30
+START_TIMEOUT_S, TIMEOUT_S = 240, 30
 DOMAINS = itertools.cycle(range(20, 60))
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
@@ -49,6 +51,29 @@ def claim_domain():
     raise RuntimeError("every test domain is in use")
 
 
+class CommanderClock:
+    """The steady clock of every commander that `graph` starts from now on. It moves only by `advance`."""
+
+    SITE = """
+import mmap, struct, sys, time
+with open({path!r}) as file:
+    shared = mmap.mmap(file.fileno(), 8, access=mmap.ACCESS_READ)
+def monotonic(real=time.monotonic):
+    ours = sys._getframe(1).f_globals["__name__"].endswith("pan_tilt_commander")
+    return struct.unpack("d", shared)[0] if ours else real()
+time.monotonic = monotonic
+"""
+
+    def __init__(self, graph):
+        path = graph.folder / "clock"
+        self._seconds = np.memmap(path, float, "w+", shape=1)
+        (graph.folder / "sitecustomize.py").write_text(self.SITE.format(path=str(path)))
+        graph.environment["PYTHONPATH"] = os.pathsep.join([str(graph.folder), *sys.path])
+
+    def advance(self, seconds):
+        self._seconds += seconds
+
+
 class Heard(list):
     """The messages of one topic; `times` holds when each came, on the steady clock."""
 
@@ -67,7 +92,7 @@ class Graph:
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(folder)}
         for name in PROFILE_VARIABLES:  # the nodes must find the profile themselves
             self.environment.pop(name, None)
-        self._processes, self._publishers = [], {}
+        self._processes, self._publishers, self._clients = [], {}, {}
 
     def __enter__(self):
         self._context = rclpy.Context()
@@ -126,12 +151,12 @@ class Graph:
         """Wait until these nodes have finished starting."""
         for name in nodes:
             client = self.node.create_client(Trigger, f"{name}/reset")
-            self.until(client.service_is_ready, f"{name} to start", START_SECONDS, self._check_none_failed)
+            self.until(client.service_is_ready, f"{name} to start", START_TIMEOUT_S, self._check_none_failed)
 
     def _check_none_failed(self):
         assert not [process for process in self._processes if (process.poll() or 0) > 0]
 
-    def until(self, condition, what="", seconds=PATIENCE, meanwhile=None, period=0.01):
+    def until(self, condition, what="", seconds=TIMEOUT_S, meanwhile=None, period=0.01):
         """Wait for `condition()`, calling `meanwhile()` each `period`."""
         deadline = time.monotonic() + seconds
         while not (result := condition()):
@@ -141,9 +166,21 @@ class Graph:
             time.sleep(period)
         return result
 
-    @staticmethod
-    def settle(seconds=1.0):
-        """Discovery is two-sided, and only our side can be asked."""
+    def discovered(self, *nodes):
+        """Wait until these nodes know of all our subscriptions and clients.
+
+        Only our own side of discovery can be asked. But announcements arrive in order, so a node that has answered a
+        new subscription has heard of the earlier ones.
+        """
+        heard = set()
+        subscription = self.node.create_subscription(
+            DiagnosticArray, "/diagnostics", lambda report: heard.add(report.status[0].name), 50
+        )
+        self.until(lambda: heard >= {name.lstrip("/") for name in nodes}, f"{nodes} to discover us")
+        subscription.callback = lambda _: None
+
+    def watch(self, seconds):
+        """Give something that must not happen the time to happen."""
         time.sleep(seconds)
 
     def listen(self, kind, topic, matched=True):
@@ -160,15 +197,17 @@ class Graph:
         return publisher
 
     def publish(self, topic, message, subscribers=1):
-        """`message` is from `cdr.build`. The first one on a topic waits for a subscriber."""
+        """`message` is from `typestore.build`. The first one on a topic waits for a subscriber."""
         if topic not in self._publishers:
             self.advertise(message.__msgtype__, topic, subscribers)
         self._publishers[topic].publish(serialise(message))
 
     def call(self, kind, service, **fields):
-        client = self.node.create_client(kind, service)
-        self.until(client.service_is_ready, service)
-        answer = client.call_async(kind.Request(**fields))
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.discovered(service.rpartition("/")[0])  # or the answer could be lost
+        self.until(self._clients[service].service_is_ready, service)
+        answer = self._clients[service].call_async(kind.Request(**fields))
         self.until(answer.done, f"an answer from {service}")
         return answer.result()
 

@@ -15,8 +15,8 @@ MANAGER = yaml.safe_load(CONFIG.read_text(encoding="utf-8"))["Visualization Mana
 OUTPUTS = [*gaze_outputs(GazeOutputSettings()), *depth_outputs(DepthOutputSettings()), *ENERGY_OUTPUTS]
 
 
-def test_the_displays_are_the_outputs_made_for_show():
-    kinds = {output.topic: output.kind for output in OUTPUTS if output.for_show} | {"sim/head": MARKERS}
+def test_the_displays_are_the_outputs_built_on_demand():
+    kinds = {output.topic: output.kind for output in OUTPUTS if output.on_demand} | {"sim/head": MARKERS}
     shown = {each["Topic"]["Value"]: each["Class"] for each in MANAGER["Displays"] if "Topic" in each}
     # Each of these displays is named after the message that it shows.
     assert shown == {topic: f"rviz_default_plugins/{kind.split('/')[-1]}" for topic, kind in kinds.items()}

@@ -11,12 +11,12 @@ import numpy as np
 
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.paper.filters import WARMING_UP
+from pursuit_nodes.depth.pipeline import LONGEST_LAG_FRAMES
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation.depth_scores import FARTHEST, NEAREST, depth_errors
 from pursuit_nodes.evaluation.true_depth import LabelledFrame
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.messages.energy import LONGEST_LAG
 from pursuit_nodes.messages.pictures import shrunk
 
 WARM_UP = 5
@@ -60,7 +60,7 @@ def run_estimator(
         if not warming and labelled.posed.number >= WARM_UP:
             seconds.append(time.perf_counter() - began)
         recent[info.stamp] = labelled
-        if len(recent) > LONGEST_LAG:
+        if len(recent) > LONGEST_LAG_FRAMES:
             del recent[next(iter(recent))]
         described = recent.pop(found.stamp, None)
         if described is None or described.truth is None or described.posed.number < WARM_UP or warming:

@@ -5,13 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from commander_bench import Bench
 from head_presets import PRESETS, ROOT, preset_head
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pursuit_nodes.control.commander import STEP_PERIOD_S, Commander, HeadCommand
 from pursuit_nodes.control.drivers import RightOfWay
-from pursuit_nodes.control.gimbal import reported_angles
+from pursuit_nodes.control.gimbal import other_owner, reported_angles
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import Header
 
@@ -28,10 +29,10 @@ def sent(name, **changes):
     """The message after 0.4 s of a gaze that turns left and up."""
     head = preset_head(name, **changes)
     commander = Commander(head.joints)
-    if not head.joints.starts_at_home:
-        commander.observe_head(0.0, *START)
     commands = []
     for now in np.arange(20) * STEP_PERIOD_S:
+        if not head.joints.starts_at_home:
+            commander.observe_head(now, *START)
         commander.observe_rate(now, LEFT, -UP)
         commands.append(commander.step(now))
     return head.fields([command for command in commands if command][-1], NOW)
@@ -139,7 +140,27 @@ def test_gimbal_reports_are_read_even_straight_down(angles, flags):
 
 @pytest.mark.parametrize(("yaw", "flags"), [(1.0, 16), (1.0, 64), (math.nan, 0)])
 def test_a_yaw_from_north_or_unknown_is_not_taken_for_the_joint(yaw, flags):
-    assert reported_angles(gimbal_status(yaw, 0.0, flags)) is None
+    assert np.isnan(reported_angles(gimbal_status(yaw, 0.0, flags))).all()
+
+
+def test_a_px4_servos_yaw_is_used_once_the_user_has_said_that_it_counts_from_the_nose():
+    assert reported_angles(gimbal_status(0.7, 0.2, 2 + 4 + 8 + 16), from_nose=True) == pytest.approx((0.7, 0.2))
+
+
+@pytest.mark.parametrize(("component", "words"), [(0, ""), (191, ""), (1, "the pilot"), (190, "component 255/190")])
+def test_whoever_has_taken_the_gimbal_is_named(component, words):
+    owner = other_owner(SimpleNamespace(sysid_primary=255, compid_primary=component), 191)
+    assert words in owner
+    assert bool(owner) == bool(words)
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_takes_a_lower_speed_limit_at_once(name):
+    head = preset_head(name)
+    bench = Bench(start=START, **vars(head.joints))
+    assert max(map(abs, bench.run(0.4, (LEFT, 0))[-1].velocities)) == LEFT
+    bench.commander.configure(preset_head(name, max_speed=0.1).joints)
+    assert max(map(abs, bench.run(0.02, (LEFT, 0))[0].velocities)) == 0.1
 
 
 def test_the_pilot_has_the_topic_without_a_target():

@@ -16,7 +16,7 @@ from pursuit_nodes.interfaces import JOINT_STATE, MOTION_TOPICS, xyz
 from pursuit_nodes.messages.camera_feed import CameraFeed
 from pursuit_nodes.messages.lens import CameraSettings
 from pursuit_nodes.messages.motion_feed import MotionFeed
-from pursuit_nodes.messages.pairing import Pairing
+from pursuit_nodes.messages.pairing import Pairing, PairingSettings
 from pursuit_nodes.recordings.calibration import camera_from_info
 from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.recordings.typestore import build, image_message
@@ -78,7 +78,7 @@ def test_the_latest_info_serves_images_of_any_stamp_and_size():
     camera = CameraFeed(CameraSettings(field_of_view=90), "image")
     assert camera.read(image(1), 1)[1].camera.fx == pytest.approx(320)
     assert "field_of_view = 90" in camera.remarks[0]
-    camera.observe_info(info_message(header(99), CAMERA))
+    camera.lens.observe_info(info_message(header(99), CAMERA))
     small = camera.read(image(2, (120, 320)), 2)[1].camera
     assert (small.fx, small.fy, small.cx) == (250, 127.5, 164.75)
     assert "field_of_view" not in str(camera.remarks)
@@ -86,7 +86,7 @@ def test_the_latest_info_serves_images_of_any_stamp_and_size():
 
 def test_rectified_images_are_not_undistorted_twice():
     camera = CameraFeed(CameraSettings(), "/cam/image_rect_color")
-    camera.observe_info(info_message(header(0), CAMERA))
+    camera.lens.observe_info(info_message(header(0), CAMERA))
     assert not camera.read(image(1), 1)[1].camera.distorted
 
 
@@ -198,7 +198,7 @@ def test_two_pose_topics_are_not_mixed():
 
 
 def test_a_picture_waits_for_the_pose_after_it_but_not_for_ever():
-    pairing = Pairing(CameraFeed(CameraSettings(), "image"), feed(), patience=0.5)
+    pairing = Pairing(PairingSettings(pose_timeout=0.5), "image")
     pairing.expect(["odom"])
 
     def due(topic, seconds):
@@ -219,7 +219,7 @@ def test_a_frozen_camera_gives_no_pictures():
 
 
 def test_another_shape_and_another_clock_are_remarked_on():
-    pairing = Pairing(CameraFeed(CameraSettings(), "image"), feed(), patience=0.5)
+    pairing = Pairing(PairingSettings(pose_timeout=0.5), "image")
     pairing.observe(Event("camera_info", 0, info_message(header(0), CAMERA)))
     pairing.observe(Event("odom", 0, odometry_message(header(500), "base", NORTH)))
     pairing.read(Event("image", 0, image(10, (360, 640))))

@@ -12,7 +12,7 @@ from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid
 from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult, depth_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, GazeResult, box_from, gaze_outputs
 from pursuit_nodes.messages.pictures import depth_picture, motion_picture
-from pursuit_nodes.recordings.typestore import TYPES, serialise
+from pursuit_nodes.recordings.typestore import TYPES, build, serialise
 from pursuit_nodes.tracking.gaze import Gaze
 
 CAMERA = Camera.from_field_of_view(320, 240, 90)
@@ -25,8 +25,12 @@ def info(frame="eye"):
 
 
 def built(outputs, result):
-    messages = {output.topic: (output.kind, output.message(result)) for output in outputs}
-    return {topic: TYPES.deserialize_cdr(serialise(m), kind) for topic, (kind, m) in messages.items() if m is not None}
+    messages = {output.topic: (output.kind, output.fields(result)) for output in outputs}
+    return {
+        topic: TYPES.deserialize_cdr(serialise(build(kind, **m)), kind)
+        for topic, (kind, m) in messages.items()
+        if m is not None
+    }
 
 
 def scene(metric=True, frame="eye", target=None):

@@ -1,37 +1,67 @@
+from dataclasses import fields, is_dataclass
+from typing import get_args, get_type_hints
+from zlib import crc32
+
 import numpy as np
 import pytest
 from scenes import Wall
 
 from pursuit_nodes import InputError
-from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.interfaces import COMPRESSED_IMAGE
-from pursuit_nodes.messages.packets import Packet, pack, unpack
-from pursuit_nodes.recordings.typestore import TYPES, serialise
+from pursuit_nodes.geometry.frame_info import FrameInfo
+from pursuit_nodes.messages.packets import CONTENTS, VERSION, packet_fields, packet_from
+from pursuit_nodes.packet import Packet
+from pursuit_nodes.recordings.typestore import TYPES, build, serialise
+from pursuit_nodes.tracking.packets import MotionCode
 
 WALL = Wall()
-SHOT = FrameInfo(WALL.header(3), 1.5, 2.5, WALL.camera)
+INFO = FrameInfo(WALL.header(3), 1.5, 2.5, WALL.camera)
+BYTES = "std_msgs/msg/UInt8MultiArray"
 
 
-def test_arrays_of_any_layout_come_back_exactly_in_a_valid_message():
+def sent(content):
+    return TYPES.deserialize_cdr(serialise(build(BYTES, **packet_fields(Packet(INFO, content)))), BYTES)
+
+
+def test_arrays_of_any_layout_come_back_exactly():
     rng = np.random.default_rng(0)
     frame, floats = rng.integers(0, 256, (721, 963, 3), np.uint8), rng.random((5, 7))
-    arrays = [frame[0, 0], floats.T, frame, floats.astype(np.float32)[::2], floats > 0.5, np.empty((0, 2))]
-    data = pack(Packet(SHOT, arrays))
-    message = TYPES.deserialize_cdr(data, COMPRESSED_IMAGE)
-    assert (serialise(message), Header.of(message)) == (data, SHOT.header)
-    back = unpack(data)
-    assert back.info == SHOT
-    for array, sent in zip(back.content, arrays, strict=True):
-        np.testing.assert_array_equal(array, sent)
-        assert array.dtype == sent.dtype
-        assert sent is frame or (array.flags.aligned and array.flags.writeable)  # as compiled kernels need
+    for code in (frame[0, 0], floats.T, floats.astype(np.float32)[::2], floats > 0.5, np.empty((0, 2))):
+        back = packet_from(sent(MotionCode(1.5, frame, 2, code, (0.5, 7.0))))
+        assert (back.info, back.content.centre) == (INFO, (0.5, 7.0))
+        np.testing.assert_array_equal(back.content.frame, frame)
+        np.testing.assert_array_equal(back.content.code, code)
+        assert back.content.code.dtype == code.dtype
+        assert back.content.code.flags.aligned  # as compiled kernels need
+        assert back.content.code.flags.writeable
+
+
+def test_a_packet_has_a_fixed_tag_and_names_no_class():
+    tag, outline = (dimension.label for dimension in sent(MotionCode(1.5, WALL.frame(0))).layout.dim)
+    assert tag == "pursuit_nodes/motion_code/1"
+    assert "MotionCode" not in outline
+
+
+def test_the_version_rises_when_the_fields_change():
+    def layout(hint):
+        kinds = filter(is_dataclass, (hint, *get_args(hint)))
+        return [(entry.name, layout(get_type_hints(kind)[entry.name])) for kind in kinds for entry in fields(kind)]
+
+    assert (VERSION, crc32(repr(list(map(layout, (Packet, *CONTENTS.values())))).encode())) == (1, 0)
 
 
 @pytest.mark.parametrize(
-    "outline", ["jpeg", "[1]", '{"class": "pathlib:Path", "fields": {}}', '{"array": [0, 8, "|O", [1]]}']
+    ("tag", "outline"),
+    [
+        ("pursuit_nodes/motion_code/0", None),
+        (None, "jpeg"),
+        (None, "[1]"),
+        (None, '{"info": {"class": "pathlib:Path"}}'),
+        (None, '{"info": null, "content": {"array": [0, 8, "|O", [1]]}}'),
+    ],
 )
-def test_what_is_no_packet_is_refused(outline):
-    message = WALL.compressed(0)
-    message.format = outline
+def test_what_is_no_packet_of_this_release_is_refused(tag, outline):
+    message = sent(MotionCode(1.5, WALL.frame(0)))
+    for dimension, label in zip(message.layout.dim, (tag, outline), strict=True):
+        dimension.label = label or dimension.label
     with pytest.raises(InputError, match="same release"):
-        unpack(serialise(message))
+        packet_from(message)

@@ -14,6 +14,8 @@ from pursuit_nodes.stages import PIPELINES, STAGES
 
 qos = pytest.importorskip("rclpy.qos", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
 
+from rcl_interfaces.srv import GetParameters, ListParameters  # noqa: E402
+
 WALL = Wall()
 
 
@@ -48,7 +50,7 @@ def test_qos_overrides(graph):
     graph.start("motion_energy", **overrides)
     graph.ready("motion_energy")
     graph.advertise(IMAGE, "image")
-    graph.settle()
+    graph.watch(1.0)  # for a new subscription to match the publisher
     ends = graph.node.get_subscriptions_info_by_topic("/image") + graph.node.get_publishers_info_by_topic(
         "/motion/image"
     )
@@ -106,6 +108,19 @@ def test_a_node_with_a_bad_parameter_says_so_and_ends(graph, parameters, cause):
     assert cause in line
 
 
+def test_a_file_shared_with_other_packages_does_not_prevent_the_start(graph, tmp_path):
+    (tmp_path / "robot.yaml").write_text(
+        "/**:\n  ros__parameters:\n    robot_name: rover\n    max_speed: 0.5\n"
+        "controller_server:\n  ros__parameters:\n    mode: fast\n    FollowPath: {max_vel_x: 0.26}\n"
+    )
+    graph.start("pursuit", "run", ros=["--params-file", tmp_path / "robot.yaml"], fleet="blue")
+    graph.ready(*STAGES)
+    (speed,) = graph.call(GetParameters, "pan_tilt_commander/get_parameters", names=["max_speed"]).values
+    assert speed.double_value == 0.5
+    assert "read-only" in graph.set_parameter("pan_tilt_commander", "mode", "velocity").reason
+    assert "max_speed" not in graph.call(ListParameters, "gaze_generator/list_parameters").result.names
+
+
 def two_balls(index):
     frame = np.full((480, 640, 3), 110, np.uint8) + texture(640, 480) // 16
     frame[100:140, 100:140] = texture(40, 40, 1) // 3 + (0, 0, 170)
@@ -120,8 +135,9 @@ def test_every_way_to_choose_a_target(graph):
     graph.ready(*PIPELINES["pursuit"])
     boxes, feed = graph.listen(BOX, "gaze/box"), feeder(graph, two_balls)
 
-    def follows(x, y):
+    def follows(x, y, again=lambda: None):
         def there():
+            again()
             box = box_from(boxes[-1])
             return box and (box[0] + box[2] / 2, box[1] + box[3] / 2) == pytest.approx((x, y), abs=6)
 
@@ -129,7 +145,6 @@ def test_every_way_to_choose_a_target(graph):
 
     def click(topic, message):
         graph.advertise(message.__msgtype__, topic)
-        graph.settle(0.3)
         graph.publish(topic, message)
 
     def point(frame, *position):
@@ -151,9 +166,7 @@ def test_every_way_to_choose_a_target(graph):
         shifted[0, 3] = 10
         graph.advertise(TF_MESSAGE, "/tf_static", durability=qos.DurabilityPolicy.TRANSIENT_LOCAL)
         graph.publish("/tf_static", tf_message(0, [("map", FRAME, shifted)]))
-        graph.settle()
-        graph.publish("/clicked_point", point("map", 8.75, -0.75, 2))
-        follows(120, 120)
+        follows(120, 120, lambda: graph.publish("/clicked_point", point("map", 8.75, -0.75, 2)))
 
 
 def test_a_latched_publisher_does_not_make_commands_latched(graph):
@@ -161,15 +174,15 @@ def test_a_latched_publisher_does_not_make_commands_latched(graph):
     graph.ready(*PIPELINES["pursuit"])
     region = "sensor_msgs/msg/RegionOfInterest"
     graph.advertise(region, "target", durability=qos.DurabilityPolicy.TRANSIENT_LOCAL)
-    graph.settle(1.5)
+    graph.watch(1.5)
     (subscription,) = graph.node.get_subscriptions_info_by_topic("/target")
     assert subscription.qos_profile.durability == qos.DurabilityPolicy.VOLATILE
 
 
 def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
     code = (
-        "from pursuit_nodes.cli.main import main; from pursuit_nodes.messages import depth, energy, gaze\n"
-        "for module, name in (depth, 'depth_picture'), (depth, '_cloud_message'), (energy, 'motion_picture'),"
+        "from pursuit_nodes.cli.main import main; from pursuit_nodes.messages import depth, gaze\n"
+        "for module, name in (depth, 'depth_picture'), (depth, '_cloud_fields'), (depth, 'motion_picture'),"
         "    (gaze, 'gaze_picture'):\n"
         "    real = getattr(module, name)\n"
         "    setattr(module, name, lambda *a, real=real, name=name: print('built', name, flush=True) or real(*a))\n"
@@ -182,7 +195,7 @@ def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
     assert "built" not in graph.log(process)
     clouds = graph.listen("sensor_msgs/msg/PointCloud2", "depth_relative/points")
     graph.until(lambda: clouds, **feed)
-    assert set(re.findall(r"built (\w+)", graph.log(process))) == {"_cloud_message"}
+    assert set(re.findall(r"built (\w+)", graph.log(process))) == {"_cloud_fields"}
 
 
 def test_full_hd_frames_arrive_whole_even_by_best_effort(graph):

@@ -1,16 +1,19 @@
 """The whole graph: as six processes and as one, fed by hand and by `pursuit play`."""
 
 import itertools
+from dataclasses import is_dataclass
 
 import numpy as np
 import pytest
-from scenes import Wall, pixels
+from scenes import Wall, pixels, read_bag
 
 from pursuit_nodes import DepthEstimator, Tracker
+from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import IMAGE
 from pursuit_nodes.messages.gaze import BOX, box_from
-from pursuit_nodes.stages import PIPELINES, STAGES
+from pursuit_nodes.recordings.typestore import TYPES
+from pursuit_nodes.stages import COMMANDER, PIPELINES, STAGES
 
 TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
 WALL = Wall()
@@ -20,7 +23,6 @@ def start_all(graph, processes, **parameters):
     for words in [("pursuit", "run")] if processes == 1 else [(name,) for name in STAGES]:
         graph.start(*words, **parameters)
     graph.ready(*STAGES)
-    graph.settle()
 
 
 @pytest.mark.parametrize(("processes", "preset", "frames"), [(6, "default", 10), (1, "default", 10), (6, "paper", 22)])
@@ -44,7 +46,7 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
     # Processes may take seconds to discover one another. Prove every link, then start afresh.
     rehearsal = itertools.count(-10_000)
     graph.until(lambda: commands and depths, "links", meanwhile=lambda: send(next(rehearsal)), period=0.2)
-    graph.settle()
+    graph.discovered(*STAGES)
     for name in STAGES:
         assert graph.call(ros_type("std_srvs/srv/Trigger"), f"{name}/reset").success
     assert graph.set_parameter("gaze_generator", "target", list(WALL.box)).successful
@@ -60,7 +62,7 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
         found = estimator.update(frame, stamp, WALL.pose(index))
         expected_depths[found.stamp] = found.depth
         graph.until(lambda n=index: len(boxes) > n and len(depths) >= len(expected_depths), f"frame {index}")
-        graph.settle(0.15 * (preset == "paper"))  # some of whose first frames give no depth to wait for
+        graph.watch(0.15 * (preset == "paper"))  # some of whose first frames give no depth to wait for
         assert Header.of(boxes[-1]) == WALL.header(index)
         assert box_from(boxes[-1]) == pytest.approx(gaze.box, abs=1e-4)  # the message holds float32
     assert [Header.of(image).seconds for image in depths] == list(expected_depths)
@@ -69,11 +71,54 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
     assert commands[-1].data[0] < 0  # the target is to the right
 
 
+def plain(message):
+    """A message of either kind as nested dicts, with arrays as bytes."""
+    if isinstance(message, list):
+        return list(map(plain, message))
+    if isinstance(message, np.ndarray):
+        return message.tobytes()
+    return {name: plain(value) for name, value in vars(message).items()} if is_dataclass(message) else message
+
+
+def test_live_and_replayed_messages_are_equal(graph, tmp_path):
+    from rclpy.serialization import serialize_message
+
+    # Each pipeline has its own lens, from its own node's section.
+    (tmp_path / "p.yaml").write_text(
+        f"/**:\n  ros__parameters: {{target: {list(WALL.box)}, overlay_width: 320, predict: false, image_timeout: 5}}\n"
+        "motion_encoder:\n  ros__parameters: {field_of_view: 100}\n"
+        "motion_energy:\n  ros__parameters: {field_of_view: 60, pose_timeout: 2}\n"
+    )
+    bag = WALL.write_bag(tmp_path / "bag", 8, image=WALL.image, odom=WALL.odometry)
+    assert main(["replay", str(bag), "--params", str(tmp_path / "p.yaml"), "--out", str(tmp_path / "out")]) == 0
+    replayed = {t: m for t, m in read_bag(tmp_path / "out" / "results").items() if t not in ("/tf", "/diagnostics")}
+    assert len(replayed) == 13
+
+    graph.start("pursuit", "run", "--no-commander", ros=["--params-file", tmp_path / "p.yaml"])
+    nodes = [name for name in STAGES if name != COMMANDER]
+    graph.ready(*nodes)
+    live = {topic: graph.listen(messages[0].__msgtype__, topic) for topic, messages in replayed.items()}
+    graph.advertise(IMAGE, "image")
+    graph.advertise(WALL.odometry(0).__msgtype__, "odom")
+    graph.discovered(*nodes)
+    for index in range(8):
+        graph.publish("image", WALL.image(index))
+        graph.until(lambda n=index: len(live["/gaze/box"]) > n, "a box")
+        graph.watch(0.1)  # so that depth, which waits for the pose, has this frame's box
+        graph.publish("odom", WALL.odometry(index))
+        graph.until(lambda n=index: len(live["/motion/image"]) > n, "depth")
+    graph.until(lambda: all(len(live[topic]) >= len(replayed[topic]) for topic in live), "every message")
+    for topic, expected in replayed.items():
+        heard = [TYPES.deserialize_cdr(serialize_message(m), expected[0].__msgtype__) for m in live[topic]]
+        assert plain(heard) == plain(expected), topic
+
+
 @pytest.mark.parametrize("processes", [1, 6])
 def test_the_crazyflie_bag_played_live_gives_twists_commands_and_depth(graph, hallway, processes):
     start_all(graph, processes, target=[266, 226, 64, 68])
     twists, commands = graph.listen(TWIST, "gaze/twist"), graph.listen(COMMANDS, "pan_tilt/commands")
     depths = graph.listen(IMAGE, "depth/image")
+    graph.discovered(*STAGES)
     graph.start("pursuit", "play", hallway)
     graph.until(lambda: len(depths) >= 15, "depth")
     assert any(twist.twist.angular.z for twist in twists)

@@ -11,7 +11,8 @@ pytest.importorskip("rclpy", reason="needs rclpy: install the `ros` extra, or so
 from head_presets import PRESETS, preset_head
 from std_srvs.srv import SetBool
 
-from pursuit_nodes.control.gimbal import STATUS
+from pursuit_nodes.control.gimbal import COMMAND, MANAGER_STATUS, STATUS
+from pursuit_nodes.geometry.poses import pan_tilt, to_quaternion
 from pursuit_nodes.interfaces import DIAGNOSTICS, JOINT_STATE
 from pursuit_nodes.messages.gaze import STATE
 from pursuit_nodes.nodes.conversions import installed, ros_type
@@ -46,9 +47,19 @@ class Rig:
         graph.ready(NODE)
         self.commands = graph.listen(self.head.driver.kind, self.head.link.command_topic)
         self.measured = graph.listen(JOINT_STATE, "pan_tilt/measured")
+        self.angles = None
+        if self.head.driver.kind == COMMAND:
+            self.attitudes = graph.advertise(STATUS, "mavros/gimbal_control/device/attitude_status")
+        graph.discovered(NODE)
 
     def report(self, angles):
-        self.graph.publish("joint_states", build(JOINT_STATE, name=self.head.joints.names, position=angles))
+        self.angles = angles
+        if self.head.driver.kind == COMMAND:
+            status = ros_type(STATUS)(flags=12)
+            status.q.x, status.q.y, status.q.z, status.q.w = map(float, to_quaternion(pan_tilt(*angles)))
+            self.attitudes.publish(status)
+        else:
+            self.graph.publish("joint_states", build(JOINT_STATE, name=self.head.joints.names, position=angles))
 
     def stand_at(self, angles):
         def is_known():
@@ -57,6 +68,8 @@ class Rig:
         self.graph.until(is_known, "the head's position", meanwhile=lambda: self.report(angles), period=0.02)
 
     def gaze(self, state="pursuing", left=LEFT, up=UP):
+        if self.angles:
+            self.report(self.angles)
         self.graph.publish("gaze/state", build(STATE, data=state))
         twist = {"angular": {"y": -up, "z": left}}
         self.graph.publish("gaze/twist", build("geometry_msgs/msg/TwistStamped", twist=twist))
@@ -71,7 +84,7 @@ class Rig:
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_gaze_left_and_up_reaches_the_driver_and_a_signal_stops_it(graph, name):
     rig, read = Rig(graph, name), READINGS[name]
-    if not rig.head.driver.piloted:
+    if not rig.head.joints.starts_at_home:
         rig.stand_at(START)
     enough = 0.1 if rig.head.by_position else 0.98 * LEFT
     rig.gaze_until(lambda: rig.commands and read(rig.commands[-1])[0] > enough, "a turn to the left")
@@ -135,10 +148,25 @@ def test_other_joint_names_are_reported_and_nothing_is_commanded(graph):
     assert not rig.commands
 
 
-def test_a_gimbal_reports_its_attitude_in_place_of_joint_states(graph):
-    rig = Rig(graph, "mavros_gimbal")
-    reports = graph.advertise(STATUS, "mavros/gimbal_control/device/attitude_status")
-    to_the_right = ros_type(STATUS)(flags=12)
-    to_the_right.q.z, to_the_right.q.w = float(np.sin(0.3)), float(np.cos(0.3))
-    graph.until(lambda: rig.measured, "the gimbal's angles", meanwhile=lambda: reports.publish(to_the_right))
-    assert list(rig.measured[0].position) == pytest.approx((-0.6, 0))
+def test_a_gimbal_that_the_pilot_takes_is_left_to_the_pilot_until_it_is_claimed_again(graph):
+    rig, diagnostics = Rig(graph, "mavros_gimbal"), graph.listen(DIAGNOSTICS, "/diagnostics")
+    manager = graph.advertise(MANAGER_STATUS, "mavros/gimbal_control/manager/status")
+    rig.stand_at((0.6, 0.0))
+    assert list(rig.measured[-1].position) == pytest.approx((-0.6, 0))
+    rig.gaze_until(lambda: rig.commands and rig.commands[-1].angular_velocity_z, "a turn")
+    manager.publish(ros_type(MANAGER_STATUS)(sysid_primary=1, compid_primary=1))
+    rig.gaze_until(lambda: any("the pilot" in each.status[0].message for each in diagnostics), "the reason")
+    rig.gaze_until(rig.is_quiet, "the commands to end")
+    assert rig.commands[-1].angular_velocity_z == 0
+    rig.stand_at((0.2, 0.0))
+    manager.publish(ros_type(MANAGER_STATUS)(sysid_primary=1, compid_primary=191))
+    rig.gaze_until(lambda: rig.commands[-1].angular_velocity_z, "a turn")
+
+
+def test_a_gimbal_whose_yaw_seems_to_count_from_north_says_why_it_does_not_move(graph):
+    rig, diagnostics = Rig(graph, "mavros_gimbal"), graph.listen(DIAGNOSTICS, "/diagnostics")
+    servo = ros_type(STATUS)(flags=2 + 4 + 8 + 16)
+    rig.report = lambda _: rig.attitudes.publish(servo)
+    rig.angles = START
+    rig.gaze_until(lambda: any("gimbal_yaw_from_nose" in each.status[0].message for each in diagnostics), "the reason")
+    assert not any(command.angular_velocity_z for command in rig.commands)

@@ -1,197 +1,215 @@
-"""What the head is told when things fail. Deadlines in milliseconds are the benchmarks' to show."""
+"""What the head is told when things fail, in real processes."""
 
 import itertools
 import signal
 import sys
-import threading
 import time
 
 import numpy as np
 import pytest
-from scenes import Wall, odometry_message, pixels
+from scenes import pixels
+
+pytest.importorskip("rclpy", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
+
+import psutil
+from robot import WALL, Robot
+from std_srvs.srv import SetBool, Trigger
 
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.interfaces import DIAGNOSTICS, IMAGE
-from pursuit_nodes.messages.gaze import BOX, STATE
-from pursuit_nodes.recordings.typestore import build, image_message, serialise
-from pursuit_nodes.stages import PIPELINES, STAGES
+from pursuit_nodes.interfaces import FLOAT_ARRAY, IMAGE, JOINT_STATE, REGION, STAMPED_TWIST
+from pursuit_nodes.messages.gaze import BOX
+from pursuit_nodes.recordings.typestore import build, image_message
+from pursuit_nodes.stages import COMMANDER, PIPELINES, STAGES
 
-SetBool = pytest.importorskip("std_srvs.srv").SetBool
-Trigger = pytest.importorskip("std_srvs.srv").Trigger
-
-TWIST, COMMANDS = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Float64MultiArray"
-REGION = "sensor_msgs/msg/RegionOfInterest"
-WALL = Wall()
+BY_RATE = {"mode": "velocity", "pan_travel": "continuous", "tilt_limits": [0.0, 0.0]}
 
 
-class Robot:
-    """Publishes a camera, odometry and a head that does not move, until the test ends. `faults` spoil them."""
-
-    def __init__(self, graph, moving):
-        self.index, self.faults, self.pan, self._moving = 0, {}, 0.0, moving
-        self._graph, self._done = graph, threading.Event()
-        self._publishers = {t: graph.advertise(m.__msgtype__, t, 0) for t, m in self.messages(0).items()}
-        self._thread = threading.Thread(target=self._run)
-
-    def messages(self, index):
-        place, header = index * self._moving, WALL.header(index)
-        return {
-            "camera_info": WALL.info(index),
-            "odom": odometry_message(header, "base_link", WALL.body_pose(place)),
-            "joint_states": WALL.joints(index, self.pan),
-            "image": image_message(header, WALL.frame(place)),
-        }
-
-    def _run(self):
-        while not self._done.wait(0.05):
-            self.index += 1
-            for topic, message in self.messages(self.index).items():
-                if (spoilt := self.faults.get(topic, lambda same: same)(message)) is not None:
-                    self._publishers[topic].publish(serialise(spoilt))
-
-    def fly(self, frames):
-        end = self.index + frames
-        self._graph.until(lambda: self.index >= end)
-
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done.set()
-        self._thread.join()
+def black(image):
+    return image_message(Header.of(image), np.zeros((240, 320, 3), np.uint8))
 
 
-def select(graph):
-    graph.publish(
-        "target", build(REGION, **dict(zip(["x_offset", "y_offset", "width", "height"], WALL.box, strict=True)))
-    )
-
-
-def turning(commands):
-    return bool(commands) and any(commands[-1].data)
-
-
-def assert_stops(graph, commands):
-    graph.until(lambda: not turning(commands), "a stop")
-    graph.settle(0.4)
-    assert not turning(commands)
-
-
-def turn(graph, commands):
-    commands.clear()
-    graph.until(lambda: turning(commands), "motion", meanwhile=lambda: select(graph), period=0.2)
-
-
-def test_each_failure_stops_the_head(graph):
-    graph.start("pursuit", "run", "--only", "pursuit", mode="velocity")
+def start_pursuit(graph, **parameters):
+    process = graph.start("pursuit", "run", "--only", "pursuit", **BY_RATE | parameters)
     graph.ready(*PIPELINES["pursuit"])
-    commands, twists = graph.listen(COMMANDS, "pan_tilt/commands"), graph.listen(TWIST, "gaze/twist")
-    states = graph.listen(STATE, "gaze/state")
-    with Robot(graph, moving=False) as robot:
-        turn(graph, commands)
-        robot.faults["image"] = lambda _: None
-        assert_stops(graph, commands)
-        assert twists[-1].twist.angular.z == 0
+    return process
 
-        robot.faults.clear()
-        turn(graph, commands)
-        robot.faults["image"] = lambda image: image_message(Header.of(image), np.zeros((240, 320, 3), np.uint8))
-        graph.until(lambda: states[-1].data in ("searching", "lost"), "the loss to be admitted")
-        assert_stops(graph, commands)
-        assert twists[-1].twist.angular.z == 0
 
-        robot.faults.clear()
-        turn(graph, commands)
-        frozen = robot.messages(robot.index)["image"]
-        robot.faults["image"] = lambda _: frozen
-        assert_stops(graph, commands)
+def test_each_failure_stops_the_head_in_time(graph):
+    with Robot(graph) as robot:
+        start_pursuit(graph)
+        frozen = robot.messages(0)["image"]
+        for fault in (lambda _: None, black, lambda _: frozen):
+            robot.turn()
+            robot.faults["image"] = fault
+            graph.until(lambda: robot.twists[-1].twist.angular.z == 0, "a zero twist")
+            robot.assert_stops()
+            robot.faults.clear()
 
-        robot.faults.clear()
         for node in PIPELINES["pursuit"]:
-            turn(graph, commands)
+            robot.turn()
             assert graph.call(SetBool, f"{node}/enable", data=False).success
-            assert_stops(graph, commands)
-            assert node == "pan_tilt_commander" or twists[-1].twist.angular.z == 0
+            robot.assert_stops()
+            assert node == COMMANDER or robot.twists[-1].twist.angular.z == 0
             graph.call(SetBool, f"{node}/enable", data=True)
 
         for release in (
             lambda: graph.call(Trigger, "gaze_generator/reset"),
             lambda: graph.publish("target", build(REGION)),
         ):
-            turn(graph, commands)
+            robot.turn()
             release()
-            assert_stops(graph, commands)
-            assert states[-1].data == "idle"
+            graph.until(lambda: robot.states[-1].data == "idle", "the release")
+            robot.assert_stops()
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_frozen_camera_with_fresh_stamps_stops_the_head_until_it_thaws(graph, preset):
+    with Robot(graph) as robot:
+        start_pursuit(graph, preset=preset)
+        robot.turn()
+        robot.allow(np.inf)
+        robot.faults["image"] = lambda image: image_message(Header.of(image), WALL.frame(0))
+        robot.says("the picture does not move")
+        graph.until(lambda: not robot.turning, "a stop")
+        robot.faults.clear()
+        graph.until(lambda: robot.turning, "motion")
+
+
+def test_the_paper_preset_does_not_steer_in_the_dark(graph):
+    with Robot(graph) as robot:
+        start_pursuit(graph, preset="paper")
+        robot.turn()
+        robot.faults["image"] = black
+        robot.says("no confidence")
+        assert robot.states[-1].data == "pursuing"
+        robot.assert_stops()
+
+
+def test_joint_states_that_stick_fall_silent_or_disagree_stop_the_head_and_are_named(graph):
+    with Robot(graph) as robot:
+        start_pursuit(graph)
+        robot.turn()
+        stuck = robot.messages(0)["joint_states"]
+        robot.faults["joint_states"] = lambda _: stuck
+        robot.assert_stops(1.0)
+        robot.says("shows no motion of pan")
+
+        robot.faults.clear()
+        robot.turn()
+        robot.faults["joint_states"] = lambda _: None
+        robot.assert_stops(0.5)
+        robot.says("/joint_states is silent")
+
+        robot.faults.clear()
+        robot.turn()
+        graph.advertise(JOINT_STATE, "joint_states")
+        robot.faults["joint_states"] = lambda state: (
+            graph.publish("joint_states", WALL.joints(0, robot.pan + 1)) or state
+        )
+        robot.assert_stops(0.5)
+        robot.says("agree on pan: /probe, /probe")
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP, signal.SIGSEGV])
+@pytest.mark.parametrize("launched", [False, True])
+def test_the_watchdog_outlives_perception(graph, number, launched):
+    """By `pursuit run`, and with the two commands of the launch files."""
+    with Robot(graph) as robot:
+        perception = graph.start("pursuit", "run", *["--no-commander"] * launched, **BY_RATE)
+        if launched:
+            graph.start(COMMANDER, **BY_RATE)
+        graph.ready(*STAGES)
+        children = psutil.Process(perception.pid).children()
+        robot.turn()
+        perception.send_signal(number)
+        robot.assert_stops()
+        perception.kill()
+        assert not psutil.wait_procs(children, 30)[1]
+
+
+def test_pursuit_run_ends_if_its_commander_does(graph):
+    process = start_pursuit(graph)
+    psutil.Process(process.pid).children()[0].kill()
+    assert process.wait(30) == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_with_a_stop_and_no_traceback(graph, number):
-    process = graph.start("pursuit", "run", mode="velocity")
-    graph.ready(*STAGES)
-    commands, twists = graph.listen(COMMANDS, "pan_tilt/commands"), graph.listen(TWIST, "gaze/twist")
-    with Robot(graph, moving=False):
-        turn(graph, commands)
+    with Robot(graph) as robot:
+        process = graph.start("pursuit", "run", **BY_RATE)
+        graph.ready(*STAGES)
+        robot.turn()
         process.send_signal(number)
         assert process.wait(30) == 0
-    assert_stops(graph, commands)
-    assert twists[-1].twist.angular.z == 0
+        robot.assert_stops(0)
+    assert robot.twists[-1].twist.angular.z == 0
     assert "Traceback" not in graph.log(process)
 
 
-def test_no_position_is_commanded_before_the_heads_own_is_known(graph):
-    graph.start("pursuit", "run", "--only", "pursuit", target=list(WALL.box))
-    graph.ready(*PIPELINES["pursuit"])
-    commands, twists = graph.listen(COMMANDS, "pan_tilt/commands"), graph.listen(TWIST, "gaze/twist")
-    reports = graph.listen(DIAGNOSTICS, "/diagnostics")
-    robot = Robot(graph, moving=False)
+def test_the_follower_takes_its_limits_from_the_commander_as_they_change(graph):
+    def fastest():
+        return max((abs(twist.twist.angular.z) for twist in robot.twists[-3:]), default=0)
+
+    with Robot(graph) as robot:
+        start_pursuit(graph, max_speed=0.1, head_gain=[2.0, 1.0], starts_at_home=True)
+        robot.turn()
+        robot.allow(np.inf)
+        graph.until(lambda: fastest() == pytest.approx(0.2), "the limit")
+        assert graph.set_parameter(COMMANDER, "max_speed", 0.05).successful
+        graph.until(lambda: fastest() == pytest.approx(0.1) and robot.commands[-1].data[0] == -0.05, "the new limit")
+
+
+@pytest.mark.parametrize("mode", ["position", "velocity"])
+def test_nothing_moves_before_the_heads_position_is_known(graph, mode):
+    robot = Robot(graph, by_rate=mode == "velocity")
     robot.pan, robot.faults["joint_states"] = 0.5, lambda _: None
     with robot:
-        graph.until(lambda: sum(bool(twist.twist.angular.z) for twist in twists) > 10, "twists")
-        graph.until(lambda: any("joint_states" in report.status[0].message for report in reports), "the reason")
-        assert not commands
+        graph.start("pursuit", "run", "--only", "pursuit", target=list(WALL.box), mode=mode)
+        graph.ready(*PIPELINES["pursuit"])
+        graph.until(lambda: sum(bool(twist.twist.angular.z) for twist in robot.twists) > 10, "twists")
+        robot.says("position is unknown: /joint_states")
+        assert not any(any(command.data) for command in robot.commands)
         robot.faults.clear()
-        graph.until(lambda: commands)
-    assert commands[0].data[0] == pytest.approx(0.5, abs=0.05)
+        graph.until(lambda: robot.pan < 0.4, "motion")
+    assert mode == "velocity" or robot.commands[0].data[0] == pytest.approx(0.5, abs=0.05)
 
 
 def test_each_pursuit_process_is_killed_and_restarted(graph):
-    processes = {name: graph.start(name, mode="velocity") for name in PIPELINES["pursuit"]}
-    graph.ready(*processes)
-    commands = graph.listen(COMMANDS, "pan_tilt/commands")
-    with Robot(graph, moving=False):
+    with Robot(graph) as robot:
+        processes = {name: graph.start(name, **BY_RATE) for name in PIPELINES["pursuit"]}
+        graph.ready(*processes)
         for name, process in processes.items():
-            turn(graph, commands)
+            robot.turn()
             process.kill()
-            if name != "pan_tilt_commander":  # killed, it can say nothing: hence positions by default
-                assert_stops(graph, commands)
-            graph.settle(0.3)
-            graph.start(name, mode="velocity")
-        turn(graph, commands)
+            if name != COMMANDER:  # killed, it can say nothing: hence positions by default
+                robot.assert_stops()
+            graph.start(name, **BY_RATE)
+        robot.fly(3)
+        robot.turn()
 
 
 def test_a_frame_that_was_held_up_does_not_restart_the_head(graph):
-    process = graph.start("pursuit", "run", "--only", "pursuit", mode="velocity")
-    graph.ready(*PIPELINES["pursuit"])
-    commands, twists = graph.listen(COMMANDS, "pan_tilt/commands"), graph.listen(TWIST, "gaze/twist")
-    with Robot(graph, moving=False) as robot:
-        turn(graph, commands)
+    with Robot(graph) as robot:
+        process = start_pursuit(graph)
+        robot.turn()
         robot.fly(10)
         process.send_signal(signal.SIGSTOP)
         robot.fly(3)
-    graph.settle(0.6)
-    twists.clear()
-    process.send_signal(signal.SIGCONT)
-    graph.until(lambda: any(Header.of(twist).seconds == WALL.header(robot.index).seconds for twist in twists))
-    assert not [t for t in twists if t.twist.angular.z and Header.of(t).seconds == WALL.header(robot.index).seconds]
-    assert_stops(graph, commands)
+        last = robot.index
+        robot.faults["image"] = lambda image: image if Header.of(image).seconds <= WALL.header(last).seconds else None
+        robot.assert_stops()
+        robot.twists.clear()
+        process.send_signal(signal.SIGCONT)
+        newest = graph.until(lambda: [t for t in robot.twists if Header.of(t).seconds == WALL.header(last).seconds])
+        assert not any(twist.twist.angular.z for twist in newest)
+        robot.allow(0)
+        robot.assert_stops()
 
 
 def assert_depth_recovers(graph, depths):
     def right():
-        return len(depths) > 3 and np.nanmedian(pixels(depths[-1])) == pytest.approx(WALL.distance, rel=0.1)
+        return len(depths) > 8 and np.nanmedian(pixels(depths[-1])) == pytest.approx(WALL.distance, rel=0.1)
 
-    graph.settle(0.3)
     depths.clear()
     graph.until(right, "true depth", seconds=90)
 
@@ -246,11 +264,12 @@ def spiked(topic):
 
 @pytest.mark.filterwarnings("ignore:All-NaN")
 def test_every_input_is_dropped_delayed_spiked_and_misstamped(graph):
+    robot = Robot(graph, moving=True, by_rate=None)
     process = graph.start("pursuit", "run", target=list(WALL.box), pan_limits=[-1, 1])
     graph.ready(*STAGES)
-    commands, twists = graph.listen(COMMANDS, "pan_tilt/commands"), graph.listen(TWIST, "gaze/twist")
+    commands, twists = robot.commands, robot.twists
     depths, boxes = graph.listen(IMAGE, "depth/image"), graph.listen(BOX, "gaze/box")
-    with Robot(graph, moving=True) as robot:
+    with robot:
         for topic in ("odom", "joint_states", "camera_info", "image"):
             backward = itertools.count(1_600_000_000, -1)
             for fault in (
@@ -260,14 +279,14 @@ def test_every_input_is_dropped_delayed_spiked_and_misstamped(graph):
                 restamped(itertools.repeat(0)),
                 restamped(backward),
             ):
-                select(graph)
+                robot.select()
                 robot.faults[topic] = fault
                 robot.fly(6)
                 robot.faults.clear()
                 robot.fly(2)
             assert_depth_recovers(graph, depths)
         boxes.clear()
-        graph.until(lambda: boxes and boxes[-1].polygon.points, "pursuit", meanwhile=lambda: select(graph), period=0.2)
+        graph.until(lambda: boxes and boxes[-1].polygon.points, "pursuit", meanwhile=robot.select, period=0.2)
     assert np.abs([command.data for command in commands]).max() <= 1
     assert np.abs([[twist.twist.angular.y, twist.twist.angular.z] for twist in twists]).max() <= 2
     assert "Traceback" not in graph.log(process)
@@ -278,7 +297,7 @@ def test_under_overload_the_newest_frame_wins(graph):
     graph.ready(*STAGES)
     answers = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth_relative/image")
     graph.advertise(IMAGE, "image")
-    graph.settle()
+    graph.discovered(*STAGES)
     process.send_signal(signal.SIGSTOP)
     for index in range(30):
         graph.publish("image", WALL.image(index))
@@ -291,12 +310,12 @@ def test_under_overload_the_newest_frame_wins(graph):
 
 def test_depth_that_hangs_does_not_delay_pursuit(graph):
     code = (
-        "import time; from pursuit_nodes.cli.main import main; from pursuit_nodes.messages.energy import EnergyStep;"
-        "EnergyStep.update = lambda *_: print('hung', flush=True) or time.sleep(999); main(['run'])"
+        "import time; from pursuit_nodes.cli.main import main; from pursuit_nodes.depth.pipeline import EnergyStage;"
+        "EnergyStage.update = lambda *_: print('hung', flush=True) or time.sleep(999); main(['run'])"
     )
     process = graph.run([sys.executable, "-c", code])
     graph.ready(*STAGES)
-    twists = graph.listen(TWIST, "gaze/twist")
+    twists = graph.listen(STAMPED_TWIST, "gaze/twist")
     with Robot(graph, moving=True):
         graph.until(lambda: "hung" in graph.log(process))
         twists.clear()
@@ -319,10 +338,29 @@ def test_a_played_recording_never_speaks_for_a_real_head(graph, tmp_path):
 
 def test_limits_under_a_bare_node_name_hold_in_a_namespace(graph, tmp_path):
     (tmp_path / "head.yaml").write_text("pan_tilt_commander:\n  ros__parameters:\n    max_speed: 0.1\n")
-    graph.start(
-        "pan_tilt_commander", ros=["-r", "__ns:=/arm", "--params-file", tmp_path / "head.yaml"], mode="velocity"
+    graph.start("pan_tilt_commander", ros=["-r", "__ns:=/arm", "--params-file", tmp_path / "head.yaml"], **BY_RATE)
+    commands = graph.listen(FLOAT_ARRAY, "/arm/pan_tilt/commands")
+    twist = build(STAMPED_TWIST, twist={"angular": {"z": 1.0}})
+    graph.until(
+        lambda: sum(any(command.data) for command in commands) > 20,
+        meanwhile=lambda: graph.publish("/arm/gaze/twist", twist),
     )
-    commands = graph.listen(COMMANDS, "/arm/pan_tilt/commands")
-    twist = build(TWIST, twist={"angular": {"z": 1.0}})
-    graph.until(lambda: len(commands) > 20, meanwhile=lambda: graph.publish("/arm/gaze/twist", twist))
     assert max(command.data[0] for command in commands) == pytest.approx(0.1)
+
+
+def test_depth_outlives_a_disabled_encoder_and_others_twists_are_obeyed(graph):
+    graph.start("pursuit", "run", **BY_RATE)
+    graph.ready(*STAGES)
+    boxes, depths = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth_relative/image")
+    commands, frames = graph.listen(FLOAT_ARRAY, "pan_tilt/commands"), itertools.count()
+
+    def film():
+        graph.publish("image/compressed", WALL.compressed(next(frames)))
+
+    graph.until(lambda: boxes and depths, "both pipelines", meanwhile=film, period=0.05)
+    graph.call(SetBool, "motion_encoder/enable", data=False)
+    depths.clear()
+    graph.until(lambda: len(depths) > 3, "depth alone", meanwhile=film, period=0.05)
+
+    twist = build(STAMPED_TWIST, twist={"angular": {"z": 1.0}})
+    graph.until(lambda: commands and commands[-1].data[0] > 0, meanwhile=lambda: graph.publish("gaze/twist", twist))

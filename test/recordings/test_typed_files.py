@@ -129,6 +129,26 @@ def test_bad_parameters_name_the_cause(saved, text, cause):
         read_parameter_file(saved(text))
 
 
+def test_a_file_that_is_shared_with_other_packages_is_read(saved, caplog):
+    text = (
+        "/**:\n  ros__parameters:\n    robot_name: rover\n    model: x500\n    max_speed: 0.5\n"
+        "simulator:\n  ros__parameters:\n    world: forest\n"
+        "pan_tilt_commander_2:\n  ros__parameters:\n    max_speed: fast\n"
+        "manager:\n  ros__parameters:\n    rate: 10\n  plugin:\n    ros__parameters:\n      gain: 2\n"
+        "depth_dbn:\n  ros__parameters:\n    no_such_thing: 1\n"
+    )
+    sections = read_parameter_file(saved(text), ["pan_tilt_commander"])
+    assert values_for("pan_tilt_commander", sections)["max_speed"] == 0.5
+    assert values_for("plugin", sections)["gain"] == 2
+    assert "robot_name" in caplog.text
+
+
+def test_a_file_that_gives_a_stage_its_neighbours_parameters_still_opens(saved, caplog):
+    text = "gaze_generator:\n  ros__parameters:\n    max_speed: 0.5\n    delay: 0.2\n"
+    assert values_for("gaze_generator", read_parameter_file(saved(text)))["delay"] == 0.2
+    assert "gaze_generator does not use max_speed" in caplog.text
+
+
 def test_typed_values():
     assert parse_value("mount_position", "0,1.5,2") == parse_value("mount_position", "[0, 1.5, 2]") == [0, 1.5, 2]
     assert parse_value("weights", "2027") == "2027"

@@ -1,0 +1,120 @@
+"""When the twist is withheld: a picture that does not answer, and a box without confidence."""
+
+import cv2
+import numpy as np
+import pytest
+from scenes import texture
+
+from pursuit_nodes import Camera
+from pursuit_nodes.control.following.follower import Follower, FollowerSettings
+from pursuit_nodes.control.steering import NO_CONFIDENCE, NO_RESPONSE, Steering
+from pursuit_nodes.geometry.frame_info import FrameInfo, Header
+from pursuit_nodes.tracking.gaze import Gaze
+
+CAMERA = Camera.from_field_of_view(320, 240, 70)
+SCENE = cv2.GaussianBlur(texture(1000, 240), (0, 0), 2)
+BOX, CENTRED = (220.0, 100.0, 40.0, 40.0), (140.0, 100.0, 40.0, 40.0)
+PERIOD_S = 1 / 30
+
+
+def view(shift):
+    return cv2.warpAffine(SCENE, np.float32([[1, 0, -(shift % 600)], [0, 1, 0]]), (320, 240))
+
+
+def noisy(picture, deviation, rng):
+    return np.clip(picture + rng.normal(0, deviation, (240, 320, 1)), 0, 255).astype(np.uint8)
+
+
+def with_a_clock(picture, now):
+    return cv2.putText(picture.copy(), f"{now:08.3f}", (5, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255,) * 3)
+
+
+class Loop:
+    """The twist turns a camera at once. `told` is which of its angles come back."""
+
+    def __init__(self, told=(), recorded=False):
+        self.steering = Steering(Follower(FollowerSettings(predict=False)), recorded=recorded)
+        self.told, self.now, self.pan, self.stalled = told, 0.0, 0.0, False
+
+    def run(self, seconds, picture, box=BOX, state="pursuing", confidence=1.0, drift=0.0):
+        rates = []
+        for _ in range(round(seconds / PERIOD_S)):
+            self.now += PERIOD_S
+            if "commands" in self.told:
+                self.steering.observe_command(self.now, self.pan, 0.0)
+            if "joints" in self.told:
+                self.steering.observe_head(self.now, 0.0 if self.stalled else self.pan, 0.0)
+            info = FrameInfo(Header(0, ""), self.now, self.now, CAMERA)
+            rates.append(
+                self.steering.update(picture(self.now), info, Gaze(self.now, state, box, confidence), self.now)
+            )
+            self.pan += (rates[-1].pan_rate + drift if rates[-1] else 0.0) * PERIOD_S
+        return rates
+
+
+@pytest.mark.parametrize("told", [(), ("commands",), ("commands", "joints")])
+@pytest.mark.parametrize("flaw", ["none", "noise", "heavy noise", "flicker", "clock"])
+def test_a_frozen_picture_stops_the_twist_within_a_second_until_it_moves_again(told, flaw):
+    loop, rng, frozen = Loop(told), np.random.default_rng(0), view(100)
+    picture = {
+        "none": lambda _: frozen,
+        "noise": lambda _: noisy(frozen, 2, rng),
+        "heavy noise": lambda _: noisy(frozen, 10, rng),
+        "flicker": lambda _: cv2.convertScaleAbs(frozen, alpha=rng.uniform(0.9, 1.1), beta=rng.uniform(-5, 5)),
+        "clock": lambda now: with_a_clock(frozen, now),
+    }[flaw]
+    assert all(map(any, loop.run(1, lambda now: view(100 * now))))
+    assert not any(map(any, loop.run(4, picture)[round(0.85 / PERIOD_S) :]))
+    assert loop.steering.fault == NO_RESPONSE
+    assert all(map(any, loop.run(0.3, lambda _: view(250))))
+    assert not loop.steering.fault
+
+
+def test_a_still_scene_with_nothing_commanded_is_no_fault():
+    centred, at_a_limit = Loop(), Loop(["commands"])
+    centred.run(3, lambda _: view(0), CENTRED)
+    at_a_limit.run(3, lambda _: view(0), (140.0, 10.0, 40.0, 40.0))  # a drone cannot tilt
+    assert (centred.steering.fault, at_a_limit.steering.fault) == ("", "")
+
+
+def test_a_recording_of_a_still_scene_gives_twists_replayed_and_played():
+    played = Loop(["commands", "joints"])
+    played.stalled = True
+    for loop in (Loop(recorded=True), played):
+        assert all(map(any, loop.run(3, lambda _: view(0))))
+
+
+def test_a_head_that_comes_late_gets_its_chance():
+    loop = Loop()
+    assert not any(loop.run(2, lambda _: view(0))[-1])
+    loop.told = ["commands", "joints"]
+    assert any(loop.run(0.2, lambda _: view(0))[-1])
+
+
+def test_a_small_target_on_a_plain_sky_is_evidence_enough():
+    def picture(now):
+        return cv2.circle(
+            np.full((240, 320, 3), 200, np.uint8), (240 + round(4 * np.sin(6 * now)), 120), 5, (0,) * 3, -1
+        )
+
+    assert all(map(any, Loop().run(4, picture, (232.0, 112.0, 16.0, 16.0))))
+
+
+def test_a_head_that_holds_the_view_steady_on_a_turning_base_is_no_fault():
+    loop, rng = Loop(["commands", "joints"]), np.random.default_rng(0)
+    for _ in range(100):
+        loop.run(PERIOD_S, lambda _: noisy(view(100 + rng.normal(0, 0.4)), 2, rng), CENTRED, drift=0.5)
+        assert not loop.steering.fault
+
+
+def test_a_frozen_picture_gives_no_twist_that_would_keep_a_search_going():
+    loop = Loop(["commands"])
+    assert loop.run(2, lambda _: view(0), None, "lost", 0.0, drift=0.4)[-1] is None
+    assert loop.run(0.1, lambda _: view(50), None, "lost", 0.0)[-1] == (0, 0)
+
+
+@pytest.mark.parametrize("confidence", [0.0, 0.1, np.nan])
+def test_a_box_without_confidence_does_not_steer(confidence):
+    loop = Loop()
+    assert not any(map(any, loop.run(0.5, lambda now: view(100 * now), confidence=confidence)))
+    assert loop.steering.fault == NO_CONFIDENCE
