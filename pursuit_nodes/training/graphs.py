@@ -1,94 +1,68 @@
-"""The depth networks' wiring as ONNX graphs, for any size of picture and any weights.
+"""Exports the depth networks as ONNX graphs without their weights, for any size of picture.
 
-They ship beside the weights, because importing `onnx` would add half a second to every start. After a change of
-wiring, `python -m pursuit_nodes.training.graphs` rewrites them.
+The graphs ship beside the weights, so inference needs neither torch nor `onnx`. After a change to a network's layers,
+`python -m pursuit_nodes.training.graphs` rewrites them.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import warnings
+from pathlib import Path
 
-import numpy as np
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+import onnx
+import torch
+from onnxruntime.quantization import quantize_dynamic
 
-from pursuit_nodes.depth.paper import network as thesis
+from pursuit_nodes.depth.paper import network as paper
 from pursuit_nodes.depth.plane_sweep import network as default
 from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
-from pursuit_nodes.weights import graph_path
-
-RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
-OPSETS, IR_VERSION = {"": 13, RUNTIME: 1}, 7
-
-
-class Graph:
-    """Tensors are names."""
-
-    def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[TensorProto] = []
-
-    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(kind, inputs, [name := f"node{len(self._nodes)}"], **attributes))
-        return name
-
-    def constant(self, values: Sequence[int], dtype: type) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.array(values, dtype), name))
-        return name
-
-    def weights(self, name: str, shape: Sequence[int], kind: int = TensorProto.FLOAT) -> str:
-        """An array that `open_session` is given."""
-        self._constants.append(TensorProto(name=name, dims=shape, data_type=kind, data_location=TensorProto.EXTERNAL))
-        self._constants[-1].external_data.add(key="location", value="none")
-        return name
-
-    def model(self, source: str, kind: int, shape: Sequence[int | str], result: str) -> ModelProto:
-        inputs = [helper.make_tensor_value_info(source, kind, shape)]
-        outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, "dbn", inputs, outputs, self._constants)
-        opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+from pursuit_nodes.training.context_dbn.model import TorchDbn
+from pursuit_nodes.training.paper_dbn.network import Network
+from pursuit_nodes.weights import graph_path, load_weights
 
 
-class ContextGraph(Graph):
-    """`network.Operations` that record themselves."""
-
-    def drive(self, layer: str, below: str) -> str:
-        stride, pad, shapes = default.LAYERS[layer].stride, default.LAYERS[layer].window // 2, default.array_shapes()
-        arrays = (self.weights(name, shapes[name]) for name in (f"{layer}.weight", f"{layer}.bias"))
-        return self.node("Conv", below, *arrays, strides=[stride] * 2, pads=[pad] * 4)
-
-    def fire(self, drive: str) -> str:
-        return self.node("Tanh", drive)
-
-    def add(self, first: str, second: str) -> str:
-        return self.node("Add", first, second)
-
-    def enlarge(self, coarse: str, like: str) -> str:
-        fine = self.node("Resize", coarse, "", self.constant((1, 1, 2, 2), np.float32), mode="linear")
-        origin, axes = self.constant((0, 0), np.int64), self.constant((2, 3), np.int64)
-        return self.node("Slice", fine, origin, self.node("Gather", self.node("Shape", like), axes), axes)
+class _DefaultLayers(TorchDbn):
+    def forward(self, evidence: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        return self.drives(evidence.float())
 
 
-def default_graph() -> ModelProto:
-    """From `evidence` to the outputs' drives."""
-    graph = ContextGraph()
-    drives = default.wiring(graph, graph.node("Cast", "evidence", to=TensorProto.FLOAT))
-    return graph.model("evidence", TensorProto.UINT8, (1, CHANNELS, "rows", "columns"), drives)
+class _PaperLayers(Network):
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.top_layer(inputs)
 
 
-def thesis_graph() -> ModelProto:
-    """`top_layer` from standardised `inputs`, with the products in 8-bit integers."""
-    graph, layer, below = Graph(), "inputs", thesis.INPUTS
-    for number, units in enumerate(thesis.HIDDEN):
-        weights = graph.weights(f"hidden.{number}.weight", (below, units), TensorProto.INT8)
-        scale, bias = (graph.weights(f"hidden.{number}.{part}", (units,)) for part in ("scale", "bias"))
-        drive = graph.node("DynamicQuantizeMatMul", layer, weights, scale, "", bias, domain=RUNTIME)
-        layer, below = graph.node("Sigmoid", drive), units
-    return graph.model("inputs", TensorProto.FLOAT, ("cells", thesis.INPUTS), layer)
+def export(default_path: Path, paper_path: Path) -> None:
+    layers = _DefaultLayers.from_arrays(load_weights(default.MODEL).arrays)
+    _trace(layers, torch.zeros(1, CHANNELS, 16, 16, dtype=torch.uint8), "evidence", [2, 3], default_path)
+    inputs = torch.zeros(2, paper.INPUTS)
+    _trace(_PaperLayers(inputs, torch.zeros(1)), inputs, "inputs", [0], paper_path)
+    quantize_dynamic(paper_path, paper_path, per_channel=True)
+    for path in (default_path, paper_path):
+        _remove_weights(path)
 
 
-GRAPHS = {default.MODEL: default_graph, thesis.MODEL: thesis_graph}
+def _trace(layers: torch.nn.Module, example: torch.Tensor, name: str, free_axes: list[int], path: Path) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs only the onnx package
+        axes = {name: free_axes}
+        torch.onnx.export(
+            layers, (example,), path, input_names=[name], dynamic_axes=axes, opset_version=13, dynamo=False
+        )
+
+
+def _remove_weights(path: Path) -> None:
+    """Marks them as external, so that `open_session` can supply any."""
+    model = onnx.load(path)
+    # Some versions of the quantiser put this word in the names.
+    for node in model.graph.node:
+        node.input[:] = [name.replace("_Transposed", "") for name in node.input]
+    for array in model.graph.initializer:
+        array.name = array.name.replace("_Transposed", "")
+        if not array.name.endswith("zero_point"):
+            array.CopyFrom(onnx.TensorProto(name=array.name, dims=array.dims, data_type=array.data_type))
+            array.data_location = onnx.TensorProto.EXTERNAL
+            array.external_data.add(key="location", value="none")
+    del model.graph.value_info[:]
+    path.write_bytes(model.SerializeToString())
+
 
 if __name__ == "__main__":
-    for model, build in GRAPHS.items():
-        graph_path(model).write_bytes(build().SerializeToString())
+    export(graph_path(default.MODEL), graph_path(paper.MODEL))

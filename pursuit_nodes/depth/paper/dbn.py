@@ -17,8 +17,8 @@ class ThesisDbn:
         self._arrays, rounded = load_weights(MODEL, weights_folder).arrays, {}
         for layer in (f"hidden.{number}" for number in range(len(HIDDEN))):
             weights = self._arrays.pop(f"{layer}.weight").T
-            rounded[f"{layer}.scale"] = scale = (np.abs(weights).max(0) + 1e-12) / LARGEST_WEIGHT
-            rounded[f"{layer}.weight"] = np.rint(weights / scale).astype(np.int8, order="C")
+            rounded[f"{layer}.weight_scale"] = scale = (np.abs(weights).max(0) + 1e-12) / LARGEST_WEIGHT
+            rounded[f"{layer}.weight_quantized"] = np.rint(weights / scale).astype(np.int8, order="C")
             rounded[f"{layer}.bias"] = self._arrays[f"{layer}.bias"]
         self._session = open_session(graph_path(MODEL).read_bytes(), "cpu", rounded)
 

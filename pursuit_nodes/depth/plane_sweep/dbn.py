@@ -1,8 +1,8 @@
-"""The second stage: the network of `network.py`, run by ONNX Runtime."""
+"""The second stage: the exported network, run by ONNX Runtime."""
 
 import numpy as np
 
-from pursuit_nodes.depth.plane_sweep.network import MODEL, array_shapes, read_out
+from pursuit_nodes.depth.plane_sweep.network import MODEL, read_out
 from pursuit_nodes.depth.plane_sweep.packets import Energy, RawDepth
 from pursuit_nodes.sessions import open_session
 from pursuit_nodes.weights import graph_path, load_weights
@@ -10,7 +10,7 @@ from pursuit_nodes.weights import graph_path, load_weights
 
 class ContextDbn:
     def __init__(self, weights_folder: str, device: str = "cpu") -> None:
-        arrays = load_weights(MODEL, weights_folder, array_shapes()).arrays
+        arrays = load_weights(MODEL, weights_folder).arrays
         # Standardising the evidence is folded into the first layer.
         arrays["cell.weight"] = arrays["cell.weight"] / arrays.pop("spread")
         arrays["cell.bias"] = arrays["cell.bias"] - (arrays["cell.weight"] * arrays.pop("mean")).sum((1, 2, 3))

@@ -1,4 +1,8 @@
-"""The `default` DBN and its MRF in torch, so that they learn together, and what they learn to minimise."""
+"""The `default` DBN and its MRF in torch, so that they learn together, and their loss.
+
+Upward the DBN is a stack of RBMs, each over windows of the one below, so that a top unit sees most of the picture.
+Downward, layers of the same units bring that context back to each cell. The units are sigmoids coded as ±1 (tanh).
+"""
 
 from collections.abc import Mapping
 
@@ -7,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from pursuit_nodes.depth.plane_sweep.mrf import SATURATION, SWEEPS
-from pursuit_nodes.depth.plane_sweep.network import LAYERS, Beliefs, read_out, wiring
+from pursuit_nodes.depth.plane_sweep.network import OUTPUTS, Beliefs, read_out
 from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
 from pursuit_nodes.depth.plane_sweep.tunings import GROWTH, KNEE, TUNINGS, tuning_of
 from pursuit_nodes.training.context_dbn.samples import MOVING, THIN
@@ -21,19 +25,39 @@ SKY_WEIGHT, THIN_WEIGHT = 0.15, 6.0
 # A thing that moves by itself counts as at least this far off, whatever the match says.
 MOVING_ERROR = 0.3
 
+# Each convolution's inputs, units, window and stride.
+UPWARD = {
+    "cell": (CHANNELS, 64, 1, 1),
+    "at1": (64, 32, 1, 1),
+    "up2": (32, 48, 3, 2),
+    "up4": (48, 64, 3, 2),
+    "at4": (64, 64, 3, 1),
+    "up8": (64, 96, 3, 2),
+    "at8": (96, 96, 3, 1),
+    "top": (96, 96, 3, 1),
+}
+DOWNWARD = {
+    "from8": (96, 64, 1, 1),
+    "down4": (64, 64, 3, 1),
+    "from4": (64, 48, 1, 1),
+    "down2": (48, 48, 3, 1),
+    "from2": (48, 32, 1, 1),
+    "down1": (32, 32, 3, 1),
+    "out": (32, 4 * OUTPUTS, 1, 1),
+}
+
 
 class TorchDbn(torch.nn.ModuleDict):
-    """`network.Operations` in torch. Its `state_dict` is what the weights file holds."""
+    """Its `state_dict` is what the weights file holds."""
 
     mean: torch.Tensor
     spread: torch.Tensor
 
     def __init__(self) -> None:
-        super().__init__(
-            {name: torch.nn.Conv2d(a.inputs, a.units, a.window, a.stride, a.window // 2) for name, a in LAYERS.items()}
-        )
-        for name in LAYERS:
-            weights, bias = self[name].parameters()
+        layers = UPWARD | DOWNWARD
+        super().__init__({name: torch.nn.Conv2d(*sizes, padding=sizes[2] // 2) for name, sizes in layers.items()})
+        for name, layer in self.items():
+            weights, bias = layer.parameters()
             torch.nn.init.normal_(weights, std=(0.1 if name == "out" else 0.8) / weights[0].numel() ** 0.5)
             torch.nn.init.zeros_(bias)
         self.register_buffer("mean", torch.zeros(CHANNELS, 1, 1))
@@ -47,24 +71,27 @@ class TorchDbn(torch.nn.ModuleDict):
 
     def forward(self, evidence: torch.Tensor, peaks: torch.Tensor) -> Beliefs:
         with torch.autocast(evidence.device.type, torch.bfloat16, enabled=evidence.is_cuda, cache_enabled=False):
-            drives = wiring(self, self.standardised(evidence).contiguous(memory_format=torch.channels_last))
+            drives = self.drives(self.standardised(evidence).contiguous(memory_format=torch.channels_last))
         return read_out(drives.contiguous().float(), peaks.float(), torch)
 
     def standardised(self, evidence: torch.Tensor) -> torch.Tensor:
         return (evidence - self.mean) / self.spread
 
-    def drive(self, layer: str, below: torch.Tensor) -> torch.Tensor:
-        return self[layer](below)
+    def drives(self, standardised: torch.Tensor) -> torch.Tensor:
+        """Evidence (n, CHANNELS, rows, columns) to the last layer's weighted sums (n, 4 * OUTPUTS, rows, columns)."""
+        at1 = self.units("at1", self.units("cell", standardised))
+        at2 = self.units("up2", at1)
+        at4 = self.units("at4", self.units("up4", at2))
+        at8 = self.units("up8", at4)
+        context = self.units("top", self.units("at8", at8)) + at8
+        for scale, skip in ((4, at4), (2, at2), (1, at1)):
+            enlarged = functional.interpolate(self[f"from{2 * scale}"](context), scale_factor=2, mode="bilinear")
+            joined = enlarged[..., : skip.shape[2], : skip.shape[3]].to(skip.dtype) + skip
+            context = self.units(f"down{scale}", joined) + joined
+        return self["out"](context)
 
-    def fire(self, drive: torch.Tensor) -> torch.Tensor:
-        return torch.tanh(drive)
-
-    def add(self, first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
-        return first + second
-
-    def enlarge(self, coarse: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-        fine = functional.interpolate(coarse, scale_factor=2, mode="bilinear")
-        return fine[..., : like.shape[2], : like.shape[3]].to(like.dtype)
+    def units(self, layer: str, below: torch.Tensor) -> torch.Tensor:
+        return torch.tanh(self[layer](below))
 
 
 def relax(beliefs: Beliefs) -> torch.Tensor:

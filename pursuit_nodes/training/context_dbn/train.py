@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
 from pursuit_nodes.boltzmann.stacking import INITIAL_SPREAD, learn_batch
-from pursuit_nodes.depth.plane_sweep.network import MODEL, UPWARD
+from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relative_error, relax
+from pursuit_nodes.training.context_dbn.model import UPWARD, TorchDbn, loss, relative_error, relax
 from pursuit_nodes.training.context_dbn.samples import FIELDS, render_samples
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
@@ -82,15 +82,15 @@ def new_model(data: list[Samples], seed: int) -> TorchDbn:
 def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, steps: int) -> None:
     """Each upward layer in turn, as an RBM over windows of the one below (CD-1). No true depth is read."""
     below = model.standardised(_spread_over(max(data, key=lambda group: len(group[0]))[0], PRETRAINING_FRAMES))
-    for name, layer in UPWARD.items():
+    for name, (_, units, window, stride) in UPWARD.items():
         first = name == "cell"
-        windows = functional.unfold(below, layer.window, padding=layer.window // 2, stride=layer.stride)
+        windows = functional.unfold(below, window, padding=window // 2, stride=stride)
         windows = windows.transpose(1, 2).flatten(0, 1)
         patterns = windows if first else (windows + 1) / 2
         torch.manual_seed(checkpoints.seed)
-        weights = INITIAL_SPREAD * torch.randn(patterns.shape[1], layer.units, device=below.device)
+        weights = INITIAL_SPREAD * torch.randn(patterns.shape[1], units, device=below.device)
         visible_bias = patterns.mean(0) if first else torch.logit(patterns.mean(0), 0.01)
-        rbm = (GaussianRbm if first else Rbm)(weights, visible_bias, weights.new_zeros(layer.units))
+        rbm = (GaussianRbm if first else Rbm)(weights, visible_bias, weights.new_zeros(units))
         optimizer = torch.optim.Adam(vars(rbm).values(), 3e-3)
         for _ in checkpoints.steps(f"rbm_{name}", vars(rbm), optimizer, count=steps):
             learn_batch(rbm, optimizer, patterns[torch.randint(len(patterns), (PRETRAINING_BATCH,))])
@@ -100,7 +100,7 @@ def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, ste
         kernel, bias = model[name].parameters()
         kernel.copy_((rbm.weights * scale).T.reshape(kernel.shape))
         bias.copy_(-drives.mean(0) * scale)
-        below = model.fire(model.drive(name, below))
+        below = model.units(name, below)
 
 
 def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, steps: int) -> None:

@@ -48,9 +48,14 @@ class Network(nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         layer = self.input(inputs)
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=_has_bfloat16(inputs.device)):
-            for linear in self.hidden:
-                layer = nn.functional.dropout(linear(layer).sigmoid(), DROPOUT, self.training)
+            layer = self.top_layer(layer)
         return self.depth(layer.float())[:, 0]
+
+    def top_layer(self, layer: torch.Tensor) -> torch.Tensor:
+        """Standardised windows to the last hidden layer's units, (n, 800)."""
+        for linear in self.hidden:
+            layer = nn.functional.dropout(linear(layer).sigmoid(), DROPOUT, self.training)
+        return layer
 
 
 def pretrain(network: Network, inputs: torch.Tensor, checkpoints: Checkpoints, steps: int) -> None:
