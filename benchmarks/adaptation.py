@@ -1,7 +1,7 @@
 """What `pursuit train depth --from` gains, against the truth of frames that it never read.
 
 `field` is a scene and camera that the shipped model never saw. It knows `forest` and `room`, where the question is
-whether the held-back verdict keeps a model that is no better.
+whether the held-back validation keeps a model that is no better.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from adaptation_scene import FIELD_OF_VIEW, FPS, field_views, write_sequence
+from adaptation_scene import FIELD_OF_VIEW_DEG, FPS, field_views, write_sequence
 
 from pursuit_nodes.cli.main import main as pursuit
 from pursuit_nodes.cli.table import table
@@ -19,7 +19,7 @@ from pursuit_nodes.sim.flight import random_flight
 
 FIELD_SEED, FIELD_FRAMES, FIELD_TEST_SEEDS = 1, 384, (11, 12, 13)
 FAMILIAR_SEED, FAMILIAR_FRAMES, TEST_FRAMES = 21, 192, 48
-FAMILIAR_SPEEDS = {"forest": 5.0, "room": 1.2}
+FAMILIAR_SPEEDS_M_S = {"forest": 5.0, "room": 1.2}
 MEASURES = ("abs_rel", "delta1", "rmse", "flicker")
 
 
@@ -31,7 +31,7 @@ def render(scene: str, work: Path) -> None:
             write_sequence(work / "tests" / str(seed), field_views(seed, TEST_FRAMES))
     else:
         times = [index / FPS for index in range(FAMILIAR_FRAMES + TEST_FRAMES)]
-        chosen = {"speed": FAMILIAR_SPEEDS[scene], "fps": FPS, "field_of_view": FIELD_OF_VIEW, "altitude": 1.6}
+        chosen = {"speed": FAMILIAR_SPEEDS_M_S[scene], "fps": FPS, "field_of_view": FIELD_OF_VIEW_DEG, "altitude": 1.6}
         flight = random_flight(FAMILIAR_SEED, scene, motion="forward", duration=times[-1], **chosen)
         write_sequence(work / "true_depth", map(flight.view, times[:FAMILIAR_FRAMES]))
         write_sequence(work / "tests" / "onward", map(flight.view, times[FAMILIAR_FRAMES:]))
@@ -52,11 +52,11 @@ def scores(work: Path, *weights: object) -> list[str]:
     return [f"{means[name]:.3f}" for name in MEASURES]
 
 
-def adapted(work: Path, teacher: str, effort: str) -> list[str]:
+def adapted(work: Path, supervision: str, effort: str) -> list[str]:
     """The adapted model is scored even if it was not kept."""
     with TemporaryDirectory() as name:
         out, began = Path(name), time.process_time()
-        run("train", "depth", "--from", work / teacher, "--out", out, "--effort", effort)
+        run("train", "depth", "--from", work / supervision, "--out", out, "--effort", effort)
         seconds, kept = time.process_time() - began, (out / f"{MODEL}.safetensors").exists()
         return [*scores(work, "--weights", out / "checkpoints" / "adaptation"), str(kept), f"{seconds:.0f}"]
 
@@ -64,7 +64,7 @@ def adapted(work: Path, teacher: str, effort: str) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the rendered flights, which are kept")
-    parser.add_argument("--scenes", nargs="+", choices=("field", *FAMILIAR_SPEEDS), default=["field"])
+    parser.add_argument("--scenes", nargs="+", choices=("field", *FAMILIAR_SPEEDS_M_S), default=["field"])
     parser.add_argument("--effort", default="1")
     args = parser.parse_args()
     rows = []
@@ -72,8 +72,8 @@ def main() -> None:
         work = args.work / scene
         render(scene, work)
         rows.append([scene, "shipped", *scores(work), "", ""])
-        for teacher in ("poses_alone", "true_depth") if scene == "field" else ("poses_alone",):
-            rows.append([scene, teacher, *adapted(work, teacher, args.effort)])
+        for supervision in ("poses_alone", "true_depth") if scene == "field" else ("poses_alone",):
+            rows.append([scene, supervision, *adapted(work, supervision, args.effort)])
     print(table(["scene", "model", *MEASURES, "kept", "CPU seconds"], rows))
 
 

@@ -1,4 +1,4 @@
-"""Depth on real sequences with ground truth: error, honesty of the confidence, time, and the ablation.
+"""Depth on real sequences with ground truth: error, calibration of the confidence, time, and the ablation.
 
 For the times, run it with OPENBLAS_NUM_THREADS=1.
 """
@@ -17,9 +17,14 @@ from pursuit_nodes.evaluation.depth_scores import relative_errors, resized_like,
 from pursuit_nodes.evaluation.true_depth import labelled_frames
 from pursuit_nodes.geometry.camera import Camera
 
-FAR_OFF = 0.25
+LARGE_RELATIVE_ERROR = 0.25
 PIXELS_A_FRAME = 5000
-HONESTY = ("surer half's error over the mean", "the same, ranked by frame", "confident", "of those, over 25 % off")
+CALIBRATION_COLUMNS = (
+    "surer half's error over the mean",
+    "the same, ranked by frame",
+    "confident",
+    "of those, over 25 % off",
+)
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,14 @@ def run(create: Callable[[Camera], Estimate], folder: Path, use_poses: bool) -> 
     return Run(figures["abs_rel"], figures["delta1"], figures["ms"], np.array(errors), np.array(confidences))
 
 
-def honesty(runs: list[Run]) -> tuple[float, float, float, float | str]:
-    """The figures of HONESTY, over all the runs' pixels."""
+def calibration(runs: list[Run]) -> tuple[float, float, float, float | str]:
+    """The figures of CALIBRATION_COLUMNS, over all the runs' pixels."""
     errors = np.concatenate([each.errors for each in runs])
     confidences = np.concatenate([each.confidences for each in runs])
     surer = errors.ravel()[np.argsort(-confidences, None)[: errors.size // 2]]
     surer_by_frame = np.take_along_axis(errors, np.argsort(-confidences)[:, : PIXELS_A_FRAME // 2], 1)
     confident = confidences >= CONFIDENT
-    far_off = np.mean(errors[confident] > FAR_OFF) if confident.any() else "none"
+    far_off = np.mean(errors[confident] > LARGE_RELATIVE_ERROR) if confident.any() else "none"
     return surer.mean() / errors.mean(), surer_by_frame.mean() / errors.mean(), confident.mean(), far_off
 
 
@@ -82,10 +87,10 @@ def main() -> None:
         abs_rel, delta1, ms = np.mean([(each.abs_rel, each.delta1, each.milliseconds) for each in runs[name]], 0)
         print_row(name, *(each.abs_rel for each in runs[name]), abs_rel, delta1, f"{ms:.1f}")
     if "default" in runs:
-        print_head("", *HONESTY)
+        print_head("", *CALIBRATION_COLUMNS)
         for name, each in zip(names, runs["default"], strict=True):
-            print_row(name, *honesty([each]))
-        print_row("all", *honesty(runs["default"]))
+            print_row(name, *calibration([each]))
+        print_row("all", *calibration(runs["default"]))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pursuit_nodes.recordings.opening import open_recording
 
 # The patch of the picture that is taken to show floor, in shares of its height and width.
 FLOOR_ROWS, FLOOR_COLUMNS = (0.8, 0.97), (0.4, 0.6)
-WARM_UP = 5
+WARM_UP_FRAMES = 5
 
 
 def depth_maps(bag: str) -> Iterator[tuple[DepthMap, np.ndarray]]:
@@ -44,7 +44,8 @@ def main() -> None:
     print(f"floor over height: median {middle:.2f}; {low:.2f} to {high:.2f} in eight of ten frames")
     held = sum(bool(result.reason) for result, _ in maps)
     print(f"{len(maps)} frames, {np.isnan(ratios).sum()} without depth, {held} not measured")
-    print(f"largest change a frame, once under way: {np.nanmax(np.abs(np.diff(ratios[WARM_UP:]))):.2f} of the height")
+    change = np.nanmax(np.abs(np.diff(ratios[WARM_UP_FRAMES:])))
+    print(f"largest change a frame, once under way: {change:.2f} of the height")
     print(f"confident pixels: {np.mean([m.confidence >= CONFIDENT for m, _ in maps]):.0%}")
 
 

@@ -10,8 +10,8 @@ from depth_yardstick import contenders, load_yardstick, print_head, print_row
 
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.evaluation.depth_scores import (
-    FARTHEST,
-    NEAREST,
+    MAX_SCORED_DEPTH_M,
+    MIN_SCORED_DEPTH_M,
     relative_errors,
     resized_like,
     scored_pairs,
@@ -22,30 +22,36 @@ from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.sim.flight import KINDS, View, random_flight
 
 MOTIONS = ("forward", "sideways", "forward", "turning")
-FRAMES, WARM_UP, FPS = 24, 6, 15
-OBSTACLE_RANGE = 10.0
-FOUND = 1.25
-# A thin thing counts if the far side of its surroundings, this many pixels across, is FOUND times as far.
+FLIGHT_FRAMES = 24
+WARM_UP_FRAMES = 6
+FPS = 15
+OBSTACLE_RANGE_M = 10.0
+FOUND_RATIO = 1.25
+# A thin thing counts if the far side of its surroundings, this many pixels across, is FOUND_RATIO times as far.
 SURROUNDINGS = np.ones((9, 9), np.uint8)
 
 
 def log_error(result: DepthMap, view: View) -> np.ndarray:
-    estimate = np.nan_to_num(resized_like(result.depth, view.depth), nan=FARTHEST)
-    return np.log(np.clip(estimate, NEAREST, FARTHEST) / np.minimum(view.depth, FARTHEST))
+    estimate = np.nan_to_num(resized_like(result.depth, view.depth), nan=MAX_SCORED_DEPTH_M)
+    return np.log(
+        np.clip(estimate, MIN_SCORED_DEPTH_M, MAX_SCORED_DEPTH_M) / np.minimum(view.depth, MAX_SCORED_DEPTH_M)
+    )
 
 
 def measures(result: DepthMap, view: View, last: DepthMap, last_view: View, camera: Camera) -> dict[str, np.ndarray]:
     """For each measure, its value at each pixel that it concerns."""
-    error, solid, sky = log_error(result, view), view.depth <= FARTHEST, np.isinf(view.depth)
+    error, solid, sky = log_error(result, view), view.depth <= MAX_SCORED_DEPTH_M, np.isinf(view.depth)
     confident = resized_like(result.confidence, view.depth) >= CONFIDENT
     called_sky = np.isinf(resized_like(result.depth, view.depth))
-    thin = view.thin & (view.depth < OBSTACLE_RANGE) & (cv2.dilate(view.depth, SURROUNDINGS) > FOUND * view.depth)
+    thin = (
+        view.thin & (view.depth < OBSTACLE_RANGE_M) & (cv2.dilate(view.depth, SURROUNDINGS) > FOUND_RATIO * view.depth)
+    )
     x, y = places_along(flow_lines(camera, inverse(last_view.pose) @ view.pose), 1 / view.depth)
     before = cv2.remap(log_error(last, last_view), x, y, cv2.INTER_NEAREST, borderValue=np.nan)
     change = np.abs(error - before)[solid & ~view.moving]
     return {
         "AbsRel": relative_errors(*scored_pairs(result.depth, view.depth)),
-        "thin found": np.abs(error[thin]) < np.log(FOUND),
+        "thin found": np.abs(error[thin]) < np.log(FOUND_RATIO),
         "flicker": np.minimum(change[np.isfinite(change)], 1),
         "sky found": called_sky[sky],
         "false sky": called_sky[solid],
@@ -68,11 +74,11 @@ def main() -> None:
     for seed in range(args.flights):
         kind, motion = list(KINDS)[seed % len(KINDS)], MOTIONS[seed % len(MOTIONS)]
         flight = random_flight(seed, kind, args.photos, 640, 480, motion=motion, fps=FPS, altitude=1.6)
-        views = [flight.view(index / FPS) for index in range(FRAMES)]
+        views = [flight.view(index / FPS) for index in range(FLIGHT_FRAMES)]
         for name in names:
             estimate = makers[name](flight.camera)
             results = [estimate(view.image, index / FPS, view.pose) for index, view in enumerate(views)]
-            for now in range(WARM_UP, FRAMES, 2):
+            for now in range(WARM_UP_FRAMES, FLIGHT_FRAMES, 2):
                 found = measures(results[now], views[now], results[now - 1], views[now - 1], flight.camera)
                 for key, values in found.items():
                     totals[name][key] += values.sum(), values.size

@@ -17,8 +17,9 @@ from pursuit_nodes.depth.estimator import DepthEstimator
 from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth
 from pursuit_nodes.depth.plane_sweep.smoother import FusingSmoother
-from pursuit_nodes.depth.retina import PIXELS_PER_CELL
+from pursuit_nodes.depth.retina import MAP_CELL_PX
 from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.depth.telemetry import Telemetry
 from pursuit_nodes.geometry.camera import Camera
 
 # Takes a frame, its stamp and its pose or None.
@@ -54,16 +55,16 @@ def contenders(yardstick: dict[str, Any], unpretrained: Path | None = None) -> d
 
 
 def without_dbn(camera: Camera) -> Estimate:
-    """The pooled peak goes straight to the MRF, with one error, trust and bond for all pixels."""
+    """The pooled peak goes straight to the MRF, with one error and even weights for all pixels."""
     settings = DepthSettings()
     first, last = SweptEnergy(camera, settings.width), FusingSmoother(settings)
 
     def estimate(frame: np.ndarray, stamp: float, pose: np.ndarray | None) -> DepthMap:
-        energy = first.update(frame, stamp, pose)
+        energy = first.update(frame, Telemetry(stamp, pose))
         raw = RawDepth(stamp, energy.viewpoint)
         if energy.peaks is not None:
-            peak = energy.peaks[0].repeat(PIXELS_PER_CELL, 0).repeat(PIXELS_PER_CELL, 1)
-            raw = replace(raw, beliefs=np.stack([peak, *(np.full_like(peak, value) for value in (0.1, 0, 1, 4, 4))]))
+            peak = energy.peaks[0].repeat(MAP_CELL_PX, 0).repeat(MAP_CELL_PX, 1)
+            raw = replace(raw, prediction=np.stack([peak, *(np.full_like(peak, value) for value in (0.1, 0, 1, 4, 4))]))
         return last.update(raw)
 
     return estimate

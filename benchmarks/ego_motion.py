@@ -16,24 +16,24 @@ from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.odometry.ego_motion import EgoMotion, MotionEstimate
 from pursuit_nodes.sim.flight import KINDS, random_flight
 
-WARM_UP = 5
+WARM_UP_FRAMES = 5
 FLIGHT_FRAMES = 30
 MOTIONS = ("forward", "sideways", "backward", "turning", "handheld")
 COLUMNS = ("epipolar, given", "refined", "unposed", "depth, posed", "unposed", "unit's change", "CPU ms")
 
-Shot = tuple[np.ndarray, float, np.ndarray | None, np.ndarray | None]  # picture, stamp, pose, true depth
+Frame = tuple[np.ndarray, float, np.ndarray | None, np.ndarray | None]  # picture, stamp, pose, true depth
 
 
-def recorded(folder: Path) -> tuple[Camera, list[Shot]]:
-    retina, shots = None, []
+def recorded(folder: Path) -> tuple[Camera, list[Frame]]:
+    retina, frames = None, []
     for labelled in labelled_frames(folder, {}, {}):
-        _, _, frame, shot, fix = labelled.posed
-        retina = retina or Retina(shot.camera, DepthSettings().width)
-        shots.append((retina.picture(frame), shot.stamp, fix.pose, labelled.truth))
-    return retina.camera, shots
+        _, _, frame, info, nav = labelled.posed
+        retina = retina or Retina(info.camera, DepthSettings().width)
+        frames.append((retina.picture(frame), info.stamp, nav.pose, labelled.truth))
+    return retina.camera, frames
 
 
-def rendered(seed: int) -> tuple[Camera, list[Shot]]:
+def rendered(seed: int) -> tuple[Camera, list[Frame]]:
     flight = random_flight(seed, list(KINDS)[seed % len(KINDS)], motion=MOTIONS[seed % len(MOTIONS)], duration=6)
     retina, stamps = Retina(flight.camera, DepthSettings().width), np.arange(FLIGHT_FRAMES) / flight.fps
     views = zip(stamps, map(flight.view, stamps), strict=True)
@@ -47,11 +47,11 @@ def epipolar_error(camera: Camera, earlier: np.ndarray, later: np.ndarray, motio
         return np.nan
     matches = cv2.calcOpticalFlowPyrLK(later, earlier, corners, None, winSize=(11, 11))[0]
     returns = cv2.calcOpticalFlowPyrLK(earlier, later, matches, None, winSize=(11, 11))[0]
-    sound = np.linalg.norm(returns - corners, axis=2).ravel() < 0.3
-    if not sound.any():
+    consistent = np.linalg.norm(returns - corners, axis=2).ravel() < 0.3
+    if not consistent.any():
         return np.nan
-    lines = np.cross(motion[:3, 3], camera.rays(corners[sound]) @ motion[:3, :3].T)
-    distances = np.abs((lines * camera.rays(matches[sound])).sum(axis=1)) / np.hypot(lines[:, 0], lines[:, 1])
+    lines = np.cross(motion[:3, 3], camera.rays(corners[consistent]) @ motion[:3, :3].T)
+    distances = np.abs((lines * camera.rays(matches[consistent])).sum(axis=1)) / np.hypot(lines[:, 0], lines[:, 1])
     return float(np.median(distances)) * camera.fx
 
 
@@ -62,17 +62,17 @@ def depth_ratios(camera: Camera, estimate: MotionEstimate, truth: np.ndarray) ->
     return estimate.depths[known] / truths[known]
 
 
-def run(camera: Camera, shots: list[Shot], posed: bool) -> dict[str, float]:
+def run(camera: Camera, frames: list[Frame], posed: bool) -> dict[str, float]:
     ego = EgoMotion(camera)
     found: dict[str, list[float]] = {name: [] for name in ("given", "ours", "depth", "unit", "ms")}
-    for picture, stamp, pose, truth in shots:
+    for picture, stamp, pose, truth in frames:
         began = time.thread_time()
         estimate = ego.update(picture, stamp, pose if posed else None)
-        if estimate.index < WARM_UP:
+        if estimate.index < WARM_UP_FRAMES:
             continue
         found["ms"].append(1e3 * (time.thread_time() - began))
         if earlier := [index for index in estimate.keyframes if index != estimate.index][-2:]:
-            before, _, pose_before, _ = shots[earlier[0]]
+            before, _, pose_before, _ = frames[earlier[0]]
             motion = inverse(estimate.keyframes[earlier[0]]) @ estimate.pose
             found["ours"].append(epipolar_error(camera, before, picture, motion))
             if posed and pose is not None and pose_before is not None:
@@ -84,9 +84,9 @@ def run(camera: Camera, shots: list[Shot], posed: bool) -> dict[str, float]:
     return {name: float(np.nanmean(values)) if np.isfinite(values).any() else np.nan for name, values in found.items()}
 
 
-def figures(camera: Camera, shots: list[Shot]) -> list[float]:
-    alone = run(camera, shots, posed=False)
-    posed = run(camera, shots, posed=True) if shots[0][2] is not None else dict.fromkeys(alone, np.nan)
+def figures(camera: Camera, frames: list[Frame]) -> list[float]:
+    alone = run(camera, frames, posed=False)
+    posed = run(camera, frames, posed=True) if frames[0][2] is not None else dict.fromkeys(alone, np.nan)
     return [posed["given"], posed["ours"], alone["ours"], posed["depth"], alone["depth"], alone["unit"], alone["ms"]]
 
 

@@ -14,9 +14,9 @@ class DepthDbn:
     def __init__(self, settings: NetworkSettings) -> None:
         self._paper = settings.preset == "paper"
         if self._paper:
-            from pursuit_nodes.depth.paper.dbn import ThesisDbn
+            from pursuit_nodes.depth.paper.dbn import PaperDbn
 
-            self._update: Callable[..., RawDepth | DbnDepth] = ThesisDbn(settings.weights).update
+            self._update: Callable[..., RawDepth | DbnDepth] = PaperDbn(settings.weights).update
         else:
             from pursuit_nodes.depth.plane_sweep.dbn import ContextDbn
 

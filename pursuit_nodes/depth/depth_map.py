@@ -1,4 +1,4 @@
-"""What the depth estimator says about one frame."""
+"""The depth estimator's result for one frame."""
 
 from dataclasses import dataclass
 

@@ -8,6 +8,7 @@ import numpy as np
 from pursuit_nodes.depth.paper.packets import BankEnergy
 from pursuit_nodes.depth.plane_sweep.packets import Energy
 from pursuit_nodes.depth.settings import EnergySettings
+from pursuit_nodes.depth.telemetry import Telemetry
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import checked_frame
 from pursuit_nodes.geometry.camera import Camera
@@ -42,4 +43,4 @@ class MotionEnergy:
             raise InputError(f"a frame's stamp must be a finite number of seconds, not {stamp}")
         pose, attitude = checked_rigid(pose, "a pose", 4), checked_rigid(attitude, "an attitude", 3)
         speed = abs(speed) if speed is not None and math.isfinite(speed) else None
-        return self._update(checked_frame(frame), float(stamp), pose, speed, attitude)
+        return self._update(checked_frame(frame), Telemetry(float(stamp), pose, speed, attitude))

@@ -8,13 +8,12 @@ import numpy as np
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 
-# A cell's side, in pixels of the working picture and of the depth map.
-CELL, PIXELS_PER_CELL = 4, 2
-# Heights over widths beyond which the pixels are stretched: the DBN has never seen fewer than about 36 rows.
-FLATTEST, TALLEST = 1 / 4, 2.0
-SURROUND = (9, 9)
-# Grey levels of contrast below which a picture is mostly noise, and is amplified no further.
-NOISE_FLOOR = 3.0
+CELL_PX = 4  # a cell's side in the working picture
+MAP_CELL_PX = 2  # and in the depth map
+# Height over width, beyond which the pixels are stretched: the DBN has never seen fewer than about 36 rows.
+ASPECT_RANGE = (1 / 4, 2.0)
+SURROUND_PX = (9, 9)
+MIN_CONTRAST_LEVELS = 3.0  # below it a picture is mostly noise, and is amplified no further
 CONTRAST_GAIN = 26.0
 
 
@@ -26,9 +25,9 @@ class Retina:
 
     def __init__(self, camera: Camera, width: int) -> None:
         columns, rows = _grid(camera, width)
-        lens = camera.resized(columns * CELL, rows * CELL)
+        lens = camera.resized(columns * CELL_PX, rows * CELL_PX)
         self.camera = lens.pinhole()
-        self.output = self.camera.resized(columns * PIXELS_PER_CELL, rows * PIXELS_PER_CELL)
+        self.output = self.camera.resized(columns * MAP_CELL_PX, rows * MAP_CELL_PX)
         self._maps = lens.undistortion_maps() if lens.distorted else None
         self.seen: np.ndarray | None = None
         if self._maps is not None:
@@ -51,15 +50,16 @@ class Retina:
 def normalised_contrast(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centre minus surround over the local contrast (uint8 about 128), and that contrast in grey levels (float32)."""
     centre = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.65)
-    detail: np.ndarray = centre - cv2.blur(centre, SURROUND)
-    contrast = cv2.blur(np.abs(detail), SURROUND)
-    return cv2.add(cv2.divide(detail, contrast + NOISE_FLOOR, scale=CONTRAST_GAIN), 128.0, dtype=cv2.CV_8U), contrast
+    detail: np.ndarray = centre - cv2.blur(centre, SURROUND_PX)
+    contrast = cv2.blur(np.abs(detail), SURROUND_PX)
+    scaled = cv2.divide(detail, contrast + MIN_CONTRAST_LEVELS, scale=CONTRAST_GAIN)
+    return cv2.add(scaled, 128.0, dtype=cv2.CV_8U), contrast
 
 
 def _grid(camera: Camera, width: int) -> tuple[int, int]:
     """Columns and rows of cells: as many as a 4:3 map of this width has, and never fewer columns."""
-    aspect = min(max(camera.height / camera.width, FLATTEST), TALLEST)
-    columns = math.ceil(width / PIXELS_PER_CELL)
+    aspect = min(max(camera.height / camera.width, ASPECT_RANGE[0]), ASPECT_RANGE[1])
+    columns = math.ceil(width / MAP_CELL_PX)
     if aspect < 0.75:
         # Whole vector registers a row.
         columns = max(columns, 16 * round(columns * math.sqrt(0.75 / aspect) / 16))

@@ -15,9 +15,9 @@ class MrfSmoother:
     def __init__(self, settings: SmootherSettings) -> None:
         self._paper = settings.preset == "paper"
         if self._paper:
-            from pursuit_nodes.depth.paper.mrf import ThesisMrf
+            from pursuit_nodes.depth.paper.mrf import PaperMrf
 
-            self._update: Callable[..., DepthMap] = ThesisMrf(settings.weights, settings.smooth).update
+            self._update: Callable[..., DepthMap] = PaperMrf(settings.weights, settings.smooth).update
         else:
             from pursuit_nodes.depth.plane_sweep.smoother import FusingSmoother
 

@@ -1,10 +1,10 @@
-"""The first and third stages load or compile their kernels on their first frames. These make them do so at once."""
+"""Makes the first and third stages load or compile their kernels now, and not on their first frames."""
 
 import cv2
 import numpy as np
 
 from pursuit_nodes.depth.motion_energy import MotionEnergy
-from pursuit_nodes.depth.plane_sweep.network import Beliefs
+from pursuit_nodes.depth.plane_sweep.network import Prediction
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
@@ -15,7 +15,7 @@ CAMERA = Camera.from_field_of_view(160, 120, 70)
 
 
 def warm_up_motion_energy(settings: EnergySettings) -> None:
-    """Slides past a wall."""
+    """Runs three frames of a slide past a wall."""
     noise = np.random.default_rng(0).integers(0, 256, (CAMERA.height // 4, CAMERA.width // 3), np.uint8)
     wall = cv2.resize(noise, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
     stage = MotionEnergy(CAMERA, settings)
@@ -25,8 +25,8 @@ def warm_up_motion_energy(settings: EnergySettings) -> None:
 
 def warm_up_smoother(settings: SmootherSettings) -> None:
     if settings.preset == "default":
-        view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, typical=1.0, doubt=0.0, reason="")
-        raw = RawDepth(0.0, view, np.ones((len(Beliefs._fields), CAMERA.height, CAMERA.width), np.float32))
+        view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, scene_inverse_depth=1.0)
+        raw = RawDepth(0.0, view, np.ones((len(Prediction._fields), CAMERA.height, CAMERA.width), np.float32))
         stage = MrfSmoother(settings)
         for _ in range(2):  # the second is fused with the first
             stage.update(raw)

@@ -12,16 +12,16 @@ import numpy as np
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.paper.filters import WARMING_UP
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.evaluation.depth_scores import FARTHEST, NEAREST, depth_errors
+from pursuit_nodes.evaluation.depth_scores import MAX_SCORED_DEPTH_M, MIN_SCORED_DEPTH_M, depth_errors
 from pursuit_nodes.evaluation.true_depth import LabelledFrame
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.messages.energy import LONGEST_LAG
 from pursuit_nodes.messages.pictures import shrunk
 
-WARM_UP = 5
-FLICKER_SIZE = (160, 120)
-EXAMPLE_WIDTH = 640
+WARM_UP_FRAMES = 5
+FLICKER_SIZE_PX = (160, 120)
+EXAMPLE_WIDTH_PX = 640
 
 # Given the camera, an estimator gives a function with the signature of DepthEstimator.update.
 StartEstimator = Callable[[Camera], Callable[..., DepthMap]]
@@ -57,13 +57,13 @@ def run_estimator(
         began = time.perf_counter()
         found = update(frame, info.stamp, nav.pose, speed=nav.speed, attitude=nav.attitude)
         warming = found.reason == WARMING_UP
-        if not warming and labelled.posed.number >= WARM_UP:
+        if not warming and labelled.posed.number >= WARM_UP_FRAMES:
             seconds.append(time.perf_counter() - began)
         recent[info.stamp] = labelled
         if len(recent) > LONGEST_LAG:
             del recent[next(iter(recent))]
         described = recent.pop(found.stamp, None)
-        if described is None or described.truth is None or described.posed.number < WARM_UP or warming:
+        if described is None or described.truth is None or described.posed.number < WARM_UP_FRAMES or warming:
             continue
         if errors := depth_errors(found.depth, described.truth, rescale=not found.metric):
             change = flicker.update(described.posed.frame, found.depth, described.truth)
@@ -80,8 +80,8 @@ def run_estimator(
     figures["ms"] = 1e3 * float(np.mean(seconds))
     curve = [(number, row["abs_rel"]) for number, row in zip(numbers, rows, strict=True)]
     picture, depth, truth = example
-    stride = math.ceil(truth.shape[1] / EXAMPLE_WIDTH)
-    return DepthRun(figures, curve, (shrunk(picture, EXAMPLE_WIDTH), depth, truth[::stride, ::stride].copy()))
+    stride = math.ceil(truth.shape[1] / EXAMPLE_WIDTH_PX)
+    return DepthRun(figures, curve, (shrunk(picture, EXAMPLE_WIDTH_PX), depth, truth[::stride, ::stride].copy()))
 
 
 class Flicker:
@@ -95,11 +95,11 @@ class Flicker:
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
     def update(self, frame: np.ndarray, depth: np.ndarray, truth: np.ndarray) -> float:
-        grey = cv2.resize(as_grey(frame), FLICKER_SIZE, interpolation=cv2.INTER_AREA)
+        grey = cv2.resize(as_grey(frame), FLICKER_SIZE_PX, interpolation=cv2.INTER_AREA)
         depth, truth = (
-            cv2.resize(each, FLICKER_SIZE, interpolation=cv2.INTER_NEAREST_EXACT) for each in (depth, truth)
+            cv2.resize(each, FLICKER_SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT) for each in (depth, truth)
         )
-        known = (truth >= NEAREST) & (truth <= FARTHEST) & np.isfinite(depth) & (depth > 0)
+        known = (truth >= MIN_SCORED_DEPTH_M) & (truth <= MAX_SCORED_DEPTH_M) & np.isfinite(depth) & (depth > 0)
         error = np.full(truth.shape, np.nan, np.float32)
         error[known] = np.log(depth[known] / truth[known])
         last, self._last = self._last, (grey, error)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-NEAREST, FARTHEST = 0.1, 80.0
+MIN_SCORED_DEPTH_M = 0.1
+MAX_SCORED_DEPTH_M = 80.0
 
 
 class DepthErrors(NamedTuple):
@@ -26,7 +27,7 @@ class DepthErrors(NamedTuple):
 
 def scored_pixels(truth: np.ndarray) -> np.ndarray:
     """A mask of where the truth is known and within 80 m."""
-    return (truth > 0) & (truth <= FARTHEST)
+    return (truth > 0) & (truth <= MAX_SCORED_DEPTH_M)
 
 
 def scored_pairs(depth: np.ndarray, truth: np.ndarray, rescale: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +40,7 @@ def scored_pairs(depth: np.ndarray, truth: np.ndarray, rescale: bool = False) ->
     known = ~np.isnan(depth)
     if rescale and known.any() and np.isfinite(middle := np.median(depth[known])):
         depth = depth * (np.median(truth[known]) / middle)
-    return np.clip(depth, NEAREST, FARTHEST), truth
+    return np.clip(depth, MIN_SCORED_DEPTH_M, MAX_SCORED_DEPTH_M), truth
 
 
 def relative_errors(depth: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pursuit_nodes.geometry.pose_buffer import LONGEST_GAP, PoseBuffer
+from pursuit_nodes.geometry.pose_buffer import MAX_POSE_GAP_S, PoseBuffer
 from pursuit_nodes.geometry.poses import BODY_FRAME, OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
@@ -71,7 +71,7 @@ class Navigation:
     def observe_turn_rate(self, stamp: float, rate: np.ndarray, frame: str) -> None:
         """For an IMU that gives no orientation: rad/s about its own axes."""
         elapsed = stamp - self._imu.newest
-        last = self._imu.at(self._imu.newest) if abs(elapsed) < LONGEST_GAP else None
+        last = self._imu.at(self._imu.newest) if abs(elapsed) < MAX_POSE_GAP_S else None
         self.observe_attitude(stamp, np.eye(3) if last is None else last[:3, :3] @ turned(rate * elapsed), frame)
 
     def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
@@ -85,14 +85,14 @@ class Navigation:
     def pose_lead(self, stamp: float) -> float:
         """Seconds from `stamp` to the newest pose, if the poses are so far off that they cannot be used; else 0."""
         lead = self._body.newest - stamp
-        return lead if math.isfinite(lead) and abs(lead) > LONGEST_GAP and self._body.at(stamp) is None else 0.0
+        return lead if math.isfinite(lead) and abs(lead) > MAX_POSE_GAP_S and self._body.at(stamp) is None else 0.0
 
     def awaits(self, stamp: float, frame: str) -> bool:
         """Whether a live source has yet to report on `stamp`, so that waiting would spare an extrapolation."""
         heard = [self._body.newest, self._head.newest, self.tree.newest(self._body_name, frame)]
-        if self._body.newest < stamp - LONGEST_GAP:
+        if self._body.newest < stamp - MAX_POSE_GAP_S:
             heard += [self._speed.newest, self._imu.newest, self.tree.newest(self._world(frame), frame)]
-        return any(0 < stamp - newest < LONGEST_GAP for newest in heard)
+        return any(0 < stamp - newest < MAX_POSE_GAP_S for newest in heard)
 
     def state(self, stamp: float, frame: str) -> NavState:
         """What is known of the camera whose images carry the frame id `frame`."""

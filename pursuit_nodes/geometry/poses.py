@@ -11,8 +11,7 @@ from pursuit_nodes.errors import InputError
 BODY_FRAME = "base_link"
 # Optical axes (x right, y down, z ahead) in a body frame (x ahead, y left, z up).
 OPTICAL_TO_BODY = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
-# How far a typed or rounded rotation may be from a true one.
-ROUNDING = 0.02
+ROTATION_TOLERANCE = 0.02  # how far the entries of a typed or rounded rotation may be from a true one
 
 
 def rigid(rotation: np.ndarray, translation: Sequence[float] | np.ndarray = (0, 0, 0)) -> np.ndarray:
@@ -30,14 +29,15 @@ def checked_rigid(matrix: np.ndarray | None, name: str, size: int) -> np.ndarray
         raise InputError(f"{name} must be a {size}x{size} matrix, not one of shape {matrix.shape}")
     if not np.isfinite(matrix).all():
         return None
-    left, stretches, right = np.linalg.svd(matrix[:3, :3])
-    if max(abs(stretches - 1).max(), abs(matrix[3:, :3]).sum()) > ROUNDING or cv2.determinant(matrix[:3, :3]) < 0:
+    left, scales, right = np.linalg.svd(matrix[:3, :3])
+    error = max(abs(scales - 1).max(), abs(matrix[3:, :3]).sum())
+    if error > ROTATION_TOLERANCE or cv2.determinant(matrix[:3, :3]) < 0:
         raise InputError(f"{name} must be rigid: a rotation, with any translation in the last column")
     return rigid(left @ right, matrix[:3, 3]) if size == 4 else left @ right
 
 
 def from_quaternion(xyzw: Sequence[float], translation: Sequence[float] = (0, 0, 0)) -> np.ndarray:
-    """Through OpenCV, as is the way back: importing SciPy's `Rotation` would cost each node a fifth of a second."""
+    """Through OpenCV, as is the way back: importing SciPy's `Rotation` would add 0.1 s to each node's start."""
     *axis, w = xyzw
     sine = math.hypot(*axis)
     return rigid(turned(np.multiply(axis, 2 * math.atan2(sine, w) / sine if sine else 0)), translation)

@@ -4,5 +4,5 @@ import numpy as np
 
 
 def quantile(values: np.ndarray, share: float = 0.5) -> float:
-    """The value that this share of `values` (n,) lies below, or 0 of none. Far cheaper than NumPy's on so few."""
+    """The value that this share of `values` (n,) lies below, or 0 of none. It is always one of the values."""
     return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0

@@ -1,11 +1,11 @@
 """Bundle adjustment of a few views: Gauss-Newton on poses and inverse depths, with the depths eliminated.
 
-A pose is moved by a turn and a shift in the world frame, so a residual between two views has the same slope for both,
-but for its sign.
+A pose is moved by a turn and a shift in the world frame, so a residual between two views has the same Jacobian for
+both, but for its sign.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,17 +13,17 @@ from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.kernels import kernel
 from pursuit_nodes.odometry.landmarks import Landmarks
 
-OUTLIER = 2.0  # squared standard deviations at which a landmark has half its weight
-LINK_OUTLIER = 25.0  # the same for a link
-SETTLED = 0.01  # share of the cost that a step must gain for another to follow
-BEHIND = 1e4  # the squared error of a landmark behind the camera
+LANDMARK_OUTLIER_CHI2 = 2.0  # at which a landmark has half its weight
+PRIOR_OUTLIER_CHI2 = 25.0  # the same for a relative-pose prior
+CONVERGED_SHARE = 0.01  # of the cost, which a step must gain for another to follow
+BEHIND_CAMERA_CHI2 = 1e4
 
 
 @dataclass
 class Fit:
     poses: np.ndarray  # (views, 4, 4)
-    nearness: np.ndarray  # (n,)
-    certainty: np.ndarray  # (n,) inverse variance of the nearness, were the poses exact
+    inverse_depth: np.ndarray  # (n,)
+    precision: np.ndarray  # (n,) inverse variance of the inverse depth, were the poses exact
     errors: np.ndarray  # (n, views) squared standard deviations
     costs: np.ndarray  # (n,) robust
     still: bool = False  # whether all views are in one place
@@ -37,69 +37,67 @@ def adjust(
     poses: np.ndarray,
     landmarks: Landmarks,
     links: np.ndarray,
-    slack: np.ndarray,
-    spread: float,
+    sigmas: np.ndarray,
+    depth_sigma: float,
     steps: int,
-    settle: int = 0,
+    depth_steps: int = 0,
 ) -> Fit:
-    """Refine all poses (views, 4, 4) but the first, and the landmarks' nearness.
+    """Refine all poses (views, 4, 4) but the first, and the landmarks' inverse depths.
 
-    `links` (views - 1, 4, 4) say where each view should be in the one before, to within `slack` (views - 1, 2): a
-    standard deviation in radians and one in the poses' unit. `spread` is that of `landmarks.expected`. The first
-    `settle` of the `steps` move the landmarks alone.
+    `links` (views - 1, 4, 4) are priors on each view's pose in the one before, to within `sigmas` (views - 1, 2): a
+    standard deviation in radians and one in the poses' unit. `depth_sigma` is that of `landmarks.expected`. The first
+    `depth_steps` of the `steps` move the landmarks alone.
     """
-    poses, nearness, origin = poses.copy(), landmarks.nearness.copy(), poses[-1, :3, 3].copy()
+    poses, inverse_depth, origin = poses.copy(), landmarks.inverse_depth.copy(), poses[-1, :3, 3].copy()
     poses[:, :3, 3] -= origin
-    seen = landmarks.seen
-    sightings = np.maximum(seen.sum(axis=1) - 1, 1)
-    latest = seen[:, -1]
-    nothing, certainty, cost = np.zeros(len(nearness)), np.zeros(len(nearness)), np.inf
+    observations, latest = np.maximum(landmarks.seen.sum(axis=1) - 1, 1), landmarks.tracked
+    linearise = partial(_linearise, poses, landmarks.rays, landmarks.information)
+    no_weights, precision, cost = np.zeros(len(inverse_depth)), np.zeros(len(inverse_depth)), np.inf
     for step in range(steps + 1):
-        errors = _linearise(poses, landmarks.rays, landmarks.information, nearness, nothing)[0]
-        misfit = errors.sum(axis=1) / sightings
-        costs = sightings * np.log1p(misfit / OUTLIER)
+        errors = linearise(inverse_depth, no_weights)[0]
+        mean_chi2 = errors.sum(axis=1) / observations
+        costs = observations * np.log1p(mean_chi2 / LANDMARK_OUTLIER_CHI2)
         cost, before = costs.sum(), cost
-        if step == steps or (step > settle and abs(before - cost) < SETTLED * cost):
+        if step == steps or (step > depth_steps and abs(before - cost) < CONVERGED_SHARE * cost):
             break
         # While the newest pose is still far off, nothing can be called an outlier.
-        width = max(OUTLIER, quantile(misfit[latest]))
-        weights = 1 / (1 + misfit / width)
-        _, normal, gradient, coupling, certainty, pull = _linearise(
-            poses, landmarks.rays, landmarks.information, nearness, weights
-        )
-        _add_links(poses, links, slack, normal, gradient)
-        firmness, pull = certainty + spread**-2, pull + (nearness - landmarks.expected) * spread**-2
+        width = max(LANDMARK_OUTLIER_CHI2, quantile(mean_chi2[latest]))
+        weights = 1 / (1 + mean_chi2 / width)
+        _, normal, gradient, coupling, precision, depth_gradient = linearise(inverse_depth, weights)
+        _add_links(poses, links, sigmas, normal, gradient)
+        curvature = precision + depth_sigma**-2
+        depth_gradient += (inverse_depth - landmarks.expected) * depth_sigma**-2
         # A landmark that presses against infinity stays there.
-        firmness[(nearness <= 0) & (pull > 0)] = np.inf
-        if step < settle:
-            nearness = np.maximum(nearness - pull / firmness, 0)
+        curvature[(inverse_depth <= 0) & (depth_gradient > 0)] = np.inf
+        if step < depth_steps:
+            inverse_depth = np.maximum(inverse_depth - depth_gradient / curvature, 0)
             continue
         coupling = coupling[:, 6:]
-        shares = coupling.T / firmness
+        shares = coupling.T / curvature
         reduced = normal[6:, 6:] - shares @ coupling
         reduced.flat[:: len(reduced) + 1] *= 1 + 1e-7  # the scale is almost free
-        change = np.linalg.solve(reduced, shares @ pull - gradient[6:])
-        nearness = np.maximum(nearness - pull / firmness - change @ shares, 0)
+        change = np.linalg.solve(reduced, shares @ depth_gradient - gradient[6:])
+        inverse_depth = np.maximum(inverse_depth - depth_gradient / curvature - change @ shares, 0)
         _move(poses, change)
     poses[:, :3, 3] += origin
-    return Fit(poses, nearness, certainty, errors, costs)
+    return Fit(poses, inverse_depth, precision, errors, costs)
 
 
 @kernel(fastmath=True)
 def _linearise(
-    poses: np.ndarray, rays: np.ndarray, information: np.ndarray, nearness: np.ndarray, weights: np.ndarray
+    poses: np.ndarray, rays: np.ndarray, information: np.ndarray, inverse_depth: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Squared errors, and the normal equations of the landmarks that have weight.
 
     These are the poses' matrix and gradient, each landmark's coupling to the poses, and its own curvature and gradient.
     """
-    count, views = len(nearness), len(poses)
+    count, views = len(inverse_depth), len(poses)
     errors, coupling = np.zeros((count, views)), np.zeros((count, 6 * views))
-    certainty, pull = np.zeros(count), np.zeros(count)
+    precision, depth_gradient = np.zeros(count), np.zeros(count)
     blocks = np.zeros((views, views, 6, 8))
-    point, local, slope, axis = np.zeros(3), np.zeros(3), np.zeros(8), np.zeros(3)
+    point, local, jacobian, axis = np.zeros(3), np.zeros(3), np.zeros(8), np.zeros(3)
     for n in range(count):
-        host, near = -1, nearness[n]
+        host, near = -1, inverse_depth[n]
         for view in range(views):
             if information[n, view, 0] <= 0:
                 continue
@@ -114,7 +112,7 @@ def _linearise(
                 for m in range(3):
                     local[k] += poses[view, m, k] * (point[m] - near * poses[view, m, 3])
             if local[2] < 0.05:
-                errors[n, view] = BEHIND
+                errors[n, view] = BEHIND_CAMERA_CHI2
                 continue
             x, y = local[0] / local[2], local[1] / local[2]
             # The Cholesky factor of the information makes two independent residuals.
@@ -130,24 +128,24 @@ def _linearise(
                     axis[k] = p * poses[view, k, 0] + q * poses[view, k, 1] - (p * x + q * y) * poses[view, k, 2]
                     axis[k] /= local[2]
                     lever += axis[k] * (poses[host, k, 3] - poses[view, k, 3])
-                    slope[3 + k] = -near * axis[k]
-                slope[0] = axis[1] * point[2] - axis[2] * point[1]
-                slope[1] = axis[2] * point[0] - axis[0] * point[2]
-                slope[2] = axis[0] * point[1] - axis[1] * point[0]
-                slope[6] = residual
-                certainty[n] += weights[n] * lever * lever
-                pull[n] += weights[n] * lever * residual
+                    jacobian[3 + k] = -near * axis[k]
+                jacobian[0] = axis[1] * point[2] - axis[2] * point[1]
+                jacobian[1] = axis[2] * point[0] - axis[0] * point[2]
+                jacobian[2] = axis[0] * point[1] - axis[1] * point[0]
+                jacobian[6] = residual
+                precision[n] += weights[n] * lever * lever
+                depth_gradient[n] += weights[n] * lever * residual
                 for k in range(6):
-                    weighted = weights[n] * slope[k]
+                    weighted = weights[n] * jacobian[k]
                     coupling[n, 6 * view + k] += weighted * lever
                     coupling[n, 6 * host + k] -= weighted * lever
                     for m in range(8):
-                        blocks[host, view, k, m] += weighted * slope[m]
+                        blocks[host, view, k, m] += weighted * jacobian[m]
     normal, gradient = np.zeros((6 * views, 6 * views)), np.zeros(6 * views)
     for view in range(views):
         for host in range(view):
             _add_block(blocks[host, view], host, view, normal, gradient)
-    return errors, normal, gradient, coupling, certainty, pull
+    return errors, normal, gradient, coupling, precision, depth_gradient
 
 
 @kernel()
@@ -165,7 +163,7 @@ def _add_block(block: np.ndarray, first: int, second: int, normal: np.ndarray, g
 
 @kernel()
 def _add_links(
-    poses: np.ndarray, links: np.ndarray, slack: np.ndarray, normal: np.ndarray, gradient: np.ndarray
+    poses: np.ndarray, links: np.ndarray, sigmas: np.ndarray, normal: np.ndarray, gradient: np.ndarray
 ) -> None:
     """Add the equations that hold each view where its link to the one before puts it."""
     for view in range(len(links)):
@@ -179,8 +177,8 @@ def _add_links(
             rows[3 + k, after], rows[3 + k, last] = pose[last, 3], -pose[after, 3]
             rows[3 + k, 6] = pose[k, 3] - linked[k, 3]
         for part in range(2):
-            missed = rows[3 * part, 6] ** 2 + rows[3 * part + 1, 6] ** 2 + rows[3 * part + 2, 6] ** 2
-            weight = 1 / (slack[view, part] ** 2 + missed / LINK_OUTLIER)
+            squared_error = rows[3 * part, 6] ** 2 + rows[3 * part + 1, 6] ** 2 + rows[3 * part + 2, 6] ** 2
+            weight = 1 / (sigmas[view, part] ** 2 + squared_error / PRIOR_OUTLIER_CHI2)
             for row in range(3 * part, 3 * part + 3):
                 for k in range(6):
                     for m in range(7):

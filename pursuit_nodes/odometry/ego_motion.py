@@ -12,14 +12,15 @@ from pursuit_nodes.geometry.poses import between, rigid, turned
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.readings import Reading, Readings
 from pursuit_nodes.odometry.window import KeyframeWindow
-from pursuit_nodes.odometry.window_fit import FEWEST
+from pursuit_nodes.odometry.window_fit import MIN_FEATURES
 
-FIRST_DEPTH = 10.0  # of the typical feature; it sets the unit when nothing else does
-FOUND_WELL, FOUND_ENOUGH = 0.5, 0.12  # shares of the features
-BLANK = 1.0  # grey levels of deviation
-LONGEST_GLITCH = 0.15  # seconds
-LONGEST_COAST = 5.0  # times the last step
-SCALE_MEMORY = 2.0  # seconds that lengths still count as metres after the last pose or speed
+INITIAL_SCENE_DEPTH = 10.0  # it sets the unit when nothing else does
+GOOD_TRACKED_SHARE = 0.5  # of the features
+MIN_TRACKED_SHARE = 0.12
+BLANK_STD_LEVELS = 1.0
+MAX_GLITCH_S = 0.15
+MAX_EXTRAPOLATED_STEPS = 5.0  # multiples of the last step
+METRIC_TIMEOUT_S = 2.0  # how long lengths still count as metres after the last pose or speed
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class EgoMotion:
         self._metric = False
         self._step, self._step_time = np.eye(4), 0.0  # the last motion that was tracked
         self._missed: tuple[Picture, Reading] | None = None  # a frame passed over as a glitch
-        self._blind = False  # whether the last frame taken shared no features with the one before
+        self._lost = False  # whether the last frame taken shared no features with the one before
 
     def update(
         self,
@@ -69,22 +70,22 @@ class EgoMotion:
 
         window, step = self._window, np.eye(4)
         features, motion, share = self._search(window, picture, reading)
-        if share < FOUND_ENOUGH:
+        if share < MIN_TRACKED_SHARE:
             if self._is_glitch(window, picture, reading):
                 return self._estimate(window, reading, motion, reliable=False)
             # The view has changed for good: go on from the frame that was passed over.
             if self._missed is not None:
                 window, step = self._bridge(window, *self._missed)
                 features, motion, share = self._search(window, picture, reading)
-        self._missed, self._blind = None, share < FOUND_ENOUGH
-        if self._blind:
+        self._missed, self._lost = None, share < MIN_TRACKED_SHARE
+        if self._lost:
             window, motion = self._bridge(window, picture, reading)
             return self._estimate(window, reading, step @ motion, reliable=len(window.poses) > 1)
         self._step_time = stamp - window.readings[-1].stamp
         self._step = window.advance(picture, features, reading, motion)
         if window.stalled:
             self._readings.stall()
-        if window.moving and not window.trust.scaled and self._metric:
+        if window.moving and not window.noise.scaled and self._metric:
             self._metric, self._scaled_at = False, -math.inf
         return self._estimate(window, reading, step @ self._step, reliable=True)
 
@@ -95,14 +96,14 @@ class EgoMotion:
             self._scaled_at = reading.stamp
         elif rewound:
             self._scaled_at = -math.inf
-        self._metric = reading.stamp - self._scaled_at <= SCALE_MEMORY
+        self._metric = reading.stamp - self._scaled_at <= METRIC_TIMEOUT_S
         return self._metric and not was_metric
 
     def _start(self, picture: Picture, reading: Reading) -> KeyframeWindow:
         old = self._window
-        pose, typical = (np.eye(4), 1 / FIRST_DEPTH) if old is None else (old.poses[-1], old.typical)
+        pose, scene = (np.eye(4), 1 / INITIAL_SCENE_DEPTH) if old is None else (old.poses[-1], old.scene_inverse_depth)
         pose = pose if reading.pose is None else reading.pose
-        self._window = KeyframeWindow(self.camera, picture, reading, pose, typical)
+        self._window = KeyframeWindow(self.camera, picture, reading, pose, scene)
         self._epoch, self._missed, self._step_time = self._epoch + 1, None, 0.0
         return self._window
 
@@ -111,7 +112,7 @@ class EgoMotion:
         motion = window.readings[-1].motion_to(reading)
         if motion is None:
             return self._start(picture, reading), np.eye(4)
-        unfound = replace(window.features, likeness=np.zeros_like(window.features.likeness))
+        unfound = replace(window.features, correlation=np.zeros_like(window.features.correlation))
         return window, window.advance(picture, unfound, reading, motion)
 
     def _search(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> tuple[Features, np.ndarray, float]:
@@ -120,17 +121,18 @@ class EgoMotion:
         for motion in self._guesses(window, picture, reading):
             features, share = window.search(picture, motion)
             tries.append((features, motion, share))
-            if share >= FOUND_WELL:
+            if share >= GOOD_TRACKED_SHARE:
                 break
         return max(tries, key=lambda tried: tried[0].found.sum() * tried[2])
 
     def _guesses(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> Iterator[np.ndarray]:
         """This camera in the last one: as measured, as it went before, and turned as the whole picture has shifted."""
         last = window.readings[-1]
-        share = min((reading.stamp - last.stamp) / self._step_time, LONGEST_COAST) if self._step_time > 0 else 0
-        coasting = between(np.eye(4), self._step, share)
-        measured = last.completed(reading, coasting)
-        yield from [coasting] if measured is coasting else [measured, coasting][:: -1 if window.trust.misleads else 1]
+        steps = (reading.stamp - last.stamp) / self._step_time if self._step_time > 0 else 0
+        extrapolated = between(np.eye(4), self._step, min(steps, MAX_EXTRAPOLATED_STEPS))
+        measured = last.completed(reading, extrapolated)
+        guesses = [extrapolated] if measured is extrapolated else [measured, extrapolated]
+        yield from reversed(guesses) if window.noise.excessive else guesses
         before, after = (each.coarse.astype(np.float32) for each in (window.picture, picture))
         taper = np.outer(*map(np.hanning, after.shape)).astype(np.float32)
         (right, down), _ = cv2.phaseCorrelate(before, after, taper)
@@ -138,11 +140,11 @@ class EgoMotion:
 
     def _is_glitch(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:
         """Whether to pass over a frame in which the features are not found, in the hope of finding them in the next."""
-        blank = cv2.meanStdDev(picture.coarse)[1].item() < BLANK
-        if blank or (reading.pose is None and len(picture.spread(np.empty((0, 2)))[1]) < FEWEST):
+        blank = cv2.meanStdDev(picture.coarse)[1].item() < BLANK_STD_LEVELS
+        if blank or (reading.pose is None and len(picture.spread(np.empty((0, 2)))[1]) < MIN_FEATURES):
             return True
-        waited = self._missed is not None and reading.stamp - window.readings[-1].stamp > LONGEST_GLITCH
-        if waited or self._blind or len(window.features.pixels) < FEWEST:
+        waited = self._missed is not None and reading.stamp - window.readings[-1].stamp > MAX_GLITCH_S
+        if waited or self._lost or len(window.features.pixels) < MIN_FEATURES:
             return False
         self._missed = picture, reading
         return True

@@ -1,11 +1,11 @@
-"""Corner features followed from frame to frame without drift.
+"""Corner features tracked from frame to frame without drift.
 
-Pyramidal Lucas-Kanade finds each feature to about a pixel. The patch that was cut when the feature was first seen is
-then fitted there with an affine warp, a gain and an offset, so errors do not add up and exposure does not matter.
+Pyramidal Lucas-Kanade finds each feature to about a pixel. The template that was cut when the feature was first seen
+is then fitted there with an affine warp, a gain and an offset, so errors do not add up and exposure does not matter.
 """
 
 from dataclasses import dataclass, fields, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -13,22 +13,30 @@ import numpy as np
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.kernels import kernel
 
-CELLS = 150  # at most one new feature in each
-CROWD = 2  # and at most this many in all; the oldest stay
-RADIUS = 5  # of a patch, pixels
+GRID_CELLS = 150  # at most one new feature in each
+MAX_FEATURES_PER_CELL = 2  # the oldest stay
+RADIUS_PX = 5  # of a template
 # A corner's smaller eigenvalue, as cv2.cornerMinEigenVal scales it. Weak ones are taken only while good ones are few.
-WEAK_CORNER, GOOD_CORNER, ENOUGH_CORNERS = 4e-5, 6e-4, 40
-MIN_LIKENESS = 0.8  # correlation with the patch below which a feature is lost
-STALE_LIKENESS = 0.93  # and below which its patch is cut anew
-STALE_STRETCH = 0.4  # as it is when its warp is this far from none
-# How far a warp may be from the expected one. With enough bending, a patch fits much that is not its feature.
-SURE_BEND, MAX_BEND = 0.25, 0.8
-NOISE_FLOOR = 0.1  # pixels
-FIT_STEPS, FIT_SETTLED = 8, 0.04  # at most, and pixels
+WEAK_EIGENVALUE = 4e-5
+GOOD_EIGENVALUE = 6e-4
+ENOUGH_CORNERS = 40
+MIN_CORRELATION = 0.8  # with the template, below which a feature is lost
+STALE_CORRELATION = 0.93  # and below which its template is cut anew
+STALE_WARP = 0.4  # as it is when an entry of its warp is this far from the identity's
+# How far a warp may be from the expected one. With enough warping, a template fits much that is not its feature.
+INLIER_WARP_ERROR = 0.25
+MAX_WARP_ERROR = 0.8
+MIN_NOISE_PX = 0.1
+MAX_FIT_STEPS = 8
+CONVERGED_PX = 0.04
 # Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
 DAMPING = np.diag([0.003, 0.003, 0.15, 0.15, 0.15, 0.15]).astype(np.float32)
-COARSEST = 32  # pixels a side of the pyramid's top
-SEARCH_WINDOW, SEARCH_UNTIL = (9, 9), (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)
+COARSEST_PX = 32  # the side of the pyramid's top
+LUCAS_KANADE: dict[str, Any] = {
+    "winSize": (9, 9),
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1),
+    "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+}
 
 _Rows = TypeVar("_Rows", bound="Rows")
 
@@ -55,9 +63,9 @@ class Picture:
 
     def spread(self, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of the `taken` pixels (n, 2) do not crowd a grid cell, and the best corner (m, 2) of each empty one."""
-        border = RADIUS // 2 + 1
+        border = RADIUS_PX // 2 + 1
         strength = cv2.cornerMinEigenVal(self.coarse, 3)[border:-border, border:-border]
-        side = max(2, round(np.sqrt(strength.size / CELLS)))
+        side = max(2, round(np.sqrt(strength.size / GRID_CELLS)))
         rows, columns = strength.shape[0] // side, strength.shape[1] // side
         if not rows * columns:
             return np.ones(len(taken), bool), np.empty((0, 2))
@@ -66,51 +74,52 @@ class Picture:
         cells = grid.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
         best = cells.argmax(axis=1)
         peaks = cells[np.arange(len(cells)), best]
-        free = peaks > np.clip(np.sort(peaks)[-ENOUGH_CORNERS:][0], WEAK_CORNER, GOOD_CORNER)
+        free = peaks > np.clip(np.sort(peaks)[-ENOUGH_CORNERS:][0], WEAK_EIGENVALUE, GOOD_EIGENVALUE)
         column, row = np.clip((taken / 2 - border - corner + 0.5) // side, 0, (columns - 1, rows - 1)).astype(int).T
         places = row * columns + column
         free[places] = False
         order = np.argsort(places, kind="stable")
-        roomy = np.ones(len(taken), bool)
-        roomy[order[CROWD:]] = places[order[CROWD:]] != places[order[:-CROWD]]
+        kept = np.ones(len(taken), bool)
+        most = MAX_FEATURES_PER_CELL
+        kept[order[most:]] = places[order[most:]] != places[order[:-most]]
         (row, column), (down, across) = np.divmod(np.flatnonzero(free), columns), np.divmod(best[free], side)
-        return roomy, 2.0 * (np.column_stack([column * side + across, row * side + down]) + corner + border)
+        return kept, 2.0 * (np.column_stack([column * side + across, row * side + down]) + corner + border)
 
 
 @dataclass
 class Features(Rows):
     pixels: np.ndarray  # (n, 2)
-    warps: np.ndarray  # (n, 2, 2) patch to picture
-    patches: np.ndarray  # (n, p) zero mean, unit length
+    warps: np.ndarray  # (n, 2, 2) template to picture
+    templates: np.ndarray  # (n, p) zero mean, unit length
     solvers: np.ndarray  # (n, 6, p) from a patch's difference to the step in shift and warp
-    spreads: np.ndarray  # (n, 2, 2) covariance of the shift for unit noise in the patch
-    likeness: np.ndarray  # (n,) correlation with the patch; -1 outside the picture
+    covariances: np.ndarray  # (n, 2, 2) of the shift for unit noise in the patch
+    correlation: np.ndarray  # (n,) with the template; -1 outside the picture
 
     @classmethod
     def cut(cls, picture: Picture, pixels: np.ndarray) -> "Features":
-        """Features with their patches taken at these pixels (n, 2)."""
+        """Features with their templates taken at these pixels (n, 2)."""
         count = len(pixels)
-        patches, slopes = _cut_patches(picture.fine, pixels)
-        inverse = np.linalg.inv(slopes @ slopes.transpose(0, 2, 1) + DAMPING)
+        templates, jacobians = _cut_templates(picture.fine, pixels)
+        inverse = np.linalg.inv(jacobians @ jacobians.transpose(0, 2, 1) + DAMPING)
         warps = np.tile(np.eye(2), (count, 1, 1))
-        return cls(pixels, warps, patches, inverse @ slopes, inverse[:, :2, :2], np.ones(count))
+        return cls(pixels, warps, templates, inverse @ jacobians, inverse[:, :2, :2], np.ones(count))
 
     @property
     def found(self) -> np.ndarray:
-        return self.likeness > MIN_LIKENESS
+        return self.correlation > MIN_CORRELATION
 
-    def sightings(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    def observations(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
         """Rays (n, 2) at z = 1, and their inverse covariances (n, 3) as xx, xy, yy."""
-        noise, floor = 2 * (1 - self.likeness) / np.sqrt(self.patches.shape[1]), NOISE_FLOOR**2
-        covariance = noise[:, None, None] * self.warps @ self.spreads @ self.warps.transpose(0, 2, 1)
+        noise, floor = 2 * (1 - self.correlation) / np.sqrt(self.templates.shape[1]), MIN_NOISE_PX**2
+        covariance = noise[:, None, None] * self.warps @ self.covariances @ self.warps.transpose(0, 2, 1)
         xx, xy, yy = covariance[:, 0, 0] + floor, covariance[:, 0, 1], covariance[:, 1, 1] + floor
         information = np.column_stack([yy * camera.fx**2, -xy * camera.fx * camera.fy, xx * camera.fy**2])
         return camera.rays(self.pixels)[:, :2], information / (xx * yy - xy * xy)[:, None]
 
-    def followed(
+    def track(
         self, before: Picture, after: Picture, expected: np.ndarray, warps: np.ndarray, turn: np.ndarray
     ) -> tuple["Features", int]:
-        """The same features in the next picture (see `found`), and how many were found beyond doubt.
+        """The same features in the next picture (see `found`), and how many of them are inliers.
 
         `expected` (n, 2) and `warps` (n, 2, 2) are where and how deformed to look for them. `turn` is the 3x3
         homography of the camera's expected rotation, from `before` to `after`.
@@ -121,31 +130,21 @@ class Features(Rows):
         earlier = cv2.warpPerspective(before.coarse, half, after.coarse.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
         earlier = cv2.convertScaleAbs(earlier, alpha=(after.brightness + 1) / (before.brightness + 1))
         start = cv2.perspectiveTransform(self.pixels[None] / 2, half)[0].astype(np.float32)
-        levels = max(2, round(np.log2(np.sqrt(after.coarse.size) / COARSEST)))
+        levels = max(2, round(np.log2(np.sqrt(after.coarse.size) / COARSEST_PX)))
         guess = (expected / 2).astype(np.float32)
-        near, _, _ = cv2.calcOpticalFlowPyrLK(
-            earlier,
-            after.coarse,
-            start,
-            guess,
-            None,
-            None,
-            SEARCH_WINDOW,
-            levels,
-            SEARCH_UNTIL,
-            cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )
+        near, _, _ = cv2.calcOpticalFlowPyrLK(earlier, after.coarse, start, guess, maxLevel=levels, **LUCAS_KANADE)
         starts = np.stack([2 * near, expected], axis=1)
-        pixels, fitted, likeness = _fit_patches(after.fine, self.patches, self.solvers, starts, warps @ self.warps)
-        bend = np.abs(fitted - warps @ self.warps).reshape(-1, 4).max(axis=1)
-        likeness[bend > MAX_BEND] = -1
-        followed = replace(self, pixels=pixels, warps=fitted, likeness=likeness)
-        return followed, int((followed.found & (bend < SURE_BEND)).sum())
+        warps = warps @ self.warps
+        pixels, fitted, correlation = _fit_templates(after.fine, self.templates, self.solvers, starts, warps)
+        warp_error = np.abs(fitted - warps).reshape(-1, 4).max(axis=1)
+        correlation[warp_error > MAX_WARP_ERROR] = -1
+        tracked = replace(self, pixels=pixels, warps=fitted, correlation=correlation)
+        return tracked, int((tracked.found & (warp_error < INLIER_WARP_ERROR)).sum())
 
     def renew_stale(self, picture: Picture) -> None:
-        """Cut anew the patches that no longer look like their feature."""
-        stretch = np.abs(self.warps - np.eye(2)).max(axis=(1, 2), initial=0)
-        stale = (self.likeness < STALE_LIKENESS) | (stretch > STALE_STRETCH)
+        """Cut anew the templates that no longer look like their feature."""
+        deformation = np.abs(self.warps - np.eye(2)).max(axis=(1, 2), initial=0)
+        stale = (self.correlation < STALE_CORRELATION) | (deformation > STALE_WARP)
         if stale.any():
             fresh = Features.cut(picture, self.pixels[stale])
             for field in fields(self):
@@ -176,15 +175,18 @@ def _normalise(patch: np.ndarray) -> float:
 
 
 @kernel(fastmath=True)
-def _cut_patches(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Normalised patches (n, p) and their slopes (n, 6, p) in shift and warp, less what gain and offset explain."""
-    side = 2 * RADIUS + 1
-    patches = np.empty((len(pixels), side * side), np.float32)
-    slopes = np.empty((len(pixels), 6, side * side), np.float32)
+def _cut_templates(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Normalised templates (n, p) and their Jacobians (n, 6, p) in shift and warp, less what gain and offset explain.
+
+    It samples as `_fit_templates` does, which `cv2.getRectSubPix` does only to single precision.
+    """
+    side = 2 * RADIUS_PX + 1
+    templates = np.empty((len(pixels), side * side), np.float32)
+    jacobians = np.empty((len(pixels), 6, side * side), np.float32)
     for n in range(len(pixels)):
-        patch, slope = patches[n], slopes[n]
+        patch, slope = templates[n], jacobians[n]
         for k in range(side * side):
-            u, v = k % side - RADIUS, k // side - RADIUS
+            u, v = k % side - RADIUS_PX, k // side - RADIUS_PX
             x, y = pixels[n, 0] + u, pixels[n, 1] + v
             patch[k] = _sample(image, x, y)
             dx = (_sample(image, x + 1, y) - _sample(image, x - 1, y)) / 2
@@ -199,45 +201,45 @@ def _cut_patches(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.
                 gain += slope[row, k] * patch[k]
             for k in range(side * side):
                 slope[row, k] = (slope[row, k] - offset - gain * patch[k]) / length
-    return patches, slopes
+    return templates, jacobians
 
 
 @kernel(fastmath=True)
-def _fit_patches(
-    image: np.ndarray, patches: np.ndarray, solvers: np.ndarray, starts: np.ndarray, warps: np.ndarray
+def _fit_templates(
+    image: np.ndarray, templates: np.ndarray, solvers: np.ndarray, starts: np.ndarray, warps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Inverse-compositional fits from each of `starts` (n, tries, 2) until one is good: pixels, warps, likeness."""
-    count, side = len(patches), 2 * RADIUS + 1
-    pixels, fitted, likeness = np.zeros((count, 2)), np.zeros((count, 2, 2)), np.zeros(count)
+    """Inverse-compositional fits from each of `starts` (n, tries, 2) until one is good: pixels, warps, correlation."""
+    count, radius, side = len(templates), RADIUS_PX, 2 * RADIUS_PX + 1
+    pixels, fitted, correlation = np.zeros((count, 2)), np.zeros((count, 2, 2)), np.zeros(count)
     seen, step = np.empty(side * side, np.float32), np.empty(6)
     for n in range(count):
-        likeness[n] = -1
+        correlation[n] = -1
         for attempt in range(starts.shape[1]):
             x, y = starts[n, attempt, 0], starts[n, attempt, 1]
             a, b, c, d = warps[n, 0, 0], warps[n, 0, 1], warps[n, 1, 0], warps[n, 1, 1]
-            alike = -1.0
-            for _ in range(FIT_STEPS):
-                if not (RADIUS <= x < image.shape[1] - 1 - RADIUS and RADIUS <= y < image.shape[0] - 1 - RADIUS):
-                    alike = -1.0
+            score = -1.0
+            for _ in range(MAX_FIT_STEPS):
+                if not (radius <= x < image.shape[1] - 1 - radius and radius <= y < image.shape[0] - 1 - radius):
+                    score = -1.0
                     break
-                for v in range(-RADIUS, RADIUS + 1):
-                    for u in range(-RADIUS, RADIUS + 1):
-                        seen[(v + RADIUS) * side + u + RADIUS] = _sample(image, x + a * u + b * v, y + c * u + d * v)
+                for v in range(-radius, radius + 1):
+                    for u in range(-radius, radius + 1):
+                        seen[(v + radius) * side + u + radius] = _sample(image, x + a * u + b * v, y + c * u + d * v)
                 _normalise(seen)
-                alike = _dot(seen, patches[n])
+                score = _dot(seen, templates[n])
                 for row in range(6):
                     step[row] = _dot(seen, solvers[n, row])
                 a, b = a - a * step[2] - b * step[4], b - a * step[3] - b * step[5]
                 c, d = c - c * step[2] - d * step[4], d - c * step[3] - d * step[5]
                 x, y = x - a * step[0] - b * step[1], y - c * step[0] - d * step[1]
-                if step[0] ** 2 + step[1] ** 2 < FIT_SETTLED**2:
+                if step[0] ** 2 + step[1] ** 2 < CONVERGED_PX**2:
                     break
-            if alike > likeness[n] and a * d - b * c > 0.1:
-                pixels[n, 0], pixels[n, 1], likeness[n] = x, y, min(alike, 1.0)
+            if score > correlation[n] and a * d - b * c > 0.1:
+                pixels[n, 0], pixels[n, 1], correlation[n] = x, y, min(score, 1.0)
                 fitted[n, 0, 0], fitted[n, 0, 1], fitted[n, 1, 0], fitted[n, 1, 1] = a, b, c, d
-            if likeness[n] > STALE_LIKENESS:
+            if correlation[n] > STALE_CORRELATION:
                 break
-    return pixels, fitted, likeness
+    return pixels, fitted, correlation
 
 
 @kernel(fastmath=True)

@@ -1,4 +1,4 @@
-"""What the vehicle says of its own motion, and how far to believe it."""
+"""The vehicle's poses, speed and attitude, with jumps and stalls detected."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,10 +7,10 @@ import numpy as np
 
 from pursuit_nodes.geometry.poses import inverse, rigid
 
-TOP_SPEED = 60.0  # m/s
-JUMP = 0.25  # metres, beyond three times the step that the last speed would give
-STANDING = 0.01  # metres that say nothing of the scale
-TOP_ACCELERATION = 10.0  # m/s²
+MAX_SPEED_M_S = 60.0
+POSE_JUMP_M = 0.25  # beyond three times the step that the last speed would give
+STANDING_M = 0.01  # a move too short to give the scale
+MAX_ACCELERATION_M_S2 = 10.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Readings:
 
     def __init__(self) -> None:
         self.latest = Reading(-1, -math.inf, None, None, False, 0.0, 0)
-        self._posed, self._pace, self._speed = self.latest, TOP_SPEED, 0.0
+        self._posed, self._pose_speed, self._speed = self.latest, MAX_SPEED_M_S, 0.0
         self._stalled: Reading | None = None
 
     def stall(self) -> None:
@@ -74,7 +74,7 @@ class Readings:
             self._posed = self.latest
         if self._stalled is not None:
             distance = self._stalled.distance_to(self.latest)
-            if jumps == self._stalled.jumps and (distance or 0) < 2 * STANDING:
+            if jumps == self._stalled.jumps and (distance or 0) < 2 * STANDING_M:
                 return self.latest.unscaled()
             self._stalled, self.latest = None, replace(self.latest, jumps=jumps + 1)
         return self.latest
@@ -84,6 +84,6 @@ class Readings:
             return False
         elapsed = stamp - self._posed.stamp if stamp > self._posed.stamp else 0.1
         step = math.dist(pose[:3, 3], self._posed.pose[:3, 3])
-        allowed = min(3 * self._pace + TOP_ACCELERATION * elapsed, TOP_SPEED) * elapsed + JUMP
-        self._pace = step / elapsed if step <= allowed else min(2 * self._pace + 1, TOP_SPEED)
+        allowed = min(3 * self._pose_speed + MAX_ACCELERATION_M_S2 * elapsed, MAX_SPEED_M_S) * elapsed + POSE_JUMP_M
+        self._pose_speed = step / elapsed if step <= allowed else min(2 * self._pose_speed + 1, MAX_SPEED_M_S)
         return step > allowed

@@ -14,7 +14,7 @@ from pursuit_nodes.sim.textures import Photos, noise
 
 @dataclass(frozen=True)
 class Part:
-    """Shapes with their look. `tints` multiplies the texture, and broadcasts to (shapes, vertices, 3)."""
+    """Shapes with their material. `tints` multiplies the texture, and broadcasts to (shapes, vertices, 3)."""
 
     shapes: Shapes
     material: int
@@ -41,7 +41,7 @@ class Builder:
         self._movers: list[Mover] = []
         self._textures: list[np.ndarray] = []
         self._materials: list[tuple[float, float, float, float]] = []
-        for pattern in (0.5 + 0.18 * noise(rng, 1.5), 0.5 + 1.5 * noise(rng, 1.3)):  # STAINS and SHADOWS
+        for pattern in (0.5 + 0.18 * noise(rng, 1.5), 0.5 + 1.5 * noise(rng, 1.3)):  # STAIN_TEXTURE, SHADOW_TEXTURE
             self.material(np.dstack([pattern] * 3), 1.0)
 
     def material(
@@ -81,7 +81,7 @@ class Builder:
 
     def finish(self, weather: Weather) -> Scene:
         table = np.array(self._materials, np.float32)
-        return Scene(_joined(self._still), self._movers, table, table[:, 3], np.stack(self._textures), weather)
+        return Scene(_joined(self._still), self._movers, table, np.stack(self._textures), weather)
 
     def _out_of_the_way(self, shapes: Shapes) -> np.ndarray:
         """For each shape, whether its bounding box is clear of the route."""
@@ -101,16 +101,16 @@ def _gaps(low: np.ndarray, high: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _joined(parts: list[tuple[Part, np.ndarray]], label: int = 0) -> Body:
     """One mesh of the shapes that each part's mask keeps."""
-    positions, looks, faces, labels, start = [], [], [], [], 0
+    positions, attributes, faces, labels, start = [], [], [], [], 0
     for number, (part, kept) in enumerate(parts):
         shapes = part.shapes
         vertices, tints = shapes.vertices[kept], np.broadcast_to(part.tints, shapes.vertices.shape)[kept]
         count, each = vertices.shape[:2]
         corners = (start + each * np.arange(count)[:, None, None] + shapes.faces).reshape(-1, 3)
         positions.append(vertices.reshape(-1, 3))
-        looks.append(np.concatenate([shapes.normals[kept], tints], -1, dtype=np.float32).reshape(-1, 6))
+        attributes.append(np.concatenate([shapes.normals[kept], tints], -1, dtype=np.float32).reshape(-1, 6))
         faces.append(np.column_stack([corners, np.full(len(corners), part.material)]))
         labels.append(np.full(len(corners), part.label | label | number * PART % 256, np.uint8))
         start += count * each
     mesh = np.concatenate(positions, dtype=np.float32), np.concatenate(faces, dtype=np.int32)
-    return Body(*mesh, np.concatenate(looks), np.concatenate(labels))
+    return Body(*mesh, np.concatenate(attributes), np.concatenate(labels))

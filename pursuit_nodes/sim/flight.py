@@ -24,10 +24,10 @@ from pursuit_nodes.sim.target import Target
 from pursuit_nodes.sim.textures import Photos
 from pursuit_nodes.sim.trees import Species
 
-FRAME_RATES = (5, 10, 10, 15, 20, 25, 30, 30, 30, 60)
+FRAME_RATES_HZ = (5, 10, 10, 15, 20, 25, 30, 30, 30, 60)
 MOTION_SHARES = (0.4, 0.15, 0.08, 0.17, 0.05, 0.15)  # of MOTIONS
-MID_GREY = 110.0
-EDGE_STEP = 0.04  # a jump in log depth between neighbours that calls for more rays
+MID_GREY_LEVEL = 110.0
+EDGE_LOG_DEPTH_STEP = 0.04  # between neighbours, which calls for more rays
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Flight:
     ) -> np.ndarray:
         """Each pixel mixed with its four corners, which get rays of their own where an outline passes."""
         square = np.ones((2, 2), np.uint8)
-        steps = cv2.morphologyEx(np.log(np.minimum(depth, 1e4)), cv2.MORPH_GRADIENT, square) > EDGE_STEP
+        steps = cv2.morphologyEx(np.log(np.minimum(depth, 1e4)), cv2.MORPH_GRADIENT, square) > EDGE_LOG_DEPTH_STEP
         rows, columns = np.nonzero(steps | (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, square) > 0))
         corners = cv2.blur(light, (2, 2), borderType=cv2.BORDER_REPLICATE)  # each pixel's upper left one
         x, y = np.array([columns, rows], np.float32) - 0.5
@@ -153,7 +153,7 @@ def random_flight(
     check_size(width, height)
     camera = Camera.from_field_of_view(width, height, field_of_view or rng.uniform(50, 100))
     motion = motion or str(rng.choice(MOTIONS, p=MOTION_SHARES))
-    fps = fps or float(rng.choice(FRAME_RATES))
+    fps = fps or float(rng.choice(FRAME_RATES_HZ))
     speed = log_uniform(rng, *world.speeds) if speed is None else speed
     lowest, highest = world.heights
     altitude = altitude or lowest * (highest / lowest) ** (rng.random() ** (1 if highest < 3 else 2))
@@ -199,7 +199,8 @@ def _metered(flight: Flight) -> Flight:
     """The flight with its lens's gain scaled as an automatic exposure would."""
     meter = replace(flight, camera=flight.camera.resized(24, 18), lens=Lens())
     grey = np.mean([meter.view(t).image for t in np.linspace(0, flight.duration, 3)])
-    return replace(flight, lens=replace(flight.lens, gain=flight.lens.gain * MID_GREY / max(float(grey), MID_GREY / 4)))
+    gain = flight.lens.gain * MID_GREY_LEVEL / max(float(grey), MID_GREY_LEVEL / 4)
+    return replace(flight, lens=replace(flight.lens, gain=gain))
 
 
 def _route(path: FlightPath, duration: float, clearance: float, target: Target | None, sight_line: bool) -> Route:

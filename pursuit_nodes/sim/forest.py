@@ -12,9 +12,9 @@ from pursuit_nodes.sim.shapes import UP, unit
 from pursuit_nodes.sim.trees import Species
 
 GROUND_WORDS = ("ground", "grass", "gravel", "sand", "moss")
-HORIZON = 600.0  # metres
-SOILS = ((0.17, 0.33, 0.27), (0.2, 0.3, 0.38), (0.33, 0.45, 0.52), (0.16, 0.38, 0.24))  # BGR
-SNOW = (0.66, 0.63, 0.6)
+HORIZON_M = 600.0
+SOILS_BGR = ((0.17, 0.33, 0.27), (0.2, 0.3, 0.38), (0.33, 0.45, 0.52), (0.16, 0.38, 0.24))
+SNOW_BGR = (0.66, 0.63, 0.6)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Woodland:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Woodland":
         winter = rng.random() < 0.2
-        soil = np.array(SNOW) if winter else SOILS[rng.integers(len(SOILS))] * rng.uniform(0.92, 1.1, 3)
+        soil = np.array(SNOW_BGR) if winter else SOILS_BGR[rng.integers(len(SOILS_BGR))] * rng.uniform(0.92, 1.1, 3)
         contrast = rng.uniform(0.03, 0.12) if winter else rng.uniform(0.15, 0.4)
         species = Species.random(rng, winter), Species.random(rng, winter)
         undergrowth = rng.uniform(0, 0.2 if winter else 1)
@@ -79,7 +79,7 @@ def build_forest(builder: Builder, ground: Ground, woodland: Woodland | None = N
 def _add_terrain(builder: Builder, ground: Ground, woodland: Woodland) -> None:
     """A grid that is fine around the route and coarse toward the horizon."""
     rng, route = builder.rng, builder.route.keep_clear
-    outward = np.geomspace(2, HORIZON, 36)
+    outward = np.geomspace(2, HORIZON_M, 36)
     x, y = np.meshgrid(
         *(
             np.concatenate([low - outward[::-1], np.linspace(low, high, 2 + int(high - low) // 2), high + outward])

@@ -11,18 +11,18 @@ from pursuit_nodes.frames import as_bgr
 
 VAN_HATEREN_SUFFIXES = (".iml", ".imc")
 VAN_HATEREN_SHAPE = (1024, 1536)
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", *VAN_HATEREN_SUFFIXES)
-SHORTER_SIDE = 768  # larger photos are shrunk to it
-MOST_PHOTOS = 200  # in memory at once; van Hateren's 4000 would take 6 GB even in grey
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", *VAN_HATEREN_SUFFIXES)
+SHORTER_SIDE_PX = 768  # larger photos are shrunk to it
+MAX_PHOTOS = 200  # in memory at once; van Hateren's 4000 would take 6 GB even in grey
 WHITE_PERCENTILE = 99.5
 GAMMA = 2.2
 
 
 def photo_paths(folder: Path | str) -> list[Path]:
     """Sorted, with those of the folders inside. There is at least one."""
-    paths = [path for path in sorted(Path(folder).expanduser().rglob("*")) if path.suffix.lower() in SUFFIXES]
+    paths = [path for path in sorted(Path(folder).expanduser().rglob("*")) if path.suffix.lower() in PHOTO_SUFFIXES]
     if not paths:
-        raise InputError(f"{folder} is not a folder of photos ({', '.join(SUFFIXES)})")
+        raise InputError(f"{folder} is not a folder of photos ({', '.join(PHOTO_SUFFIXES)})")
     return paths
 
 
@@ -34,16 +34,16 @@ def fingerprint(folder: Path | None) -> str:
 
 
 def read_photos(
-    folder: Path, rng: np.random.Generator, shorter_side: int = SHORTER_SIDE, grey: bool = False
+    folder: Path, rng: np.random.Generator, shorter_side: int = SHORTER_SIDE_PX, grey: bool = False
 ) -> list[np.ndarray]:
-    """All of a folder's photos; of a large collection, a random `MOST_PHOTOS`."""
+    """All of a folder's photos; of a large collection, a random `MAX_PHOTOS`."""
     paths = photo_paths(folder)
-    if len(paths) > MOST_PHOTOS:
-        paths = [paths[index] for index in sorted(rng.permutation(len(paths))[:MOST_PHOTOS])]
+    if len(paths) > MAX_PHOTOS:
+        paths = [paths[index] for index in sorted(rng.permutation(len(paths))[:MAX_PHOTOS])]
     return [read_photo(path, shorter_side, grey) for path in paths]
 
 
-def read_photo(path: Path, shorter_side: int = SHORTER_SIDE, grey: bool = False) -> np.ndarray:
+def read_photo(path: Path, shorter_side: int = SHORTER_SIDE_PX, grey: bool = False) -> np.ndarray:
     """uint8, BGR or `grey`. Deeper pixels are taken as linear in light, and exposed as a camera would."""
     flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
     photo = read_van_hateren(path) if path.suffix.lower() in VAN_HATEREN_SUFFIXES else cv2.imread(str(path), flags)

@@ -9,9 +9,9 @@ from pursuit_nodes.sim.builder import Builder, Part
 from pursuit_nodes.sim.paths import Ground, log_uniform
 from pursuit_nodes.sim.scene import THIN
 
-WALL = 0.2  # metres thick
+WALL_THICKNESS_M = 0.2
 GLOSSY_SHARE = 0.3
-LAMP = 4.0  # a tint that burns out
+LAMP_TINT = 4.0  # it burns out
 
 
 def build_room(builder: Builder, ground: Ground) -> None:
@@ -55,17 +55,18 @@ def _add_shell(builder: Builder, low: np.ndarray, high: np.ndarray) -> int:
         builder.photos.instead_of(rng, flooring, 0.2), rng.uniform(1, 2.5), stains=0.2, gloss=gloss
     )
     ceiling = builder.material(textures.tiled(rng, (0.7, 0.7, 0.7), 0.015), 2.4) if rng.random() < 0.4 else paint
+    outer_low, outer_high = low - WALL_THICKNESS_M, high + WALL_THICKNESS_M
     for axis, materials in enumerate(((paint, paint), (paint, paint), (floor, ceiling))):
         across = np.arange(3) == axis
-        builder.add_shell(Part(shapes.box(low - WALL, np.where(across, low, high + WALL)), materials[0]))
-        builder.add_shell(Part(shapes.box(np.where(across, high, low - WALL), high + WALL), materials[1]))
+        builder.add_shell(Part(shapes.box(outer_low, np.where(across, low, outer_high)), materials[0]))
+        builder.add_shell(Part(shapes.box(np.where(across, high, outer_low), outer_high), materials[1]))
     for y in (low[1], high[1]):
         skirting = shapes.box((low[0], y - 0.015, 0), (high[0], y + 0.015, 0.09))
         builder.add_shell(Part(skirting, paint, 0.5))
     x = np.arange(low[0] + 1, high[0], rng.uniform(2, 4))
     lamps = np.column_stack([x, np.full_like(x, (low[1] + high[1]) / 2), np.full_like(x, high[2])])
     half = np.append(rng.uniform(0.08, 0.5, 2), 0.05)
-    builder.add(Part(shapes.boxes(lamps - half, lamps + half), paint, LAMP))
+    builder.add(Part(shapes.boxes(lamps - half, lamps + half), paint, LAMP_TINT))
     return paint
 
 
@@ -88,7 +89,7 @@ def _add_to_wall(builder: Builder, low: np.ndarray, high: np.ndarray, finish: in
     half_width, depth, bottom, top, material, tint = (
         (0.45, 0.04, 0, 2.05, finish, 1),
         (0.6 * size, 0.02, sill, sill + size, finish, 1),
-        (size, 0.01, sill, high[2] - 0.3, paint, rng.choice([0.3, LAMP])),
+        (size, 0.01, sill, high[2] - 0.3, paint, rng.choice([0.3, LAMP_TINT])),
         (size, rng.uniform(0.3, 0.6), 0, rng.uniform(0.6, 2), finish, 1),
         (size, 0.3, sill + 0.4, sill + 0.4 + rng.choice([0.03, 0.6]), finish, 1),
         (0.2, rng.uniform(0.1, 0.4), 0, high[2], paint, 0.95),

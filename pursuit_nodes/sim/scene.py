@@ -9,7 +9,10 @@ from embreex.rtcore_scene import EmbreeScene
 
 from pursuit_nodes.sim.shading import add_air, shade_surfaces
 
-THIN, MOVING, TARGET = 1, 2, 4  # bits of a ray's label
+# Bits of a ray's label.
+THIN = 1
+MOVING = 2
+TARGET = 4
 PART = 8  # the bits from here up tell neighbouring parts apart
 
 
@@ -31,10 +34,10 @@ class Weather:
 
 
 class Body:
-    """A rigid mesh. `faces` and `looks` are the `faces` and `vertices` of `shade_surfaces`; `labels` is per face."""
+    """A rigid mesh. `faces` and `attributes` are `shade_surfaces`'s `faces` and `vertices`; `labels` is per face."""
 
-    def __init__(self, positions: np.ndarray, faces: np.ndarray, looks: np.ndarray, labels: np.ndarray) -> None:
-        self.positions, self.faces, self.looks, self.labels = positions, faces, looks, labels
+    def __init__(self, positions: np.ndarray, faces: np.ndarray, attributes: np.ndarray, labels: np.ndarray) -> None:
+        self.positions, self.faces, self.attributes, self.labels = positions, faces, attributes, labels
         self.radius = float(np.linalg.norm(positions, axis=1).max())
         self.embree = EmbreeScene()
         TriangleMesh(self.embree, positions, np.ascontiguousarray(faces[:, :3]))
@@ -48,12 +51,11 @@ class Mover:
 
 @dataclass(frozen=True)
 class Scene:
-    """`materials` and `atlas` are as `shade_surfaces` takes them; `gloss` is each material's share of mirror."""
+    """`materials` and `atlas` are as `shade_surfaces` takes them; a material's fourth number is its share of mirror."""
 
     still: Body
     movers: list[Mover]
     materials: np.ndarray
-    gloss: np.ndarray
     atlas: np.ndarray
     weather: Weather
 
@@ -63,11 +65,12 @@ class Scene:
         origins = _repeated(eye, len(rays))
         colours, distances, faces, normals = self._cast(self.still, origins, rays, weather.sun, spread)
         labels = self.still.labels[faces] * (faces >= 0)
-        if self.gloss.any():
-            gloss = self.gloss[self.still.faces[faces, 3]] * (faces >= 0)
+        if self.materials[:, 3].any():
+            gloss = self.materials[self.still.faces[faces, 3], 3] * (faces >= 0)
             shiny = np.flatnonzero(gloss)
             points = origins[shiny] + rays[shiny] * (0.999 * distances[shiny, None])
-            colours[shiny] = self._mirrored(colours[shiny], gloss[shiny], points, rays[shiny], normals[shiny], spread)
+            image, grazing = self._reflection(points, rays[shiny], normals[shiny], spread)
+            colours[shiny] += gloss[shiny, None] * grazing * (image - colours[shiny])
         for mover in self.movers:
             pose = mover.pose(t).astype(np.float32)
             rotation, offset = pose[:3, :3], pose[:3, 3] - eye.astype(np.float32)
@@ -89,26 +92,20 @@ class Scene:
         hits = found["primID"], found["tfar"], found["u"], found["v"], found["Ng"]
         light = sun, self.weather.ambient
         colours = shade_surfaces(
-            origins, rays, hits, body.faces, body.looks, self.materials, self.atlas, *light, spread
+            origins, rays, hits, body.faces, body.attributes, self.materials, self.atlas, *light, spread
         )
         return colours, np.where(hits[0] < 0, np.float32(-1), hits[1]), hits[0], hits[4]
 
-    def _mirrored(
-        self,
-        colours: np.ndarray,
-        gloss: np.ndarray,
-        points: np.ndarray,
-        rays: np.ndarray,
-        normals: np.ndarray,
-        spread: float,
-    ) -> np.ndarray:
-        """`colours` with one bounce mixed in, the more at a grazing angle."""
+    def _reflection(
+        self, points: np.ndarray, rays: np.ndarray, normals: np.ndarray, spread: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The BGR (n, 3) of one bounce, and its weight (n, 1), which is greatest at a grazing angle."""
         normals = normals / np.linalg.norm(normals, axis=1, keepdims=True)
         cosine = np.einsum("ij,ij->i", rays, normals)[:, None]
         bounced = rays - 2 * cosine * normals
         image, distances, _, _ = self._cast(self.still, points, bounced, self.weather.sun, 6 * spread)
         self._add_air(image, bounced, distances)
-        return colours + gloss[:, None] * (1 - np.abs(cosine)) * (image - colours)
+        return image, 1 - np.abs(cosine)
 
     def _add_air(self, colours: np.ndarray, rays: np.ndarray, distances: np.ndarray) -> None:
         weather = self.weather

@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.kernels import kernel
-from pursuit_nodes.sim.textures import SIDE
+from pursuit_nodes.sim.textures import TEXTURE_PX
 
-LEVELS = SIDE.bit_length()
-LEVEL_STARTS = np.cumsum([0] + [(SIDE >> level) ** 2 for level in range(LEVELS)])
+MIP_LEVELS = TEXTURE_PX.bit_length()
+LEVEL_STARTS = np.cumsum([0] + [(TEXTURE_PX >> level) ** 2 for level in range(MIP_LEVELS)])
 MAX_TAPS = 4
-STAINS, SHADOWS = 0, 1  # every scene's first two textures
+STAIN_TEXTURE = 0  # every scene's first two textures
+SHADOW_TEXTURE = 1
 STAIN_TILES = 9.3  # stains span many tiles, which hides the repetition
-SHADOW_TILE = 30.0  # metres
+SHADOW_TILE_M = 30.0
 
 _compiled = kernel(fastmath=True, error_model="numpy")
 
@@ -21,7 +22,7 @@ _compiled = kernel(fastmath=True, error_model="numpy")
 def mip_chain(texture: np.ndarray) -> np.ndarray:
     """A texture and all its halvings as one row of uint8 BGR texels, (texels, 3)."""
     levels = [np.clip(texture, 0, 1)]
-    while len(levels) < LEVELS:
+    while len(levels) < MIP_LEVELS:
         levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return np.rint(255 * np.concatenate([level.reshape(-1, 3) for level in levels])).astype(np.uint8)
 
@@ -29,12 +30,12 @@ def mip_chain(texture: np.ndarray) -> np.ndarray:
 @_compiled
 def _sample(atlas: np.ndarray, texture: int, u: float, v: float, width: float) -> tuple[float, float, float]:
     """Trilinear mean of a patch at (u, v). Lengths are in tiles."""
-    mantissa, exponent = math.frexp(min(max(width * SIDE, 1.0), SIDE - 1.0))
+    mantissa, exponent = math.frexp(min(max(width * TEXTURE_PX, 1.0), TEXTURE_PX - 1.0))
     blue = green = red = 0.0
-    for coarser in range(2 if width * SIDE > 1 else 1):
+    for coarser in range(2 if width * TEXTURE_PX > 1 else 1):
         level = exponent - 1 + coarser
         share = (2 * mantissa - 1 if coarser else 2 - 2 * mantissa) / 255
-        side = SIDE >> level
+        side = TEXTURE_PX >> level
         x, y = u * side - 0.5, v * side - 0.5
         column, row = math.floor(x), math.floor(y)
         for down in range(2):
@@ -101,12 +102,13 @@ def shade_surfaces(
         side = -1.0 if blend[0] * dx + blend[1] * dy + blend[2] * dz > 0 else 1.0
         direct = max(side * (blend[0] * sun[0] + blend[1] * sun[1] + blend[2] * sun[2]), 0.0)
         if direct > 0 and materials[material, 2] > 0:
-            east, north = (x - 0.7 * z) / SHADOW_TILE, (y - 0.4 * z) / SHADOW_TILE
-            direct *= 1 - materials[material, 2] * _sample(atlas, SHADOWS, east, north, streak / SHADOW_TILE)[0]
+            east, north = (x - 0.7 * z) / SHADOW_TILE_M, (y - 0.4 * z) / SHADOW_TILE_M
+            shadow = _sample(atlas, SHADOW_TEXTURE, east, north, streak / SHADOW_TILE_M)[0]
+            direct *= 1 - materials[material, 2] * shadow
         light = (ambient * (0.85 + 0.15 * side * blend[2]) + direct) / taps
         if materials[material, 1] > 0:
             coarse = tiles / STAIN_TILES
-            stain = _sample(atlas, STAINS, u * coarse, v * coarse, streak * coarse)[0]
+            stain = _sample(atlas, STAIN_TEXTURE, u * coarse, v * coarse, streak * coarse)[0]
             light *= 1 + materials[material, 1] * (2 * stain - 1)
         colours[i, 0], colours[i, 1] = blue * light * blend[3], green * light * blend[4]
         colours[i, 2] = red * light * blend[5]
@@ -129,7 +131,7 @@ def add_air(
             continue
         up = max(rays[i, 2], 0.0)
         scale = 0.12 / (up + 0.2)
-        density = _sample(atlas, STAINS, rays[i, 0] * scale, rays[i, 1] * scale, 0.01 * scale)[0]
+        density = _sample(atlas, STAIN_TEXTURE, rays[i, 0] * scale, rays[i, 1] * scale, 0.01 * scale)[0]
         cloud = min(max(3 * (density - 0.9 + 0.7 * air[1]), 0.0), 1.0) * min(8 * up, 1.0)
         for k in range(3):
             clear = sky[0, k] + math.sqrt(up) * (sky[1, k] - sky[0, k])

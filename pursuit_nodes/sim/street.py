@@ -4,19 +4,19 @@ import numpy as np
 
 from pursuit_nodes.sim import shapes, textures, traffic, trees
 from pursuit_nodes.sim.builder import Builder, Part
-from pursuit_nodes.sim.forest import GROUND_WORDS, HORIZON
+from pursuit_nodes.sim.forest import GROUND_WORDS, HORIZON_M
 from pursuit_nodes.sim.paths import Ground
 from pursuit_nodes.sim.scene import THIN
 
-BEYOND = 90.0  # metres of street past each end of the route
-KERB = 0.12
+STREET_MARGIN_M = 90.0  # of street past each end of the route
+KERB_HEIGHT_M = 0.12
 WALL_WORDS = ("brick", "wall", "city", "street", "building")
 
 
 def build_street(builder: Builder, ground: Ground) -> None:
     """`ground` must be level."""
     rng, route = builder.rng, builder.route.keep_clear
-    ends = route[:, 0].min() - BEYOND, route[:, 0].max() + BEYOND
+    ends = route[:, 0].min() - STREET_MARGIN_M, route[:, 0].max() + STREET_MARGIN_M
     kerbs = -rng.uniform(3, 6), rng.uniform(3.5, 10)  # y of the right one and of the left
     shadows, built_up = rng.uniform(0, 1), rng.choice([0.15, 0.7, 1, 1])
     plain = builder.material(textures.mottled(rng, (0.75, 0.75, 0.75), 0.06), 3.0, stains=0.4, shadows=shadows)
@@ -30,7 +30,7 @@ def build_street(builder: Builder, ground: Ground) -> None:
         for x in _along(rng, ends, 6.0, rng.uniform(0, 1) ** 2):
             builder.add_whole(traffic.car(builder, plain, np.array([x, kerb - side * rng.normal(0.6, 0.15), 0])))
         for _ in range(rng.integers(3)):
-            start = np.array([rng.uniform(0, 30), kerb + side * pavement * rng.uniform(0.2, 0.8), KERB])
+            start = np.array([rng.uniform(0, 30), kerb + side * pavement * rng.uniform(0.2, 0.8), KERB_HEIGHT_M])
             traffic.add_walker(builder, plain, start, np.array([rng.uniform(-1.6, 1.6), 0, 0]))
     for end in ends:
         if rng.random() < built_up:
@@ -53,16 +53,16 @@ def _add_road(
 ) -> None:
     rng = builder.rng
     verge = builder.photos.instead_of(rng, textures.littered(rng, (0.2, 0.36, 0.3), 0.2), 0.7, GROUND_WORDS)
-    land = shapes.box((-HORIZON, -HORIZON, -1), (HORIZON, HORIZON, -0.02))
+    land = shapes.box((-HORIZON_M, -HORIZON_M, -1), (HORIZON_M, HORIZON_M, -0.02))
     builder.add_shell(Part(land, builder.material(verge, 4.0, stains=0.5, shadows=shadows)))
     asphalt = textures.mottled(rng, textures.any_colour(rng, 0.2, 0.5, 0.02), rng.uniform(0.02, 0.14))
     asphalt = builder.photos.instead_of(rng, asphalt, 0.15, ("gravel", "asphalt", "sand"))
     tarmac = builder.material(asphalt, rng.uniform(1.5, 5), stains=rng.uniform(0.05, 0.5), shadows=shadows)
-    builder.add_shell(Part(shapes.box((-HORIZON, kerbs[0], -1), (HORIZON, kerbs[1], 0)), tarmac))
+    builder.add_shell(Part(shapes.box((-HORIZON_M, kerbs[0], -1), (HORIZON_M, kerbs[1], 0)), tarmac))
     slabs = builder.material(textures.tiled(rng, textures.any_colour(rng, 0.3, 0.55, 0.05), 0.08), 2.0, shadows=shadows)
     for kerb in kerbs:
         near, far = sorted((kerb, kerb + 4 * np.sign(kerb)))
-        builder.add_shell(Part(shapes.box((ends[0], near, -1), (ends[1], far, KERB)), slabs))
+        builder.add_shell(Part(shapes.box((ends[0], near, -1), (ends[1], far, KERB_HEIGHT_M)), slabs))
     for y in (-1.7, 1.6, 4.8):
         if y < kerbs[1] and rng.random() < 0.6:
             x = _along(rng, ends, 8.0)

@@ -11,7 +11,7 @@ from pursuit_nodes.sim.builder import Builder, Part
 from pursuit_nodes.sim.paths import FlightPath, Sway
 from pursuit_nodes.sim.scene import TARGET
 
-PANELS = np.array([(0.1, 0.1, 1), (1, 1, 1), (1, 0.35, 0.05), (0.05, 0.85, 1), (1, 1, 1), (0.05, 0.4, 1)])  # BGR
+PANELS_BGR = np.array([(0.1, 0.1, 1), (1, 1, 1), (1, 0.35, 0.05), (0.05, 0.85, 1), (1, 1, 1), (0.05, 0.4, 1)])
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Target:
         ball = shapes.ellipsoids(np.zeros((1, 3)), np.full((1, 3), self.radius), 36)
         # The poles face the camera, so that it sees every panel.
         x, y, z = ball.normals[0].T
-        tints = PANELS[(np.arctan2(z, y) / math.tau % 1 * len(PANELS)).astype(int) % len(PANELS)]
+        tints = PANELS_BGR[(np.arctan2(z, y) / math.tau % 1 * len(PANELS_BGR)).astype(int) % len(PANELS_BGR)]
         tints[np.abs(x) > 0.96] = 0.1
         skin = builder.material(textures.mottled(builder.rng, (0.9, 0.9, 0.9), 0.06), 4 * self.radius)
         builder.add_mover([Part(ball, skin, 1.25 * tints)], self.pose, TARGET)

@@ -9,7 +9,7 @@ import scipy.fft
 
 from pursuit_nodes.sim.photos import photo_paths, read_photo
 
-SIDE = 256
+TEXTURE_PX = 256
 
 Colour = tuple[float, float, float] | np.ndarray
 
@@ -17,10 +17,10 @@ _read = functools.lru_cache(maxsize=48)(read_photo)
 
 
 def noise(rng: np.random.Generator, slope: float = 1.0, stretch: float = 1.0) -> np.ndarray:
-    """(SIDE, SIDE) of unit variance, whose amplitude falls as frequency to the -`slope`; `stretch` draws it upward."""
-    frequency = np.hypot(np.fft.fftfreq(SIDE)[:, None] * stretch, np.fft.rfftfreq(SIDE)).astype(np.float32)
-    spectrum = scipy.fft.rfft2(rng.standard_normal((SIDE, SIDE), np.float32)) / (frequency + 2 / SIDE) ** slope
-    field = scipy.fft.irfft2(spectrum)
+    """A square of unit variance, whose amplitude falls as frequency to the -`slope`; `stretch` draws it upward."""
+    frequency = np.hypot(np.fft.fftfreq(TEXTURE_PX)[:, None] * stretch, np.fft.rfftfreq(TEXTURE_PX)).astype(np.float32)
+    white = rng.standard_normal((TEXTURE_PX, TEXTURE_PX), np.float32)
+    field = scipy.fft.irfft2(scipy.fft.rfft2(white) / (frequency + 2 / TEXTURE_PX) ** slope)
     return (field - field.mean()) / field.std()
 
 
@@ -39,7 +39,7 @@ def littered(rng: np.random.Generator, colour: Colour, contrast: float, variety:
     texture, count = mottled(rng, colour, contrast), 900
     colours = np.array(colour) * np.exp(rng.normal(0, contrast, (count, 1)) + rng.normal(0, variety, (count, 3)))
     radii = np.minimum(2 / rng.uniform(0, 1, count) ** rng.uniform(0.4, 0.8), 40)
-    for (x, y, angle), radius, paint in zip(rng.uniform(0, SIDE, (count, 3)), radii, colours, strict=True):
+    for (x, y, angle), radius, paint in zip(rng.uniform(0, TEXTURE_PX, (count, 3)), radii, colours, strict=True):
         cv2.ellipse(texture, ((x, y), (2.5 * radius, 1.2 * radius), angle), paint.tolist(), -1)
     return _tileable(texture) * mottled(rng, (1, 1, 1), contrast / 3)
 
@@ -47,9 +47,10 @@ def littered(rng: np.random.Generator, colour: Colour, contrast: float, variety:
 def tiled(rng: np.random.Generator, colour: Colour, contrast: float) -> np.ndarray:
     """Bricks, planks or tiles, with joints."""
     rows, columns = ((16, 8), (8, 1), (4, 4), (2, 2))[rng.integers(4)]
-    y, x = np.mgrid[:SIDE, :SIDE]
-    row, y = np.divmod(y, SIDE // rows)
-    column, x = np.divmod((x + (rows > columns) * (row % 2) * SIDE // columns // 2) % SIDE, SIDE // columns)
+    y, x = np.mgrid[:TEXTURE_PX, :TEXTURE_PX]
+    row, y = np.divmod(y, TEXTURE_PX // rows)
+    stagger = (rows > columns) * (row % 2) * TEXTURE_PX // columns // 2
+    column, x = np.divmod((x + stagger) % TEXTURE_PX, TEXTURE_PX // columns)
     shade = np.exp(rng.normal(0, contrast, (rows, columns)))[row, column]
     shade[(x < 2) | (y < 2)] = rng.uniform(0.4, 1.3)
     return mottled(rng, colour, contrast / 2) * shade[..., None].astype(np.float32)
@@ -57,11 +58,11 @@ def tiled(rng: np.random.Generator, colour: Colour, contrast: float) -> np.ndarr
 
 def with_windows(rng: np.random.Generator, wall: np.ndarray) -> np.ndarray:
     """Two storeys of a facade."""
-    facade, pitch = wall.copy(), SIDE // rng.choice([2, 4])
+    facade, pitch = wall.copy(), TEXTURE_PX // rng.choice([2, 4])
     width, height = int(pitch * rng.uniform(0.35, 0.8)), int(rng.uniform(45, 80))
     frame = any_colour(rng, spread=0.05).tolist()
-    for top in (20, 20 + SIDE // 2):
-        for left in range(6, SIDE, pitch):
+    for top in (20, 20 + TEXTURE_PX // 2):
+        for left in range(6, TEXTURE_PX, pitch):
             pane = mottled(rng, any_colour(rng, 0.08, 0.35, 0.1), 0.3)
             facade[top : top + height, left : left + width] = pane[:height, :width]
             cv2.rectangle(facade, (left, top), (left + width, top + height), frame, 2)
@@ -86,13 +87,14 @@ class Photos:
         photo = _read(paths[rng.integers(len(paths))])
         side = max(1, int(min(photo.shape[:2]) * rng.uniform(0.4, 1)))
         top, left = (rng.integers(extent - side + 1) for extent in photo.shape[:2])
-        crop = cv2.resize(photo[top : top + side, left : left + side], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+        crop = photo[top : top + side, left : left + side]
+        crop = cv2.resize(crop, (TEXTURE_PX, TEXTURE_PX), interpolation=cv2.INTER_AREA)
         return _tileable(crop.astype(np.float32)) * np.float32(texture.mean((0, 1)) / (crop.mean((0, 1)) + 5))
 
 
 def _tileable(texture: np.ndarray) -> np.ndarray:
     """Fade each border into the picture's own middle, which has no seam."""
-    inside = np.clip(np.minimum(np.arange(SIDE), np.arange(SIDE)[::-1]) / 24, 0, 1).astype(np.float32)
+    inside = np.clip(np.minimum(np.arange(TEXTURE_PX), np.arange(TEXTURE_PX)[::-1]) / 24, 0, 1).astype(np.float32)
     for axis, share in enumerate((inside[:, None, None], inside[None, :, None])):
-        texture = share * texture + (1 - share) * np.roll(texture, SIDE // 2, axis)
+        texture = share * texture + (1 - share) * np.roll(texture, TEXTURE_PX // 2, axis)
     return texture

@@ -6,8 +6,10 @@ from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.sim import shapes, textures
 from pursuit_nodes.sim.builder import Builder, Part
 
-GLASS, RUBBER, RED = 0.15, 0.08, np.array([0.3, 0.3, 1])  # tints
-LAMP_REACH = np.array([0.02, 0.17, 0.07])
+GLASS_TINT = 0.15
+RUBBER_TINT = 0.08
+RED_TINT = np.array([0.3, 0.3, 1])
+LAMP_HALF_SIZE_M = np.array([0.02, 0.17, 0.07])
 
 
 def car(builder: Builder, paint: int, at: np.ndarray) -> list[Part]:
@@ -27,9 +29,9 @@ def car(builder: Builder, paint: int, at: np.ndarray) -> list[Part]:
     )
     return [
         Part(shapes.box(at + np.array([-length, -width, 0.25]), at + np.array([length, width, waist])), paint, colour),
-        Part(cabin, paint, np.where(cabin.normals[..., 2:] > 0, colour, GLASS)),
-        Part(wheels, paint, RUBBER),
-        Part(shapes.boxes(lamps - LAMP_REACH, lamps + LAMP_REACH), paint, RED),
+        Part(cabin, paint, np.where(cabin.normals[..., 2:] > 0, colour, GLASS_TINT)),
+        Part(wheels, paint, RUBBER_TINT),
+        Part(shapes.boxes(lamps - LAMP_HALF_SIZE_M, lamps + LAMP_HALF_SIZE_M), paint, RED_TINT),
     ]
 
 

@@ -10,8 +10,8 @@ from pursuit_nodes.sim.builder import Builder, Part
 from pursuit_nodes.sim.scene import THIN
 from pursuit_nodes.sim.shapes import UP, unit
 
-THIN_RADIUS = 0.1  # metres; a trunk below it counts as a pole
-DETAILED_WITHIN = 22.0  # metres from the route
+THIN_RADIUS_M = 0.1  # a trunk below it counts as a pole
+DETAIL_RANGE_M = 22.0  # from the route
 BARK_WORDS = ("bark", "wood")
 LEAF_WORDS = ("leaf", "leaves", "grass", "flower", "foliage", "moss")
 
@@ -53,17 +53,17 @@ def plant_trees(builder: Builder, species: Species, feet: np.ndarray, shadows: f
     spines = (
         feet[:, None] + rise[:, None] * stems[:, None] + rng.normal(0, 0.3, (len(feet), 5, 3)) * radii[:, None, None]
     )
-    for label, chosen in ((THIN, radii < THIN_RADIUS), (0, radii >= THIN_RADIUS)):
+    for label, chosen in ((THIN, radii < THIN_RADIUS_M), (0, radii >= THIN_RADIUS_M)):
         trunks = shapes.tubes(spines[chosen], radii[chosen, None] * taper, 7)
         builder.add(Part(trunks, bark, _tints(rng, chosen.sum()), label))
 
-    tree = np.repeat(np.arange(len(feet)), np.where(away < DETAILED_WITHIN, 40 if species.conifer else 16, 24))
+    tree = np.repeat(np.arange(len(feet)), np.where(away < DETAIL_RANGE_M, 40 if species.conifer else 16, 24))
     up_crown, bearing = rng.uniform(0, 1, len(tree)), rng.uniform(0, math.tau, len(tree))
     roots = feet[tree] + (species.bare + (0.97 - species.bare) * up_crown)[:, None] * stems[tree]
     slope = rng.normal(-0.25 if species.conifer else 0.55, 0.15, len(tree))
     lengths = heights[tree] * (0.22 * (1.05 - up_crown) if species.conifer else 0.28 - 0.14 * up_crown)
     boughs = lengths[:, None] * unit(np.column_stack([np.cos(bearing), np.sin(bearing), slope]))
-    near = away[tree] < DETAILED_WITHIN * (1 if species.leafiness else 2)
+    near = away[tree] < DETAIL_RANGE_M * (1 if species.leafiness else 2)
     _add_branches(builder, bark, roots[near], boughs[near])
     if species.leafiness:
         sizes = (0.3 if species.conifer else 0.22) + 0.036 * away[tree]

@@ -92,7 +92,7 @@ def test_a_camera_that_has_only_turned_knows_nothing_and_says_why(posed):
         assert "parallax" in result.reason
 
 
-def test_a_slide_past_a_flat_wall_is_doubted_without_poses_since_a_turn_looks_the_same():
+def test_a_slide_past_a_flat_wall_is_not_confident_without_poses_since_a_turn_looks_the_same():
     wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (240, 360), np.uint8), (0, 0), 1.5)
     camera = Camera.from_field_of_view(320, 240, 50)
     posed, unposed = DepthEstimator(camera), DepthEstimator(camera)

@@ -5,14 +5,14 @@ import pytest
 
 from pursuit_nodes import Camera
 from pursuit_nodes.depth.depth_map import CONFIDENT
-from pursuit_nodes.depth.plane_sweep.mrf import SATURATION, SWEEPS, relax
+from pursuit_nodes.depth.plane_sweep.mrf import ALPHA1_TUNINGS_SQUARED, JACOBI_SWEEPS, relax
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.plane_sweep.tunings import tuning_of
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.poses import rigid, turned
 
-CAMERA, TYPICAL = Camera.from_field_of_view(64, 48, 60), 0.2
+CAMERA, SCENE_INVERSE_DEPTH = Camera.from_field_of_view(64, 48, 60), 0.2
 RAYS = CAMERA.rays(np.dstack(np.meshgrid(np.arange(64), np.arange(48)))).reshape(48, 64, 3)
 
 
@@ -21,11 +21,11 @@ def slanted_wall(pose):
     return (5 - normal @ pose[:3, 3]) / (RAYS @ pose[:3, :3].T @ normal)
 
 
-def raw(stamp, pose, depth=None, error=0.02, sky=0.0, epoch=0, doubt=0.0):
-    view = Viewpoint(CAMERA, None, pose, epoch, True, TYPICAL, doubt, "")
+def raw(stamp, pose, depth=None, error=0.02, sky=0.0, epoch=0, uncertainty=0.0):
+    view = Viewpoint(CAMERA, None, pose, epoch, True, SCENE_INVERSE_DEPTH, uncertainty, "")
     if depth is None:
         return RawDepth(stamp, view)
-    tuning = tuning_of(1 / depth / TYPICAL)
+    tuning = tuning_of(1 / depth / SCENE_INVERSE_DEPTH)
     return RawDepth(stamp, view, np.float32(np.broadcast_arrays(tuning, error, sky, 1, 0, 0)))
 
 
@@ -38,21 +38,21 @@ def smoother():
 
 def test_relaxing_descends_to_a_minimum_of_the_energy():
     rng = np.random.default_rng(0)
-    observed, (trust, right, below) = (
+    observed, (data_weight, right, below) = (
         rng.normal(16, 3, (5, 6)).astype(np.float32),
         rng.uniform(0.3, 2, (3, 5, 6)).astype(np.float32),
     )
 
     def energy(d):
         pairs = (np.diff(d, axis=1) ** 2, right[:, :-1]), (np.diff(d, axis=0) ** 2, below[:-1])
-        return (trust * (observed - d) ** 2).sum() + sum(
-            (bond * SATURATION * q / (q + SATURATION)).sum() for q, bond in pairs
+        return (data_weight * (observed - d) ** 2).sum() + sum(
+            (bond * ALPHA1_TUNINGS_SQUARED * q / (q + ALPHA1_TUNINGS_SQUARED)).sum() for q, bond in pairs
         )
 
-    settled = relax(observed, trust, right, below, 300).astype(float)
+    settled = relax(observed, data_weight, right, below, 300).astype(float)
     nudges = 0.01 * np.eye(30).reshape(-1, 5, 6)
     assert all(energy(settled + nudge) > energy(settled) for nudge in (*nudges, *-nudges))
-    assert energy(relax(observed, trust, right, below, SWEEPS)) < 1.05 * energy(settled) < energy(observed)
+    assert energy(relax(observed, data_weight, right, below, JACOBI_SWEEPS)) < 1.05 * energy(settled) < energy(observed)
 
 
 def test_relaxing_removes_noise_and_keeps_an_edge():
@@ -61,12 +61,12 @@ def test_relaxing_removes_noise_and_keeps_an_edge():
         np.float32(step + np.random.default_rng(0).normal(0, 0.5, step.shape)),
         np.ones(step.shape, np.float32),
     )
-    smoothed = relax(noisy, ones, ones, ones, SWEEPS)
+    smoothed = relax(noisy, ones, ones, ones, JACOBI_SWEEPS)
     assert (smoothed - step).std() < 0.5 * (noisy - step).std()
     assert (smoothed[:, 20] - smoothed[:, 19]).mean() > 19.5
 
 
-def test_a_remembered_map_follows_the_camera(smoother):
+def test_an_earlier_map_follows_the_camera(smoother):
     pose = rigid(turned((0.05, 0.2, 0.1)), (0.3, -0.1, 0.8))
     result = smoother.update(raw(1.1, pose))
     known = ~np.isnan(result.depth)
@@ -99,8 +99,8 @@ def test_a_new_epoch_or_a_jump_back_in_time_is_a_fresh_start(smoother, later):
     assert np.isnan(smoother.update(later).depth).all()
 
 
-def test_sky_is_infinitely_far_and_a_doubted_motion_is_not_confident():
+def test_sky_is_infinitely_far_and_an_uncertain_motion_is_not_confident():
     wall, above = slanted_wall(np.eye(4)), RAYS[..., 1] < 0
-    result = MrfSmoother(DepthSettings()).update(raw(0.0, np.eye(4), wall, sky=above, doubt=0.2))
+    result = MrfSmoother(DepthSettings()).update(raw(0.0, np.eye(4), wall, sky=above, uncertainty=0.2))
     np.testing.assert_array_equal(np.isposinf(result.depth), above)
     assert (result.confidence < CONFIDENT).all()

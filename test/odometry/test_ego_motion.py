@@ -279,7 +279,7 @@ def test_a_glitched_frame_is_passed_over(damage, posed):
     assert scene.misalignment(estimates[8]) < 0.3
 
 
-def test_after_a_cut_the_typical_depth_carries_the_unit():
+def test_after_a_cut_the_scene_depth_carries_the_unit():
     estimates = clip().run(clip().frames[:8] + clip(*MOVES[3]).frames[:6])
     assert [each.reliable for each in estimates[7:10]] == [True, False, True]
     assert estimates[9].epoch == estimates[7].epoch + 1

@@ -1,4 +1,4 @@
-"""The bundle adjustment, the look-alike paths and the features, each against something independent."""
+"""The bundle adjustment, the ambiguous paths and the features, each against something independent."""
 
 import cv2
 import numpy as np
@@ -9,25 +9,28 @@ from scipy.optimize import least_squares
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.odometry import bundle
+from pursuit_nodes.odometry.ambiguities import ambiguous_paths
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.landmarks import Landmarks
-from pursuit_nodes.odometry.links import steps_of
-from pursuit_nodes.odometry.look_alikes import look_alikes
+from pursuit_nodes.odometry.priors import steps_of
 
 
-def seen_from(pose, rays, nearness):
-    points = np.column_stack([rays / nearness[:, None], np.ones(len(rays))]) @ inverse(pose).T
+def seen_from(pose, rays, inverse_depth):
+    points = np.column_stack([rays / inverse_depth[:, None], np.ones(len(rays))]) @ inverse(pose).T
     return points[:, :2] / points[:, 2:3]
 
 
 def test_the_adjustment_finds_the_minimum_that_a_general_solver_finds(monkeypatch):
-    for name, value in {"OUTLIER": 1e9, "SETTLED": 0.0}.items():
+    for name, value in {"LANDMARK_OUTLIER_CHI2": 1e9, "CONVERGED_SHARE": 0.0}.items():
         monkeypatch.setattr(bundle, name, value)
-    rng, count, slack, spread = np.random.default_rng(0), 25, np.array([[0.02, 0.2]] * 2), 0.5
+    rng, count, sigmas, spread = np.random.default_rng(0), 25, np.array([[0.02, 0.2]] * 2), 0.5
     truth = np.array([rigid(turned((0.02 * i, -0.05 * i, 0.01 * i)), (0.3 * i, 0.05 * i, 0.2 * i)) for i in range(3)])
-    rays, nearness = np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]), rng.uniform(0.1, 0.4, count)
+    rays, inverse_depth = (
+        np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]),
+        rng.uniform(0.1, 0.4, count),
+    )
     landmarks = Landmarks.unseen(count, 3, 0.25)
-    landmarks.rays[:] = np.stack([seen_from(pose, rays, nearness) for pose in truth], axis=1)
+    landmarks.rays[:] = np.stack([seen_from(pose, rays, inverse_depth) for pose in truth], axis=1)
     landmarks.rays[:, 1:] += rng.normal(0, 0.002, (count, 2, 2))
     landmarks.information[:] = 4e5, 1e5, 2e5
     whiten, links = np.linalg.cholesky([[4e5, 1e5], [1e5, 2e5]]), steps_of(truth)
@@ -39,21 +42,21 @@ def test_the_adjustment_finds_the_minimum_that_a_general_solver_finds(monkeypatc
         poses = path(numbers)
         parts = [(seen_from(poses[view], rays, numbers[12:]) - landmarks.rays[:, view]) @ whiten for view in (1, 2)]
         for miss in np.linalg.inv(links) @ steps_of(poses):
-            parts += [cv2.Rodrigues(miss[:3, :3])[0] / slack[0, 0], miss[:3, 3] / slack[0, 1]]
+            parts += [cv2.Rodrigues(miss[:3, :3])[0] / sigmas[0, 0], miss[:3, 3] / sigmas[0, 1]]
         return np.concatenate([*map(np.ravel, parts), (numbers[12:] - 0.25) / spread])
 
     best = least_squares(residuals, np.r_[np.zeros(12), np.full(count, 0.25)], xtol=1e-12, ftol=1e-12).x
     start = truth @ [np.eye(4), *(rigid(turned(rng.normal(0, 0.02, 3)), rng.normal(0, 0.05, 3)) for _ in range(2))]
-    fit = bundle.adjust(start, landmarks, links, slack, spread, steps=30)
+    fit = bundle.adjust(start, landmarks, links, sigmas, spread, steps=30)
     assert fit.poses == pytest.approx(path(best), abs=2e-4)
-    assert fit.nearness == pytest.approx(best[12:], abs=2e-4)
+    assert fit.inverse_depth == pytest.approx(best[12:], abs=2e-4)
 
 
-def test_the_first_look_alike_sees_a_plane_as_the_true_path_does():
+def test_the_first_ambiguous_path_sees_a_plane_as_the_true_path_does():
     rays = np.column_stack([np.random.default_rng(0).uniform(-0.5, 0.5, (40, 2)), np.ones(40)])
-    nearness, truth = rays @ (0.0, 0.1, 0.2), np.array([np.eye(4), rigid(turned((0, 0.01, 0)), (0.06, 0, 0.1))])
-    other = look_alikes(truth, rays, nearness)[0]
-    homography = cv2.findHomography(rays[:, :2], seen_from(truth[1], rays, nearness))[0]
+    inverse_depth, truth = rays @ (0.0, 0.1, 0.2), np.array([np.eye(4), rigid(turned((0, 0.01, 0)), (0.06, 0, 0.1))])
+    other = ambiguous_paths(truth, rays, inverse_depth)[0]
+    homography = cv2.findHomography(rays[:, :2], seen_from(truth[1], rays, inverse_depth))[0]
     _, turns, shifts, _ = cv2.decomposeHomographyMat(homography, np.eye(3))
     headings = [-turn.T @ shift.ravel() / np.linalg.norm(shift) for turn, shift in zip(turns, shifts, strict=True)]
     heading = other[1, :3, 3] / np.linalg.norm(other[1, :3, 3])
@@ -72,7 +75,7 @@ def test_features_do_not_drift_while_the_picture_grows_turns_and_darkens():
         warp = cv2.getRotationMatrix2D((150, 130), 0.5 * step, 1 + 0.01 * step)
         frame = cv2.warpAffine(wall, warp, (320, 240), flags=cv2.INTER_CUBIC)
         before, picture = picture, Picture(cv2.convertScaleAbs(frame, alpha=1 - 0.02 * step, beta=step))
-        features = features.followed(before, picture, features.pixels, np.eye(2), np.eye(3))[0]
+        features = features.track(before, picture, features.pixels, np.eye(2), np.eye(3))[0]
         first, features = first[features.found], features.where(features.found)
     assert len(first) > count / 2
     assert np.median(np.linalg.norm(features.pixels - cv2.transform(first[None], warp)[0], axis=1)) < 0.08

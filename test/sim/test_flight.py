@@ -28,12 +28,12 @@ def warp_errors(camera, first, second, depth_scale=1.0):
     points = points @ step[:3, :3].T + step[:3, 3]
     x, y = camera.project(points).astype(np.float32).T
     inside = (x > 0) & (x < camera.width - 1) & (y > 0) & (y < camera.height - 1)
-    image, nearness = (
+    image, inverse_depth = (
         cv2.remap(layer, x[None], y[None], cv2.INTER_LINEAR)[0]
         for layer in (second.image.astype(np.float32), 1 / second.depth)
     )
     grey = np.abs(image - first.image[rows, columns]).mean(1)
-    return np.median(grey[inside]), np.median(np.abs(nearness * points[:, 2] - 1)[inside])
+    return np.median(grey[inside]), np.median(np.abs(inverse_depth * points[:, 2] - 1)[inside])
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -34,7 +34,7 @@ def test_a_cut_van_hateren_file_is_refused(tmp_path):
 
 
 def test_a_large_collection_is_sampled_and_another_has_another_fingerprint(tmp_path, monkeypatch):
-    monkeypatch.setattr(photos, "MOST_PHOTOS", 3)
+    monkeypatch.setattr(photos, "MAX_PHOTOS", 3)
     prints = {fingerprint(None)}
     for level in range(5):
         cv2.imwrite(str(tmp_path / f"{level}.png"), np.full((4, 4), level, np.uint8))

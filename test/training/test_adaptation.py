@@ -13,14 +13,14 @@ from scenes import Wall
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.depth.dbn import DepthDbn
 from pursuit_nodes.depth.plane_sweep.network import MODEL
-from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
+from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.evaluation.true_depth import labelled_frames
 from pursuit_nodes.messages.types import image_message
-from pursuit_nodes.training.adaptation import tuning
-from pursuit_nodes.training.adaptation.lessons import energies_of, lessons_of
-from pursuit_nodes.training.adaptation.stretches import LENGTH, choose_stretches
-from pursuit_nodes.training.adaptation.verdict import disagreement, is_better
+from pursuit_nodes.training.adaptation import fine_tuning
+from pursuit_nodes.training.adaptation.samples import energies_of, samples_of
+from pursuit_nodes.training.adaptation.segments import SEGMENT_FRAMES, choose_segments
+from pursuit_nodes.training.adaptation.validation import disagreement, is_better
 from pursuit_nodes.weights import load_weights, save_weights
 
 WALL = Wall(160, 120, slip=1)
@@ -52,8 +52,8 @@ def words(bag, out, *more):
     return ["train", "depth", "--from", str(bag), "--out", str(out), "--set", "width=80", *map(str, more)]
 
 
-def stretches_of(bag, **topics):
-    return choose_stretches(labelled_frames(bag, {}, topics, need_truth=False), 80, 9, 0)
+def segments_of(bag, **topics):
+    return choose_segments(labelled_frames(bag, {}, topics, need_truth=False), 80, 9, 0)
 
 
 def test_it_learns_from_a_depth_topic_and_a_killed_run_ends_the_same(bag, tmp_path):
@@ -85,22 +85,24 @@ def test_poses_alone_mend_a_biased_model(bag, tmp_path):
     save_weights(tmp_path / "biased", MODEL, arrays, {})
     more = "--weights", tmp_path / "biased", "--topic", "depth=", "--effort", 0.06
     assert main(words(bag, tmp_path / "mended", *more)) == 0
-    energy = energies_of(stretches_of(bag)[-1], 80)[-1]
+    energy = energies_of(segments_of(bag)[-1], 80)[-1]
 
     def error(folder):
-        tuning = DepthDbn(DepthSettings(weights=str(tmp_path / folder))).update(energy).beliefs[0]
-        return abs(np.median(nearness_of(tuning)) * energy.viewpoint.typical * WALL.distance - 1)
+        tuning = DepthDbn(DepthSettings(weights=str(tmp_path / folder))).update(energy).prediction[0]
+        return abs(np.median(inverse_depth_of(tuning)) * energy.viewpoint.scene_inverse_depth * WALL.distance - 1)
 
     assert error("biased") > 0.15
     assert error("mended") < 0.05
 
 
 def test_the_mismatch_is_least_at_the_true_depth_and_cannot_be_escaped(bag):
-    stretch = stretches_of(bag, depth="")[0]
-    energies = energies_of(stretch, 80)
-    lesson = list(lessons_of(stretch, energies, DepthDbn(DepthSettings())))[8]
-    true = torch.full((60, 80), 1 / WALL.distance / energies[lesson.number].viewpoint.typical)
-    mismatch = {factor: lesson.teacher.mismatch(true * factor).mean() for factor in (0, 0.8, 0.95, 1, 1.05, 1.25, 1e3)}
+    segment = segments_of(bag, depth="")[0]
+    energies = energies_of(segment, 80)
+    sample = list(samples_of(segment, energies, DepthDbn(DepthSettings())))[8]
+    true = torch.full((60, 80), 1 / WALL.distance / energies[sample.number].viewpoint.scene_inverse_depth)
+    mismatch = {
+        factor: sample.supervision.mismatch(true * factor).mean() for factor in (0, 0.8, 0.95, 1, 1.05, 1.25, 1e3)
+    }
     assert mismatch[1] < mismatch[0.95] < mismatch[0.8] < mismatch[0]
     assert mismatch[1] < mismatch[1.05] < mismatch[1.25] < mismatch[1e3]
 
@@ -110,13 +112,13 @@ def test_labels_and_maps_share_a_grid_where_rounding_could_part_them(bag):
         info = replace(frame.posed.info, camera=frame.posed.info.camera.resized(640, 476))
         return replace(frame, posed=frame.posed._replace(info=info))
 
-    stretch = choose_stretches(map(reshaped, labelled_frames(bag, {}, {})), 80, 9, 0)[-1]
-    view = energies_of(replace(stretch, moments=stretch.moments[:1]), 80)[0].viewpoint
-    assert (view.camera.height, view.camera.width) == stretch.moments[0].label.shape
+    segment = choose_segments(map(reshaped, labelled_frames(bag, {}, {})), 80, 9, 0)[-1]
+    view = energies_of(replace(segment, frames=segment.frames[:1]), 80)[0].viewpoint
+    assert (view.camera.height, view.camera.width) == segment.frames[0].label.shape
 
 
 def test_a_small_gain_in_mismatch_needs_maps_that_agree_better(bag):
-    views = [energy.viewpoint for energy in energies_of(stretches_of(bag)[0], 80)]
+    views = [energy.viewpoint for energy in energies_of(segments_of(bag)[0], 80)]
     steady = [np.full((60, 80), 0.25, np.float32)] * len(views)
     assert disagreement(10, views, steady) == pytest.approx(0, abs=1e-3)
     assert disagreement(10, views, [*steady[:11], *(2 * each for each in steady[11:])]) == pytest.approx(0.48, abs=0.02)
@@ -128,7 +130,7 @@ def test_a_small_gain_in_mismatch_needs_maps_that_agree_better(bag):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_worse_model_is_not_written(bag, tmp_path, monkeypatch, capfd):
     with monkeypatch.context() as patch:
-        patch.setattr(tuning, "PEAK_RATE", 0.5)
+        patch.setattr(fine_tuning, "PEAK_LEARNING_RATE", 0.5)
         assert main(words(bag, tmp_path / "wrecked", "--topic", "depth=", "--effort", 0.005)) == 0
     assert "not clearly better" in capfd.readouterr().out
     assert not (tmp_path / "wrecked" / FILE).exists()
@@ -141,25 +143,25 @@ def test_a_worse_model_is_not_written(bag, tmp_path, monkeypatch, capfd):
 
 
 def test_a_long_recording_is_sampled_all_along_in_bounded_memory(bag):
-    frames = list(labelled_frames(bag, {}, {}))[:LENGTH]
+    frames = list(labelled_frames(bag, {}, {}))[:SEGMENT_FRAMES]
 
     def choose(repeats):
         def long():
-            for number in range(repeats * LENGTH):
-                frame = frames[number % LENGTH]
+            for number in range(repeats * SEGMENT_FRAMES):
+                frame = frames[number % SEGMENT_FRAMES]
                 yield replace(frame, posed=frame.posed._replace(info=replace(frame.posed.info, stamp=float(number))))
 
         tracemalloc.start()
-        stretches = choose_stretches(long(), 80, 4, 0)
+        segments = choose_segments(long(), 80, 4, 0)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        return [[moment.stamp for moment in stretch.moments] for stretch in stretches], peak
+        return [[each.telemetry.stamp for each in segment.frames] for segment in segments], peak
 
     (_, short_peak), (stamps, long_peak) = choose(6), choose(30)
     assert long_peak < 1.2 * short_peak
     assert (np.diff(stamps) == 1).all()
     assert stamps == sorted(stamps)
-    assert stamps[-1][0] > 10 * LENGTH
+    assert stamps[-1][0] > 10 * SEGMENT_FRAMES
 
 
 def test_what_cannot_be_adapted_gets_one_line(bag, tmp_path, capfd):

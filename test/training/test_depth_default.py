@@ -7,7 +7,7 @@ import torch
 from pursuit_nodes import InputError
 from pursuit_nodes.depth.plane_sweep import mrf
 from pursuit_nodes.depth.plane_sweep.dbn import ContextDbn
-from pursuit_nodes.depth.plane_sweep.network import MODEL, Beliefs
+from pursuit_nodes.depth.plane_sweep.network import MODEL, Prediction
 from pursuit_nodes.depth.plane_sweep.packets import CHANNELS, PEAKS, Energy
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.context_dbn import train as depth_default
@@ -24,14 +24,14 @@ def test_onnx_gives_what_torch_gives(grid):
         expected = TorchDbn.from_arrays(load_weights(MODEL).arrays)(
             torch.tensor(evidence[None]), torch.tensor(peaks[None])
         )
-    beliefs = ContextDbn("").update(Energy(0.0, None, evidence, peaks)).beliefs
-    np.testing.assert_allclose(beliefs, torch.cat(expected), rtol=2e-3, atol=2e-3)
+    prediction = ContextDbn("").update(Energy(0.0, None, evidence, peaks)).prediction
+    np.testing.assert_allclose(prediction, torch.cat(expected), rtol=2e-3, atol=2e-3)
 
 
 def test_the_mrf_that_is_trained_is_the_one_that_runs():
     fields = np.random.default_rng(0).uniform(0.1, 8, (6, 9, 14)).astype(np.float32)
-    trained = relax(Beliefs(*torch.tensor(fields[:, None])))[0]
-    np.testing.assert_allclose(mrf.relax(fields[0], *fields[3:], mrf.SWEEPS), trained, rtol=1e-4)
+    trained = relax(Prediction(*torch.tensor(fields[:, None])))[0]
+    np.testing.assert_allclose(mrf.relax(fields[0], *fields[3:], mrf.JACOBI_SWEEPS), trained, rtol=1e-4)
 
 
 def test_fine_tuning_learns_to_beat_the_pooled_peak(tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from pursuit_nodes.depth.paper.dbn import ThesisDbn
+from pursuit_nodes.depth.paper.dbn import PaperDbn
 from pursuit_nodes.depth.paper.network import MODEL, read_out, top_layer, windows
 from pursuit_nodes.depth.paper.packets import BankEnergy
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
@@ -39,7 +39,7 @@ def test_a_short_run_writes_a_model_that_loads(tmp_path, monkeypatch):
     figures = train(tmp_path, photos=None, seed=1, effort=0.002)
     weights = load_weights(MODEL, tmp_path)
     assert (weights.training["seed"], weights.training["held_out"]) == (1, figures)
-    raw = ThesisDbn(tmp_path).update(BankEnergy(0.0, None, np.random.default_rng(0).random((9, 8, 5, 6))))
+    raw = PaperDbn(tmp_path).update(BankEnergy(0.0, None, np.random.default_rng(0).random((9, 8, 5, 6))))
     assert raw.log_depth.std() > 0
     assert np.isfinite(raw.error).all()
 

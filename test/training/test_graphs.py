@@ -11,7 +11,7 @@ def outputs():
     rng = np.random.default_rng(0)
     energy = Energy(0.0, None, rng.integers(60, 160, (CHANNELS, 13, 21), np.uint8), np.ones((PEAKS, 13, 21)))
     bank_energy = BankEnergy(0.0, None, rng.random((9, 8, 5, 6)))
-    return default.ContextDbn("").update(energy).beliefs, paper.ThesisDbn().update(bank_energy).log_depth
+    return default.ContextDbn("").update(energy).prediction, paper.PaperDbn().update(bank_energy).log_depth
 
 
 def test_the_shipped_graphs_compute_what_a_fresh_export_does(tmp_path, monkeypatch):

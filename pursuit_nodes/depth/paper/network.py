@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from pursuit_nodes.boltzmann.units import sigmoid
-from pursuit_nodes.depth.paper.motion_model import TUNINGS
+from pursuit_nodes.depth.paper.motion_model import VELOCITY_COUNT
 
 MODEL = "depth_paper"
-INPUTS, HIDDEN = 9 * TUNINGS, (800, 800, 800)
+INPUT_UNITS = 9 * VELOCITY_COUNT
+HIDDEN_UNITS = (800, 800, 800)
 LOG_DEPTH_RANGE = (math.log(4), math.log(1000))  # in steps; sky counts as the farthest
 
 
@@ -21,7 +22,7 @@ def window_cells(height: int, width: int) -> np.ndarray:
 
 def windows(c2: np.ndarray) -> np.ndarray:
     """C2 (speeds, directions, h, w) to the network's inputs, float32 (h * w, 648)."""
-    by_cell = np.ascontiguousarray(c2.reshape(TUNINGS, -1).T, np.float32)
+    by_cell = np.ascontiguousarray(c2.reshape(VELOCITY_COUNT, -1).T, np.float32)
     return by_cell[window_cells(*c2.shape[2:])].reshape(len(by_cell), -1)
 
 
@@ -32,7 +33,7 @@ def standardised(arrays: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.nda
 def top_layer(arrays: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
     """The last hidden layer's sigmoid units (Figure 5), (n, 800)."""
     layer = standardised(arrays, inputs)
-    for number in range(len(HIDDEN)):
+    for number in range(len(HIDDEN_UNITS)):
         layer = sigmoid(read_out(arrays, f"hidden.{number}", layer))
     return layer
 

@@ -19,5 +19,5 @@ class ContextDbn:
     def update(self, energy: Energy) -> RawDepth:
         if energy.evidence is None or energy.peaks is None:
             return RawDepth(energy.stamp, energy.viewpoint)
-        (drives,) = self._session.run(None, {"evidence": energy.evidence[None]})
-        return RawDepth(energy.stamp, energy.viewpoint, np.concatenate(read_out(drives, energy.peaks[None], np)))
+        (logits,) = self._session.run(None, {"evidence": energy.evidence[None]})
+        return RawDepth(energy.stamp, energy.viewpoint, np.concatenate(read_out(logits, energy.peaks[None], np)))

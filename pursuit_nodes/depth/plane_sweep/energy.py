@@ -1,17 +1,17 @@
 """The first stage: motion energy tuned to the camera's own motion, against three earlier frames."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pursuit_nodes.depth.plane_sweep.doubt import turning_doubt, unaided_doubt
 from pursuit_nodes.depth.plane_sweep.evidence import EvidenceGatherer
-from pursuit_nodes.depth.plane_sweep.history import History
+from pursuit_nodes.depth.plane_sweep.keyframes import KeyframeStore
 from pursuit_nodes.depth.plane_sweep.packets import Energy, Viewpoint
 from pursuit_nodes.depth.plane_sweep.patches import as_strips
-from pursuit_nodes.depth.plane_sweep.scene_scale import FIRST_GUESS, followed, leashed
-from pursuit_nodes.depth.retina import CELL, Retina, normalised_contrast
+from pursuit_nodes.depth.plane_sweep.scene_scale import INITIAL_PER_M, clamp_to_features, update_from_peaks
+from pursuit_nodes.depth.plane_sweep.uncertainty import rotation_uncertainty, vision_only_uncertainty
+from pursuit_nodes.depth.retina import CELL_PX, Retina, normalised_contrast
+from pursuit_nodes.depth.telemetry import Telemetry
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import turn_angle
 from pursuit_nodes.odometry.ego_motion import EgoMotion, MotionEstimate
@@ -19,8 +19,7 @@ from pursuit_nodes.odometry.ego_motion import EgoMotion, MotionEstimate
 NO_PARALLAX = "no parallax: the camera has not moved enough"
 UNRELIABLE = "the frame is damaged, or the camera's motion is unknown"
 
-# Seconds; repeated stamps count as this far apart.
-SHORTEST_INTERVAL = 1 / 120
+MIN_INTERVAL_S = 1 / 120  # repeated stamps count as this far apart
 
 
 class SweptEnergy:
@@ -33,55 +32,49 @@ class SweptEnergy:
         self._ego_epoch: int | None = None
         self._epoch = 0
         self._stamp = self._turn_rate = 0.0
-        self._typical = FIRST_GUESS
+        self._scene_inverse_depth = INITIAL_PER_M
         self._pose = np.eye(4)
 
-    def update(
-        self,
-        frame: np.ndarray,
-        stamp: float,
-        pose: np.ndarray | None = None,
-        speed: float | None = None,
-        attitude: np.ndarray | None = None,
-    ) -> Energy:
-        """The arguments are those of `DepthEstimator.update`, already checked."""
-        grey = self._retina.picture(frame)
-        motion = self._locate(grey, frame.shape[:2], stamp, pose, speed, attitude)
+    def update(self, frame: np.ndarray, telemetry: Telemetry) -> Energy:
+        stamp, grey = telemetry.stamp, self._retina.picture(frame)
+        motion = self._locate(grey, frame.shape[:2], telemetry)
         if not motion.reliable:
             return Energy(stamp, self._viewpoint(motion, reason=UNRELIABLE))
         normalised, contrast = normalised_contrast(grey)
         strips = as_strips(normalised)
-        self._typical = leashed(self._typical, motion.depths)
-        baselines = self._history.baselines(motion, self._typical)
-        self._history.keep(motion, strips)
+        self._scene_inverse_depth = clamp_to_features(self._scene_inverse_depth, motion.depths)
+        baselines = self._keyframes.baselines(motion, self._scene_inverse_depth)
+        self._keyframes.keep(motion, strips)
         if not baselines:
             return Energy(stamp, self._viewpoint(motion, reason=NO_PARALLAX))
 
-        evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines, self._typical)
+        evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines)
         sample = peaks[0, ::2, ::2]
-        doubt = turning_doubt(baselines[-1], self._turn_rate)
-        if pose is None and attitude is None:
-            doubt = math.hypot(doubt, unaided_doubt(baselines[-1], sample, contrast[:: 2 * CELL, :: 2 * CELL]))
-        energy = Energy(stamp, self._viewpoint(motion, doubt), evidence, peaks, motion.step)
-        self._typical = followed(self._typical, sample)
+        uncertainty = rotation_uncertainty(baselines[-1], self._turn_rate)
+        if telemetry.pose is None and telemetry.attitude is None:
+            unaided = vision_only_uncertainty(baselines[-1], sample, contrast[:: 2 * CELL_PX, :: 2 * CELL_PX])
+            uncertainty = math.hypot(uncertainty, unaided)
+        energy = Energy(stamp, self._viewpoint(motion, uncertainty), evidence, peaks, motion.step)
+        self._scene_inverse_depth = update_from_peaks(self._scene_inverse_depth, sample)
         return energy
 
-    def _locate(self, grey: np.ndarray, size: tuple[int, ...], stamp: float, *readings: Any) -> MotionEstimate:
+    def _locate(self, grey: np.ndarray, size: tuple[int, ...], telemetry: Telemetry) -> MotionEstimate:
         """Run the ego-motion, and forget what no longer compares."""
-        camera = self._retina.camera
+        camera, stamp = self._retina.camera, telemetry.stamp
         if size != self._size:
             self._size, self._ego_motion, self._ego_epoch = size, EgoMotion(camera), None
-        motion = self._ego_motion.update(grey, stamp, *readings)
+        motion = self._ego_motion.update(grey, *telemetry)
         if motion.epoch != self._ego_epoch:
-            self._ego_epoch, self._history, self._typical = motion.epoch, History(camera), FIRST_GUESS
-            self._epoch += 1
+            self._ego_epoch, self._epoch = motion.epoch, self._epoch + 1
+            self._keyframes, self._scene_inverse_depth = KeyframeStore(camera), INITIAL_PER_M
         if motion.reliable:
             # Steps are chained here because the ego-motion's own world shifts as it refines it.
             self._pose = self._pose @ motion.step
-            self._turn_rate = camera.fx * turn_angle(motion.step) / max(stamp - self._stamp, SHORTEST_INTERVAL)
+            self._turn_rate = camera.fx * turn_angle(motion.step) / max(stamp - self._stamp, MIN_INTERVAL_S)
             self._stamp = stamp
         return motion
 
-    def _viewpoint(self, motion: MotionEstimate, doubt: float = 0.0, reason: str = "") -> Viewpoint:
-        retina, pose = self._retina, self._pose if motion.reliable else self._pose @ motion.step
-        return Viewpoint(retina.output, retina.seen, pose, self._epoch, motion.metric, self._typical, doubt, reason)
+    def _viewpoint(self, motion: MotionEstimate, uncertainty: float = 0.0, reason: str = "") -> Viewpoint:
+        camera, seen = self._retina.output, self._retina.seen
+        pose = self._pose if motion.reliable else self._pose @ motion.step
+        return Viewpoint(camera, seen, pose, self._epoch, motion.metric, self._scene_inverse_depth, uncertainty, reason)

@@ -1,65 +1,65 @@
-"""What the DBN reads about each cell: the energies, their peaks, and the geometry that says how far to trust them."""
+"""What the DBN reads about each cell: the matching costs, their minima, and the geometry that limits their accuracy."""
 
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.plane_sweep.history import Baseline
+from pursuit_nodes.depth.plane_sweep.keyframes import Baseline
 from pursuit_nodes.depth.plane_sweep.packets import PEAKS
 from pursuit_nodes.depth.plane_sweep.pooling import add_baseline, find_peak, pool_neighbours, pool_scanlines
 from pursuit_nodes.depth.plane_sweep.sweep import sweep
-from pursuit_nodes.depth.plane_sweep.tunings import TUNINGS, nearness_of
-from pursuit_nodes.depth.retina import CELL
+from pursuit_nodes.depth.plane_sweep.tunings import TUNING_COUNT, inverse_depth_of
+from pursuit_nodes.depth.retina import CELL_PX
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.kernels import kernel
 
 # Around the peak each baseline is tried again: (tunings along the flow line, pixels beside it).
-# A better match beside the line betrays a thing that moves by itself, or a wrong pose.
-PROBES = np.array([(0, 0), (-0.6, 0), (0.6, 0), (0, -1), (0, 1)], np.float32)
+# A better match beside the line indicates a thing that moves by itself, or a wrong pose.
+PROBE_OFFSETS = np.array([(0, 0), (-0.6, 0), (0.6, 0), (0, -1), (0, 1)], np.float32)
 
 
 class EvidenceGatherer:
     """`camera` is the pinhole of the working picture."""
 
     def __init__(self, camera: Camera) -> None:
-        self._camera = camera
-        self._shape = rows, columns = camera.height // CELL, camera.width // CELL
-        y, x = np.indices(self._shape, np.float32).reshape(2, -1) * CELL + (CELL - 1) / 2
+        self._shape = rows, columns = camera.height // CELL_PX, camera.width // CELL_PX
+        y, x = np.indices(self._shape, np.float32).reshape(2, -1) * CELL_PX + (CELL_PX - 1) / 2
         self._centres = np.stack([x, y, np.ones_like(x)])
         self._rays = [_byte((x - camera.cx) / camera.fx, 80, 128), _byte((y - camera.cy) / camera.fy, 80, 128)]
-        self._tunings = nearness_of(np.arange(TUNINGS, dtype=np.float32))[:, None].repeat(rows * columns, 1)
-        self._on_line = np.zeros(TUNINGS, np.float32)
+        self._tunings = inverse_depth_of(np.arange(TUNING_COUNT, dtype=np.float32))[:, None].repeat(rows * columns, 1)
+        self._on_line = np.zeros(TUNING_COUNT, np.float32)
         self._unmoving = np.zeros(3, np.float32), self._tunings[:1], self._on_line
-        self._nowhere = np.full(rows * columns, -TUNINGS, np.float32)
+        self._nowhere = np.full(rows * columns, -TUNING_COUNT, np.float32)
 
     def gather(
-        self, grey: np.ndarray, contrast: np.ndarray, strips: np.ndarray, baselines: list[Baseline], typical: float
+        self, grey: np.ndarray, contrast: np.ndarray, strips: np.ndarray, baselines: list[Baseline]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Evidence, uint8 (CHANNELS, rows, columns), and the candidate tunings, float32 (PEAKS, rows, columns).
 
-        The candidates are the peak after pooling along scanlines, its best rival, the peak of a 3x3 pool, and the
+        The candidates are the peak after pooling along scanlines, the second peak, the peak of a 3x3 pool, and the
         cell's own peak, which keeps thin things.
         """
-        flows = [self._flow(baseline, typical) for baseline in baselines]
+        # Each is `then`, `turned` and `epipole`, as `sweep` takes them.
+        flows = [(each.strips, each.lines[:, :3] @ self._centres, each.lines[:, 3].copy()) for each in baselines]
         own = np.zeros(self._tunings.shape, np.int16)
         summaries = [add_baseline(own, sweep(strips, *flow, self._tunings, self._on_line)) for flow in flows]
         local, wide = (
             pool(own.reshape(-1, *self._shape)).reshape(own.shape) for pool in (pool_neighbours, pool_scanlines)
         )
         (peak, least), (local_peak, local_least), (own_peak, own_least) = (
-            find_peak(mismatch, self._nowhere) for mismatch in (wide, local, own)
+            find_peak(cost, self._nowhere) for cost in (wide, local, own)
         )
-        rival, rival_least = find_peak(wide, peak)
-        peaks = np.stack([peak, rival, local_peak, own_peak]).reshape(PEAKS, *self._shape)
+        second, second_least = find_peak(wide, peak)
+        peaks = np.stack([peak, second, local_peak, own_peak]).reshape(PEAKS, *self._shape)
 
         channels = [*self._rays, *_appearance(grey, contrast), *_steps_to_neighbours(peaks[0])]
         channels += [_byte(candidate, 8) for candidate in peaks[:3]]
-        channels += [_byte(rival - peak, 8, 128), _byte(local_peak - peak, 32, 128)]
-        channels += [_byte(np.sqrt(rival_least - least), 6), _byte(least, 0.1), _byte(local_least, 0.5)]
-        channels += [cv2.resize(grey, self._shape[::-1]), _byte(np.log(contrast[2::CELL, 2::CELL] + 0.25), 45, 64)]
-        probes = nearness_of(peak + PROBES[:, :1])
+        channels += [_byte(second - peak, 8, 128), _byte(local_peak - peak, 32, 128)]
+        channels += [_byte(np.sqrt(second_least - least), 6), _byte(least, 0.1), _byte(local_least, 0.5)]
+        log_contrast = np.log(contrast[2::CELL_PX, 2::CELL_PX] + 0.25)
+        channels += [cv2.resize(grey, self._shape[::-1]), _byte(log_contrast, 45, 64)]
+        probes = inverse_depth_of(peak + PROBE_OFFSETS[:, :1])
         for flow, summary in zip(flows, summaries, strict=True):
-            channels += [sweep(strips, *flow, probes, PROBES[:, 1].copy()), summary[:2], summary[2] * 7]
+            channels += [sweep(strips, *flow, probes, PROBE_OFFSETS[:, 1].copy()), summary[:2], summary[2] * 7]
             channels.append(_parallax(*flow[1:]))
         channels.append(_likelihoods(local, local_least))
         channels += [_byte(own_peak - peak, 16, 128), _byte(own_least, 0.5)]
@@ -67,14 +67,9 @@ class EvidenceGatherer:
         channels += [sweep(strips, then, self._centres, *self._unmoving) for then, _, _ in flows[::2]]
         return np.concatenate([channel.reshape(-1, *self._shape) for channel in channels]), peaks
 
-    def _flow(self, baseline: Baseline, typical: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`then`, `turned` and `epipole`, as `sweep` takes them."""
-        lines = flow_lines(self._camera, baseline.step, typical)
-        return baseline.strips, lines[:, :3] @ self._centres, lines[:, 3].copy()
-
 
 def _parallax(turned: np.ndarray, epipole: np.ndarray) -> np.ndarray:
-    """The logarithm of the pixels that a cell moves for one unit of nearness: lowest at the heading point."""
+    """The logarithm of the pixels that a cell moves for one unit of inverse depth: lowest at the heading point."""
     (x, y, z), (ex, ey, ez) = turned, epipole
     return _byte(np.log((ex * z - x * ez) ** 2 + (ey * z - y * ez) ** 2 + 0.05), 20, 60)
 
@@ -101,13 +96,13 @@ def _steps_to_neighbours(peak: np.ndarray) -> list[np.ndarray]:
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _likelihoods(mismatch: np.ndarray, least: np.ndarray) -> np.ndarray:
+def _likelihoods(cost: np.ndarray, least: np.ndarray) -> np.ndarray:
     """The energy of each pair of tunings, as a share of the cell's whole: high and narrow where the match is clear."""
-    tunings, cells = mismatch.shape
+    tunings, cells = cost.shape
     energy, whole = np.empty((tunings // 2, cells), np.float32), np.zeros(cells, np.float32)
     for pair in range(tunings // 2):
         for cell in range(cells):
-            excess = np.float32(min(mismatch[2 * pair, cell], mismatch[2 * pair + 1, cell]) - least[cell])
+            excess = np.float32(min(cost[2 * pair, cell], cost[2 * pair + 1, cell]) - least[cell])
             share = np.float32(1) / (np.float32(1) + np.float32(0.004) * excess * excess)
             energy[pair, cell] = share
             whole[cell] += share

@@ -1,26 +1,27 @@
 """What the three stages of the `default` preset hand to one another."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
-from pursuit_nodes.depth.retina import PIXELS_PER_CELL
+from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
+from pursuit_nodes.depth.retina import MAP_CELL_PX
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.flow import flow_along, flow_lines
 
-# What `evidence.py` says of each cell: bytes for the DBN to read, and candidate tunings for it to vote on.
-CHANNELS, PEAKS = 71, 4
+CHANNELS = 71  # bytes a cell that `evidence.py` makes for the DBN
+PEAKS = 4  # candidate tunings a cell, which the DBN mixes
 
 
 @dataclass(frozen=True)
 class Viewpoint:
-    """Where a frame was taken from, and what became of it.
+    """Where a frame was taken from, and whether it gave a measurement.
 
     `camera` is the depth map's pinhole, and `seen` marks its pixels that the lens covers (None: all). `pose` is 4x4,
     optical frame to world, and a prediction if the frame was damaged; poses compare only within one `epoch`.
-    `typical` is the scene's typical inverse depth in the pose's unit, which is metres if `metric`. `doubt` is as in
-    `doubt.py`. `reason` says why the frame gave no measurement.
+    `scene_inverse_depth` is as in `scene_scale.py`, in the pose's unit, which is metres if `metric`.
+    `motion_uncertainty` is as in `uncertainty.py`. `reason` says why the frame gave no measurement.
     """
 
     camera: Camera
@@ -28,9 +29,13 @@ class Viewpoint:
     pose: np.ndarray
     epoch: int
     metric: bool
-    typical: float
-    doubt: float
-    reason: str
+    scene_inverse_depth: float
+    motion_uncertainty: float = 0.0
+    reason: str = ""
+
+    def distance_to(self, other: "Viewpoint") -> float:
+        """In this view's scene depths."""
+        return math.dist(other.pose[:3, 3], self.pose[:3, 3]) * self.scene_inverse_depth
 
 
 @dataclass(frozen=True)
@@ -49,17 +54,17 @@ class Energy:
     def image_motion(self) -> np.ndarray:
         """The strongest tuning's velocity, float32 (rows, columns, 2): x and y in cells a frame. Zero if none."""
         view = self.viewpoint
-        rows, columns = view.camera.height // PIXELS_PER_CELL, view.camera.width // PIXELS_PER_CELL
+        rows, columns = view.camera.height // MAP_CELL_PX, view.camera.width // MAP_CELL_PX
         if self.peaks is None or self.step is None:
             return np.zeros((rows, columns, 2), np.float32)
-        lines = flow_lines(view.camera.resized(columns, rows), self.step, view.typical)
-        return -np.dstack(list(flow_along(lines, nearness_of(self.peaks[0]))))
+        lines = flow_lines(view.camera.resized(columns, rows), self.step, view.scene_inverse_depth)
+        return -np.dstack(list(flow_along(lines, inverse_depth_of(self.peaks[0]))))
 
 
 @dataclass(frozen=True)
 class RawDepth:
-    """`beliefs` is float32 (6, h, w), in the order of `network.Beliefs`, or None if there was no energy."""
+    """`prediction` is float32 (6, h, w), in the order of `network.Prediction`, or None if there was no energy."""
 
     stamp: float
     viewpoint: Viewpoint
-    beliefs: np.ndarray | None = None
+    prediction: np.ndarray | None = None

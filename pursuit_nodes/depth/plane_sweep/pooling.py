@@ -1,56 +1,54 @@
-"""Pooling of the tunings' mismatches over baselines, neighbours and scanlines, and the peaks that stand out."""
+"""Aggregation of matching costs over baselines, neighbours and scanlines, and each cell's best tuning."""
 
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.plane_sweep.sweep import OUT_OF_VIEW
+from pursuit_nodes.depth.plane_sweep.sweep import OUT_OF_VIEW_COST
 from pursuit_nodes.kernels import kernel
 
-# What a scanline pays to move to the next tuning, and to jump to any, in units of mismatch summed over baselines.
-SLOPE_PENALTY = 80
-JUMP_PENALTY = 900
-# A tuning that is out of view counts as this much worse than the best in view, and at most as the mean.
-UNSEEN_PENALTY = 18
-# A rival peak lies at least this many tunings from the best.
-RIVAL_DISTANCE = 3
+# Semi-global matching's P1 and P2, in costs summed over baselines: to move to the next tuning, and to jump to any.
+SLOPE_COST = 80
+JUMP_COST = 900
+UNSEEN_COST = 18  # a tuning out of view counts as this much worse than the best in view, and at most as the mean
+MIN_PEAK_DISTANCE_TUNINGS = 3  # between the best peak and the second
 
 
 @kernel(error_model="numpy")
-def add_baseline(total: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
-    """Add one baseline's `mismatch` (tunings, cells) to `total` (int16); a tuning out of view counts as a fair match.
+def add_baseline(total: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """Add one baseline's `cost` (tunings, cells) to `total` (int16); a tuning out of view counts as a middling match.
 
-    Returns uint8 (3, cells): the least mismatch, the mean one and the number of tunings in view.
+    Returns uint8 (3, cells): the least cost, the mean one and the number of tunings in view.
     """
-    tunings, cells = mismatch.shape
+    tunings, cells = cost.shape
     summary = np.zeros((3, cells), np.uint8)
     least, mean, in_view = summary[0], summary[1], summary[2]
     summed = np.zeros(cells, np.int16)
     for cell in range(cells):
-        least[cell] = OUT_OF_VIEW
+        least[cell] = OUT_OF_VIEW_COST
     for tuning in range(tunings):
         for cell in range(cells):
-            value = mismatch[tuning, cell]
+            value = cost[tuning, cell]
             least[cell] = min(least[cell], value)
-            summed[cell] += value * (value != OUT_OF_VIEW)
-            in_view[cell] += value != OUT_OF_VIEW
-    fair = np.empty(cells, np.uint8)
+            summed[cell] += value * (value != OUT_OF_VIEW_COST)
+            in_view[cell] += value != OUT_OF_VIEW_COST
+    fallback = np.empty(cells, np.uint8)
     for cell in range(cells):
         mean[cell] = np.float32(summed[cell]) / np.float32(max(in_view[cell], 1))
-        fair[cell] = min(least[cell] + UNSEEN_PENALTY, mean[cell])
+        fallback[cell] = min(least[cell] + UNSEEN_COST, mean[cell])
     for tuning in range(tunings):
         for cell in range(cells):
-            value, instead = mismatch[tuning, cell], fair[cell]
-            total[tuning, cell] += instead if value == OUT_OF_VIEW else value
+            value, instead = cost[tuning, cell], fallback[cell]
+            total[tuning, cell] += instead if value == OUT_OF_VIEW_COST else value
     return summary
 
 
 @kernel()
-def pool_neighbours(mismatch: np.ndarray) -> np.ndarray:
+def pool_neighbours(cost: np.ndarray) -> np.ndarray:
     """A 3x3 binomial mean of each tuning of int16 (tunings, rows, columns)."""
-    tunings, rows, columns = mismatch.shape
-    pooled, line = np.empty(mismatch.shape, np.int16), np.empty(columns + 2, np.int16)
+    tunings, rows, columns = cost.shape
+    pooled, line = np.empty(cost.shape, np.int16), np.empty(columns + 2, np.int16)
     for tuning in range(tunings):
-        layer = mismatch[tuning]
+        layer = cost[tuning]
         for row in range(rows):
             above, here, below = layer[max(row - 1, 0)], layer[row], layer[min(row + 1, rows - 1)]
             for column in range(columns):
@@ -61,19 +59,19 @@ def pool_neighbours(mismatch: np.ndarray) -> np.ndarray:
     return pooled
 
 
-def pool_scanlines(mismatch: np.ndarray) -> np.ndarray:
+def pool_scanlines(cost: np.ndarray) -> np.ndarray:
     """Semi-global matching (Hirschmüller 2008) in four directions, on int16 (tunings, rows, columns)."""
-    tunings, rows, columns = mismatch.shape
+    tunings, rows, columns = cost.shape
     # Each pass runs down the middle axis and is vectorised over the last, so the picture is turned for the second.
-    down = _both_ways(mismatch)
-    turned = cv2.transpose(mismatch.reshape(-1, columns)).reshape(columns, tunings, rows)
+    down = _both_ways(cost)
+    turned = cv2.transpose(cost.reshape(-1, columns)).reshape(columns, tunings, rows)
     across = _both_ways(turned.transpose(1, 0, 2).copy()).transpose(1, 0, 2).copy()
-    return down + cv2.transpose(across.reshape(columns, -1)).reshape(mismatch.shape)
+    return down + cv2.transpose(across.reshape(columns, -1)).reshape(cost.shape)
 
 
 @kernel()
-def _both_ways(mismatch: np.ndarray) -> np.ndarray:
-    tunings, steps, lanes = mismatch.shape
+def _both_ways(cost: np.ndarray) -> np.ndarray:
+    tunings, steps, lanes = cost.shape
     pooled = np.zeros((tunings, steps, lanes), np.int16)
     for backward in range(2):
         before, after = np.zeros((tunings, lanes), np.int16), np.zeros((tunings, lanes), np.int16)
@@ -85,36 +83,36 @@ def _both_ways(mismatch: np.ndarray) -> np.ndarray:
             for tuning in range(tunings):
                 farther, nearer = max(tuning - 1, 0), min(tuning + 1, tunings - 1)
                 for lane in range(lanes):
-                    slope = np.int16(min(before[farther, lane], before[nearer, lane]) + SLOPE_PENALTY)
-                    way = min(min(before[tuning, lane], slope), np.int16(best_before[lane] + JUMP_PENALTY))
-                    cost = np.int16(mismatch[tuning, step, lane] + way - best_before[lane])
-                    after[tuning, lane] = cost
-                    best[lane] = min(best[lane], cost)
-                    pooled[tuning, step, lane] += cost
+                    slope = np.int16(min(before[farther, lane], before[nearer, lane]) + SLOPE_COST)
+                    way = min(min(before[tuning, lane], slope), np.int16(best_before[lane] + JUMP_COST))
+                    path_cost = np.int16(cost[tuning, step, lane] + way - best_before[lane])
+                    after[tuning, lane] = path_cost
+                    best[lane] = min(best[lane], path_cost)
+                    pooled[tuning, step, lane] += path_cost
             before, after = after, before
     return pooled
 
 
 @kernel(error_model="numpy")
-def find_peak(mismatch: np.ndarray, avoid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best fractional tuning (float32) of each cell of int16 (tunings, cells), and its mismatch (int16).
+def find_peak(cost: np.ndarray, avoid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best fractional tuning (float32) of each cell of int16 (tunings, cells), and its cost (int16).
 
     Tunings near `avoid` (float32, a tuning a cell) are passed over.
     """
-    tunings, cells = mismatch.shape
-    least, best, shunned = np.empty(cells, np.int16), np.zeros(cells, np.int16), np.empty(cells, np.int16)
+    tunings, cells = cost.shape
+    least, best, excluded = np.empty(cells, np.int16), np.zeros(cells, np.int16), np.empty(cells, np.int16)
     for cell in range(cells):
-        least[cell], shunned[cell] = 32767, avoid[cell] + np.float32(0.5)
+        least[cell], excluded[cell] = 32767, avoid[cell] + np.float32(0.5)
     for tuning in range(tunings):
         for cell in range(cells):
-            value, old, chosen = mismatch[tuning, cell], least[cell], best[cell]
-            better = (value < old) & (np.int16(abs(np.int16(tuning - shunned[cell]))) >= RIVAL_DISTANCE)
+            value, old, chosen = cost[tuning, cell], least[cell], best[cell]
+            better = (value < old) & (np.int16(abs(np.int16(tuning - excluded[cell]))) >= MIN_PEAK_DISTANCE_TUNINGS)
             least[cell], best[cell] = value if better else old, np.int16(tuning) if better else chosen
     peak = np.empty(cells, np.float32)
     for cell in range(cells):
         tuning = best[cell]
-        farther = mismatch[max(tuning - 1, 0), cell] - least[cell]
-        nearer = mismatch[min(tuning + 1, tunings - 1), cell] - least[cell]
+        farther = cost[max(tuning - 1, 0), cell] - least[cell]
+        nearer = cost[min(tuning + 1, tunings - 1), cell] - least[cell]
         # The tip of a V with equal slopes, which is how an absolute difference grows.
         peak[cell] = tuning + min(max(0.5 * (farther - nearer) / max(farther, nearer, 1), -0.5), 0.5)
     return peak, least

@@ -4,94 +4,94 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.depth.depth_map import DepthMap
-from pursuit_nodes.depth.plane_sweep.fusion import UNKNOWN, Memory, merge
-from pursuit_nodes.depth.plane_sweep.mrf import SWEEPS, relax
+from pursuit_nodes.depth.plane_sweep.fusion import UNKNOWN_ERROR, FusedMap, merge
+from pursuit_nodes.depth.plane_sweep.mrf import JACOBI_SWEEPS, relax
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
-from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
+from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.depth.settings import SmootherSettings
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.kernels import kernel
 
-# The expected relative error at which confidence is one half.
-CONFIDENT_ERROR = 0.09
-# The probability from which a pixel is sky. Calling a wall sky is the worse mistake.
-SURELY_SKY = 0.8
-# Nothing else is put farther than this many typical depths.
-FARTHEST = 30.0
-# A doubt of the motion weighs more on far things, within these nearnesses.
-DOUBTED = (0.3, 1.0)
-# Every pixel bears this share of the median error: where most of the view fits badly, so does the camera's motion.
-CONTAGION = 0.5
-# No pixel is surer than its neighbourhood, since a lone sure one is often a false match. Errors count up to HOPELESS.
-NEIGHBOURHOOD, HOPELESS = (11, 11), 0.3
-# In typical depths: a camera that has moved less than this is hovering, or turning on the spot.
-ON_THE_SPOT = 0.005
+CONFIDENT_RELATIVE_ERROR = 0.09  # the expected error at which confidence is one half
+SKY_PROBABILITY = 0.8  # from which a pixel is sky; calling a wall sky is the worse mistake
+MAX_SCENE_DEPTHS = 30.0  # nothing but sky is put farther
+MOTION_ERROR_INVERSE_DEPTHS = (0.3, 1.0)  # within this range, an uncertain motion weighs more on far things
+MEDIAN_ERROR_SHARE = 0.5  # added to every pixel: where most of the view fits badly, so does the camera's motion
+# No pixel is more confident than its neighbourhood, since a lone confident one is often a false match.
+NEIGHBOURHOOD_PX = (11, 11)
+MAX_NEIGHBOUR_ERROR = 0.3
+HOVER_SCENE_DEPTHS = 0.005  # a camera that has moved less than this is hovering, or turning on the spot
 
 
 class FusingSmoother:
     def __init__(self, settings: SmootherSettings) -> None:
         self._settings = settings
         # The map from the camera's arrival at this spot, which outlasts a look aside, and the latest if that differs.
-        self._memories: list[Memory] = []
+        self._maps: list[FusedMap] = []
 
     def update(self, raw: RawDepth) -> DepthMap:
         view = raw.viewpoint
-        measured = None if raw.beliefs is None else self._smoothed(raw.beliefs, view)
-        fused = self._recall(raw, measured)
+        measured = None if raw.prediction is None else self._smoothed(raw.prediction, view)
+        fused = self._predict(raw, measured)
         if measured is not None:
-            fused = measured if fused is None else merge(fused, measured, view.typical)
+            fused = measured if fused is None else merge(fused, measured, view.scene_inverse_depth)
             if self._settings.fuse:
-                arrival = [memory for memory in self._memories[:1] if memory.travel_to(view) < ON_THE_SPOT]
-                self._memories = [*arrival, Memory(raw.stamp, view, fused)]
+                arrival = [kept for kept in self._maps[:1] if view.distance_to(kept.viewpoint) < HOVER_SCENE_DEPTHS]
+                self._maps = [*arrival, FusedMap(raw.stamp, view, fused)]
         return _depth_map(raw.stamp, view, fused)
 
-    def _smoothed(self, beliefs: np.ndarray, view: Viewpoint) -> np.ndarray:
-        tuning, error, sky, trust, right, below = beliefs
+    def _smoothed(self, prediction: np.ndarray, view: Viewpoint) -> np.ndarray:
+        tuning, error, sky, data_weight, right, below = prediction
         if self._settings.smooth:
-            tuning = relax(tuning, trust, right, below, SWEEPS)
-        shared = CONTAGION * quantile(error[::6, ::6][sky[::6, ::6] < SURELY_SKY])
-        return _as_map(nearness_of(tuning), error, sky, shared, view.doubt, view.typical)
+            tuning = relax(tuning, data_weight, right, below, JACOBI_SWEEPS)
+        shared = MEDIAN_ERROR_SHARE * quantile(error[::6, ::6][sky[::6, ::6] < SKY_PROBABILITY])
+        return _as_map(inverse_depth_of(tuning), error, sky, shared, view.motion_uncertainty, view.scene_inverse_depth)
 
-    def _recall(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:
-        """What is remembered of the present view: the latest map, and the arrival's where that is far surer."""
+    def _predict(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:
+        """The earlier maps warped to the present view: the latest, and the arrival's where that has half its error."""
         view = raw.viewpoint
-        self._memories = [
-            memory
-            for memory in self._memories
-            if (memory.viewpoint.epoch, memory.viewpoint.camera) == (view.epoch, view.camera)
-            and memory.stamp <= raw.stamp
-        ]
-        if not self._memories:
+        self._maps = [kept for kept in self._maps if kept.precedes(view, raw.stamp)]
+        if not self._maps:
             return None
-        guess = (self._memories[-1].fused if measured is None else measured)[0]
-        *arrival, recalled = (memory.seen_from(view, raw.stamp, guess) for memory in self._memories)
+        guess = (self._maps[-1].fused if measured is None else measured)[0]
+        *arrival, predicted = (kept.seen_from(view, raw.stamp, guess) for kept in self._maps)
         for older in arrival:
-            np.copyto(recalled, older, where=2 * older[1] < recalled[1])
-        return recalled
+            np.copyto(predicted, older, where=2 * older[1] < predicted[1])
+        return predicted
 
 
 @kernel(fastmath=True, error_model="numpy")
 def _as_map(
-    nearness: np.ndarray, error: np.ndarray, sky: np.ndarray, shared: float, doubt: float, typical: float
+    inverse_depth: np.ndarray,
+    error: np.ndarray,
+    sky: np.ndarray,
+    shared: float,
+    uncertainty: float,
+    scene_inverse_depth: float,
 ) -> np.ndarray:
     """A map as `fusion` takes it; each pixel's own error is joined by those that the whole frame shares."""
-    result = np.empty((3, *nearness.shape), np.float32)
-    for y in range(nearness.shape[0]):
-        for x in range(nearness.shape[1]):
-            misled = np.float32(doubt) / min(max(nearness[y, x], np.float32(DOUBTED[0])), np.float32(DOUBTED[1]))
-            result[0, y, x] = np.float32(typical) * max(nearness[y, x], np.float32(1 / FARTHEST))
-            result[1, y, x] = min(np.sqrt(error[y, x] ** 2 + np.float32(shared) ** 2 + misled**2), np.float32(1))
+    result = np.empty((3, *inverse_depth.shape), np.float32)
+    for y in range(inverse_depth.shape[0]):
+        for x in range(inverse_depth.shape[1]):
+            from_motion = np.float32(uncertainty) / min(
+                max(inverse_depth[y, x], np.float32(MOTION_ERROR_INVERSE_DEPTHS[0])),
+                np.float32(MOTION_ERROR_INVERSE_DEPTHS[1]),
+            )
+            result[0, y, x] = np.float32(scene_inverse_depth) * max(
+                inverse_depth[y, x], np.float32(1 / MAX_SCENE_DEPTHS)
+            )
+            result[1, y, x] = min(np.sqrt(error[y, x] ** 2 + np.float32(shared) ** 2 + from_motion**2), np.float32(1))
             result[2, y, x] = sky[y, x]
     return result
 
 
 def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> DepthMap:
     if fused is None:
-        fused = np.full((3, view.camera.height, view.camera.width), UNKNOWN, np.float32)
+        fused = np.full((3, view.camera.height, view.camera.width), UNKNOWN_ERROR, np.float32)
     inverse_depth, error, sky = fused
-    doubt = np.maximum(error, cv2.blur(np.minimum(error, HOPELESS), NEIGHBOURHOOD))
-    depth, confidence = 1 / inverse_depth, 1 / (1 + (doubt / CONFIDENT_ERROR) ** 2)
-    depth[sky > SURELY_SKY] = np.inf
-    unknown = error >= UNKNOWN if view.seen is None else (error >= UNKNOWN) | ~view.seen
+    pooled = np.maximum(error, cv2.blur(np.minimum(error, MAX_NEIGHBOUR_ERROR), NEIGHBOURHOOD_PX))
+    depth, confidence = 1 / inverse_depth, 1 / (1 + (pooled / CONFIDENT_RELATIVE_ERROR) ** 2)
+    depth[sky > SKY_PROBABILITY] = np.inf
+    unknown = error >= UNKNOWN_ERROR if view.seen is None else (error >= UNKNOWN_ERROR) | ~view.seen
     depth[unknown], confidence[unknown] = np.nan, 0
     return DepthMap(stamp, depth, confidence, view.metric, view.camera, view.reason)

@@ -14,17 +14,18 @@ from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation.true_depth import LabelledFrame
-from pursuit_nodes.training.adaptation.lessons import Lesson, energies_of, lessons_of
-from pursuit_nodes.training.adaptation.stretches import Stretch, choose_stretches
-from pursuit_nodes.training.adaptation.tuning import fine_tune
-from pursuit_nodes.training.adaptation.verdict import Errors, held_back_errors, is_better
+from pursuit_nodes.training.adaptation.fine_tuning import fine_tune
+from pursuit_nodes.training.adaptation.samples import Sample, energies_of, samples_of
+from pursuit_nodes.training.adaptation.segments import Segment, choose_segments
+from pursuit_nodes.training.adaptation.validation import Errors, held_back_errors, is_better
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.context_dbn.model import TorchDbn
 from pursuit_nodes.training.context_dbn.train import save
 from pursuit_nodes.weights import load_weights
 
-MOST_STRETCHES, HELD_BACK = 32, 0.25
-STEPS = 1000
+MAX_SEGMENTS = 32
+HELD_BACK_SHARE = 0.25
+ADAPTATION_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Outcome:
 
     @property
     def better(self) -> bool:
-        return all(is_better(self.errors["after"], rival) for name, rival in self.errors.items() if name != "after")
+        return all(is_better(self.errors["after"], other) for name, other in self.errors.items() if name != "after")
 
 
 def adapt(
@@ -54,31 +55,29 @@ def adapt(
     if (out / f"{MODEL}.safetensors").exists():
         dbns["already there"] = DepthDbn(replace(settings, weights=str(out)))
     model = TorchDbn.from_arrays(load_weights(MODEL, settings.weights).arrays).to(device)
-    stretches = choose_stretches(frames, settings.width, MOST_STRETCHES, seed)
-    split = len(stretches) - math.ceil(HELD_BACK * len(stretches))
-    lessons = [
-        lesson
-        for stretch in tqdm(stretches[:split], "lessons", mininterval=1.0)
-        for lesson in lessons_of(stretch, energies_of(stretch, settings.width), dbns["before"])
-    ]
-    if not lessons:
+    segments = choose_segments(frames, settings.width, MAX_SEGMENTS, seed)
+    split = len(segments) - math.ceil(HELD_BACK_SHARE * len(segments))
+    samples: list[Sample] = []
+    for segment in tqdm(segments[:split], "samples", mininterval=1.0):
+        samples += samples_of(segment, energies_of(segment, settings.width), dbns["before"])
+    if not samples:
         raise InputError("no frame to learn from has parallax: the camera must travel, not only turn")
 
-    steps = max(2, round(STEPS * effort))
-    checkpoints = Checkpoints(out / "checkpoints" / "adaptation", seed, {"lessons": _fingerprint(lessons, stretches)})
-    fine_tune(model, lessons, checkpoints, steps)
-    # What is judged is the file, rounding included.
+    steps = max(2, round(ADAPTATION_STEPS * effort))
+    checkpoints = Checkpoints(out / "checkpoints" / "adaptation", seed, {"samples": _fingerprint(samples, segments)})
+    fine_tune(model, samples, checkpoints, steps)
+    # The file is what is validated, rounding included.
     save(model, checkpoints.folder, {})
     dbns["after"] = DepthDbn(replace(settings, weights=str(checkpoints.folder)))
-    errors, judged = held_back_errors(stretches[split:], settings, dbns)
-    outcome = Outcome(len(lessons), judged, errors)
+    errors, judged = held_back_errors(segments[split:], settings, dbns)
+    outcome = Outcome(len(samples), judged, errors)
     if outcome.better:
         save(model, out, {"seed": seed, "device": device, "steps": steps, "adapted": vars(outcome)})
     return outcome
 
 
-def _fingerprint(lessons: Sequence[Lesson], stretches: Sequence[Stretch]) -> int:
+def _fingerprint(samples: Sequence[Sample], segments: Sequence[Segment]) -> int:
     """Changes with the recording, the settings and the starting weights, so that only the same run resumes."""
-    labels = (moment.label for stretch in stretches for moment in stretch.moments if moment.label is not None)
-    arrays = (*labels, *(lesson.before.tuning.numpy() for lesson in lessons))
+    labels = (each.label for segment in segments for each in segment.frames if each.label is not None)
+    arrays = (*labels, *(sample.before.tuning.numpy() for sample in samples))
     return crc32(np.array([crc32(array.tobytes()) for array in arrays]).tobytes())

@@ -1,1 +1,1 @@
-"""The parts of `depth_default.py`: its samples, and its network in torch."""
+"""Training of the `default` depth preset's DBN."""

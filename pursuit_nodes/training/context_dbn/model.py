@@ -10,20 +10,17 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from pursuit_nodes.depth.plane_sweep.mrf import SATURATION, SWEEPS
-from pursuit_nodes.depth.plane_sweep.network import OUTPUTS, Beliefs, read_out
+from pursuit_nodes.depth.plane_sweep.mrf import ALPHA1_TUNINGS_SQUARED, JACOBI_SWEEPS
+from pursuit_nodes.depth.plane_sweep.network import OUTPUTS, Prediction, read_out
 from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
-from pursuit_nodes.depth.plane_sweep.tunings import GROWTH, KNEE, TUNINGS, tuning_of
-from pursuit_nodes.training.context_dbn.samples import MOVING, THIN
+from pursuit_nodes.depth.plane_sweep.tunings import KNEE_INVERSE_DEPTH, LOG_GROWTH, TUNING_COUNT, tuning_of
+from pursuit_nodes.sim.scene import MOVING, THIN
 
-# Errors are relative to the true nearness plus this, so that the horizon does not outweigh the rest.
-FAR = 0.08
-# The DBN is asked to guess a little past the last tuning, and no further.
-NEAREST_TUNING = TUNINGS + 4
-# Missing a branch is worse than making it too thick.
-SKY_WEIGHT, THIN_WEIGHT = 0.15, 6.0
-# A thing that moves by itself counts as at least this far off, whatever the match says.
-MOVING_ERROR = 0.3
+ERROR_FLOOR_INVERSE_DEPTH = 0.08  # errors are relative to the truth plus this, or the horizon would outweigh the rest
+NEAREST_TUNING = TUNING_COUNT + 4  # the DBN is asked to extrapolate a little past the last tuning, and no further
+SKY_WEIGHT = 0.15
+THIN_WEIGHT = 6.0  # missing a branch is worse than making it too thick
+MIN_MOVING_ERROR = 0.3  # the relative error to predict for a thing that moves by itself, however well it matches
 
 # Each convolution's inputs, units, window and stride.
 UPWARD = {
@@ -69,15 +66,15 @@ class TorchDbn(torch.nn.ModuleDict):
         model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
         return model
 
-    def forward(self, evidence: torch.Tensor, peaks: torch.Tensor) -> Beliefs:
+    def forward(self, evidence: torch.Tensor, peaks: torch.Tensor) -> Prediction:
         with torch.autocast(evidence.device.type, torch.bfloat16, enabled=evidence.is_cuda, cache_enabled=False):
-            drives = self.drives(self.standardised(evidence).contiguous(memory_format=torch.channels_last))
-        return read_out(drives.contiguous().float(), peaks.float(), torch)
+            logits = self.logits(self.standardised(evidence).contiguous(memory_format=torch.channels_last))
+        return read_out(logits.contiguous().float(), peaks.float(), torch)
 
     def standardised(self, evidence: torch.Tensor) -> torch.Tensor:
         return (evidence - self.mean) / self.spread
 
-    def drives(self, standardised: torch.Tensor) -> torch.Tensor:
+    def logits(self, standardised: torch.Tensor) -> torch.Tensor:
         """Evidence (n, CHANNELS, rows, columns) to the last layer's weighted sums (n, 4 * OUTPUTS, rows, columns)."""
         at1 = self.units("at1", self.units("cell", standardised))
         at2 = self.units("up2", at1)
@@ -94,43 +91,43 @@ class TorchDbn(torch.nn.ModuleDict):
         return torch.tanh(self[layer](below))
 
 
-def relax(beliefs: Beliefs) -> torch.Tensor:
+def relax(prediction: Prediction) -> torch.Tensor:
     """`mrf.relax`, differentiable and over a batch."""
-    tuning, anchor = beliefs.tuning, beliefs.trust * beliefs.tuning
-    for _ in range(SWEEPS):
-        pull, weight = anchor, beliefs.trust
-        for axis, bonds, after, before in (
-            (2, beliefs.right, (0, 1), (1, 0)),
-            (1, beliefs.below, (0, 0, 0, 1), (0, 0, 1, 0)),
-        ):
+    tuning, anchor = prediction.tuning, prediction.data_weight * prediction.tuning
+    for _ in range(JACOBI_SWEEPS):
+        total, weight = anchor, prediction.data_weight
+        for axis, smoothness in ((2, prediction.right), (1, prediction.below)):
+            after, before = ((0, 0) * (2 - axis) + side for side in ((0, 1), (1, 0)))  # paddings along that axis
             pairs = tuning.shape[axis] - 1
             first, second = tuning.narrow(axis, 0, pairs), tuning.narrow(axis, 1, pairs)
-            bond = bonds.narrow(axis, 0, pairs) * (SATURATION / ((second - first).detach() ** 2 + SATURATION)) ** 2
-            pull = pull + functional.pad(bond * second, after) + functional.pad(bond * first, before)
-            weight = weight + functional.pad(bond, after) + functional.pad(bond, before)
-        tuning = pull / weight
+            falloff = ALPHA1_TUNINGS_SQUARED / ((second - first).detach() ** 2 + ALPHA1_TUNINGS_SQUARED)
+            coupling = smoothness.narrow(axis, 0, pairs) * falloff**2
+            total = total + functional.pad(coupling * second, after) + functional.pad(coupling * first, before)
+            weight = weight + functional.pad(coupling, after) + functional.pad(coupling, before)
+        tuning = total / weight
     return tuning
 
 
-def relative_error(tuning: torch.Tensor, nearness: torch.Tensor) -> torch.Tensor:
+def relative_error(tuning: torch.Tensor, inverse_depth: torch.Tensor) -> torch.Tensor:
     """Signed, and to first order."""
-    truth = tuning_of(nearness, torch).clamp(max=NEAREST_TUNING)
-    return (tuning - truth) * GROWTH * (nearness + KNEE) / (nearness + FAR)
+    truth = tuning_of(inverse_depth, torch).clamp(max=NEAREST_TUNING)
+    difference = (tuning - truth) * LOG_GROWTH * (inverse_depth + KNEE_INVERSE_DEPTH)
+    return difference / (inverse_depth + ERROR_FLOOR_INVERSE_DEPTH)
 
 
-def loss(beliefs: Beliefs, nearness: torch.Tensor, flags: torch.Tensor) -> torch.Tensor:
-    """Depth after the MRF and before it, its slopes, the honesty of the expected error (Laplace), and sky."""
-    sky = nearness == 0
+def loss(prediction: Prediction, inverse_depth: torch.Tensor, flags: torch.Tensor) -> torch.Tensor:
+    """Depth after the MRF and before it, its slopes, the likelihood of the predicted error (Laplace), and sky."""
+    sky = inverse_depth == 0
     sky_weight, thin_weight = torch.where(sky, SKY_WEIGHT, 1.0), torch.where(flags & THIN > 0, THIN_WEIGHT, 1.0)
     weight = sky_weight * thin_weight
-    error, before = (relative_error(tuning, nearness) for tuning in (relax(beliefs), beliefs.tuning))
+    error, before = (relative_error(tuning, inverse_depth) for tuning in (relax(prediction), prediction.tuning))
     depth = (weight * (_robust(error) + 0.2 * _robust(before))).mean()
     weighted = sky_weight * error
     slopes = _robust(weighted[:, 4:] - weighted[:, :-4]).mean() + _robust(weighted[..., 4:] - weighted[..., :-4]).mean()
-    missed = torch.maximum(error.detach().abs().clamp(0.005, 1), MOVING_ERROR * (flags & MOVING > 0))
-    honesty = (weight * (missed / (beliefs.error + 0.002) + torch.log(beliefs.error + 0.002))).mean()
-    sky_loss = -(thin_weight * torch.log(torch.where(sky, beliefs.sky, 1 - beliefs.sky) + 1e-5)).mean()
-    return depth + 0.25 * slopes + 0.03 * honesty + 0.1 * sky_loss
+    actual = torch.maximum(error.detach().abs().clamp(0.005, 1), MIN_MOVING_ERROR * (flags & MOVING > 0))
+    calibration = (weight * (actual / (prediction.error + 0.002) + torch.log(prediction.error + 0.002))).mean()
+    sky_loss = -(thin_weight * torch.log(torch.where(sky, prediction.sky, 1 - prediction.sky) + 1e-5)).mean()
+    return depth + 0.25 * slopes + 0.03 * calibration + 0.1 * sky_loss
 
 
 def _robust(error: torch.Tensor) -> torch.Tensor:

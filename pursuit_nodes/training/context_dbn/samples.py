@@ -7,7 +7,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -15,8 +14,9 @@ from tqdm import tqdm
 
 from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
 from pursuit_nodes.depth.plane_sweep.packets import Energy
-from pursuit_nodes.depth.plane_sweep.tunings import nearness_of
+from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.depth.telemetry import Telemetry
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.flow import flow_lines
@@ -24,12 +24,11 @@ from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.interruption import end_with_parent
 from pursuit_nodes.sim.flight import Flight, View, random_flight
 from pursuit_nodes.sim.paths import log_uniform
-from pursuit_nodes.training.context_dbn import flaws
-from pursuit_nodes.training.context_dbn.flaws import Shot
+from pursuit_nodes.sim.scene import MOVING, THIN
+from pursuit_nodes.training.context_dbn import augmentations
+from pursuit_nodes.training.context_dbn.augmentations import RenderedFrame
 
-THIN, MOVING = 1, 2
-FIELDS = ("evidence", "peaks", "nearness", "flags")
-NEAREST = 100  # true nearness is capped, to fit float16
+MAX_INVERSE_DEPTH = 100  # in units of the scene's; the truth is capped to fit float16
 
 # A flight's seed picks its scene from this cycle. Each size is a working picture's own.
 SCENES = (
@@ -45,15 +44,15 @@ SCENES = (
     ("room", 384, 216),
 )
 ROOM_MOTIONS = ("forward", "forward", "sideways", "sideways", "backward", "turning", "handheld", "handheld", "handheld")
-# Pixels a frame.
-PARALLAX, FASTEST_TURN = (1.2, 30.0), 40.0
-FRAMES = 12
-PASSES = 3
-SAMPLES_A_PASS = 6
+PARALLAX_RANGE_PX_PER_FRAME = (1.2, 30.0)
+MAX_TURN_PX_PER_FRAME = 40.0
+FLIGHT_FRAMES = 12
+PASSES_PER_FLIGHT = 3
+SAMPLES_PER_PASS = 6
 
 
 def render_samples(folder: Path, seeds: Sequence[int], photos: Path | None) -> list[Path]:
-    """One file of `FIELDS` for each seed, on every core. Files that a killed run left are kept."""
+    """One file of samples for each seed, on every core. Files that a killed run left are kept."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{seed}.npz" for seed in seeds]
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=end_with_parent) as pool:
@@ -64,7 +63,10 @@ def render_samples(folder: Path, seeds: Sequence[int], photos: Path | None) -> l
 
 
 def flight_samples(seed: int, photos: Path | None) -> Iterator[tuple[np.ndarray, ...]]:
-    """The `FIELDS` of some frames of one flight. It is rendered once, and flown several times with different flaws."""
+    """Evidence, peaks, true inverse depth and flags, for some frames of one flight.
+
+    It is rendered once, and run several times with different augmentations.
+    """
     rng = np.random.default_rng(seed)
     kind, width, height = SCENES[seed % len(SCENES)]
     driving = width > 3 * height and rng.random() < 0.7
@@ -82,28 +84,30 @@ def flight_samples(seed: int, photos: Path | None) -> Iterator[tuple[np.ndarray,
     askew, fixating = (not driving and rng.random() < chance for chance in (0.5, 0.3))
     pose_at, depth = _head(flight, rigid(turned(rng.normal((-0.4, 0, 0), (0.3, 0.3, 0.35)) * askew)), fixating)
     middle = flight.duration / 2
-    interval = min(_interval(flight.camera, pose_at, middle, depth, rng), 0.99 * flight.duration / (FRAMES - 1))
-    times = middle + interval * (np.arange(FRAMES) - (FRAMES - 1) / 2)
-    rendered = [_shot(flight.view(time, pose_at(time))) for time in times.tolist()]
-    for number in range(PASSES):
-        shots = _flawed(rendered[::-1] if number == 1 else rendered, flight.camera, kind == "room", rng)
-        yield from _fly(shots, flight.camera, interval, rng)
+    interval = min(_interval(flight.camera, pose_at, middle, depth, rng), 0.99 * flight.duration / (FLIGHT_FRAMES - 1))
+    times = middle + interval * (np.arange(FLIGHT_FRAMES) - (FLIGHT_FRAMES - 1) / 2)
+    rendered = [_rendered_frame(flight.view(time, pose_at(time))) for time in times.tolist()]
+    for number in range(PASSES_PER_FLIGHT):
+        frames = _augmented(rendered[::-1] if number == 1 else rendered, flight.camera, kind == "room", rng)
+        yield from _fly(frames, flight.camera, interval, rng)
 
 
-def _flawed(shots: list[Shot], camera: Camera, indoors: bool, rng: np.random.Generator) -> list[Shot]:
+def _augmented(
+    frames: list[RenderedFrame], camera: Camera, indoors: bool, rng: np.random.Generator
+) -> list[RenderedFrame]:
     chances = (
-        (0.3 if indoors else 0.12, partial(flaws.bare_floored, camera=camera, rng=rng)),
-        (0.5, partial(flaws.mirrored, axis=1)),
-        (0.04, partial(flaws.mirrored, axis=0)),
-        (0.45, partial(flaws.bent, camera=camera, rng=rng)),
-        (0.45 if indoors else 0.15, partial(flaws.plastered, camera=camera, rng=rng)),
-        (0.8, partial(flaws.regraded, rng=rng)),
-        (0.1, partial(flaws.glitched, rng=rng)),
+        (0.3 if indoors else 0.12, partial(augmentations.with_plain_floor, camera=camera, rng=rng)),
+        (0.5, partial(augmentations.mirrored, axis=1)),
+        (0.04, partial(augmentations.mirrored, axis=0)),
+        (0.45, partial(augmentations.distorted, camera=camera, rng=rng)),
+        (0.45 if indoors else 0.15, partial(augmentations.with_plain_walls, camera=camera, rng=rng)),
+        (0.8, partial(augmentations.tone_mapped, rng=rng)),
+        (0.1, partial(augmentations.glitched, rng=rng)),
     )
-    for chance, flaw in chances:
+    for chance, augment in chances:
         if rng.random() < chance:
-            shots = flaw(shots)
-    return shots
+            frames = augment(frames)
+    return frames
 
 
 def _write_flight(seed: int, path: Path, photos: Path | None) -> None:
@@ -112,8 +116,7 @@ def _write_flight(seed: int, path: Path, photos: Path | None) -> None:
     cv2.setNumThreads(1)
     columns = zip(*flight_samples(seed, photos), strict=True)
     unfinished = path.with_suffix(".partial.npz")
-    arrays: dict[str, Any] = {name: np.stack(column) for name, column in zip(FIELDS, columns, strict=False)}
-    np.savez(unfinished, **arrays)
+    np.savez(unfinished, *map(np.stack, columns))
     unfinished.replace(path)
 
 
@@ -121,8 +124,8 @@ def _head(flight: Flight, mount: np.ndarray, fixating: bool) -> tuple[Callable[[
     """The camera's pose at each time, and the median depth halfway. A fixating head keeps one point in the middle."""
     middle = flight.duration / 2
     halfway = flight.pose(middle) @ mount
-    glance = replace(flight, camera=flight.camera.resized(32, 24)).view(middle, halfway)
-    depth = float(np.median(np.minimum(glance.depth, 100)))
+    preview = replace(flight, camera=flight.camera.resized(32, 24)).view(middle, halfway)
+    depth = float(np.median(np.minimum(preview.depth, 100)))
 
     def pose_at(time: float) -> np.ndarray:
         pose = flight.pose(time) @ mount
@@ -143,42 +146,45 @@ def _interval(
     pixel = np.array([camera.width / 4, camera.height / 4, 1])
     far, near = lines[:, :3] @ pixel, lines @ [*pixel, 1]
     parallax, turn = math.dist(near / near[2], far / far[2]), math.dist(far / far[2], pixel)
-    return moment * min(log_uniform(rng, *PARALLAX) / (parallax + 1e-6), FASTEST_TURN / (turn + 1e-6))
+    wanted = log_uniform(rng, *PARALLAX_RANGE_PX_PER_FRAME)
+    return moment * min(wanted / (parallax + 1e-6), MAX_TURN_PX_PER_FRAME / (turn + 1e-6))
 
 
-def _shot(view: View) -> Shot:
+def _rendered_frame(view: View) -> RenderedFrame:
     flags = (THIN * view.thin + MOVING * view.moving).astype(np.uint8)
-    return Shot(as_grey(view.image), 1 / view.depth, flags, view.pose)
+    return RenderedFrame(as_grey(view.image), 1 / view.depth, flags, view.pose)
 
 
 def _fly(
-    shots: Sequence[Shot], camera: Camera, interval: float, rng: np.random.Generator
+    frames: list[RenderedFrame], camera: Camera, interval: float, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, ...]]:
     stage, posed = SweptEnergy(camera, DepthSettings().width), rng.random() < 0.75
-    later = np.arange(FRAMES) ** 0.7
-    wanted = rng.choice(FRAMES, SAMPLES_A_PASS, replace=False, p=later / later.sum())
-    for index, (shot, pose) in enumerate(zip(shots[: wanted.max() + 1], flaws.odometry(shots, rng), strict=False)):
-        energy = stage.update(shot.grey, index * interval, pose if posed else None)
+    later = np.arange(FLIGHT_FRAMES) ** 0.7
+    wanted = rng.choice(FLIGHT_FRAMES, SAMPLES_PER_PASS, replace=False, p=later / later.sum())
+    poses = augmentations.noisy_odometry(frames, rng)
+    for index, frame in enumerate(frames[: wanted.max() + 1]):
+        energy = stage.update(frame.grey, Telemetry(index * interval, poses[index] if posed else None))
         if index in wanted and energy.evidence is not None and energy.peaks is not None:
-            nearness, flags = _truth(shot, energy)
+            inverse_depth, flags = _truth(frame, energy)
             if not posed:
-                by_cell = nearness[::2, ::2]
+                by_cell = inverse_depth[::2, ::2]
                 near = by_cell > 0.5 * np.median(by_cell)
-                nearness *= unit_of(energy.peaks[0][near], by_cell[near])
-            nearness = np.minimum(nearness, NEAREST)
-            yield energy.evidence, energy.peaks.astype(np.float16), nearness.astype(np.float16), flags
+                inverse_depth *= unit_of(energy.peaks[0][near], by_cell[near])
+            inverse_depth = np.minimum(inverse_depth, MAX_INVERSE_DEPTH)
+            yield energy.evidence, energy.peaks.astype(np.float16), inverse_depth.astype(np.float16), flags
 
 
-def _truth(shot: Shot, energy: Energy) -> tuple[np.ndarray, np.ndarray]:
+def _truth(frame: RenderedFrame, energy: Energy) -> tuple[np.ndarray, np.ndarray]:
     """At the depth map's size. Of each 2x2 block the second nearest pixel stands, or the nearest if it is thin."""
     depths, flags = (
-        np.stack([a[y::2, x::2] for y in (0, 1) for x in (0, 1)]) for a in (shot.inverse_depth, shot.flags)
+        np.stack([a[y::2, x::2] for y in (0, 1) for x in (0, 1)]) for a in (frame.inverse_depth, frame.flags)
     )
     order = np.argsort(depths, 0)
     chosen = np.where(np.take_along_axis(flags, order[3:], 0) & THIN, order[3:], order[2:3])
-    return np.take_along_axis(depths, chosen, 0)[0] / energy.viewpoint.typical, np.take_along_axis(flags, chosen, 0)[0]
+    depths, flags = (np.take_along_axis(each, chosen, 0)[0] for each in (depths, flags))
+    return depths / energy.viewpoint.scene_inverse_depth, flags
 
 
-def unit_of(tuning: np.ndarray, nearness: np.ndarray) -> float:
-    """Without a scale the unit is the ego-motion's own: the factor that takes the true `nearness` (n,) to it."""
-    return max(float(np.median(nearness_of(tuning) / nearness)), 1e-3) if nearness.size else 1.0
+def unit_of(tuning: np.ndarray, inverse_depth: np.ndarray) -> float:
+    """Without a scale the unit is the ego-motion's own: the factor that takes the true `inverse_depth` (n,) to it."""
+    return max(float(np.median(inverse_depth_of(tuning) / inverse_depth)), 1e-3) if inverse_depth.size else 1.0

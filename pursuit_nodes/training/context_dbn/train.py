@@ -16,16 +16,22 @@ from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.context_dbn.model import UPWARD, TorchDbn, loss, relative_error, relax
-from pursuit_nodes.training.context_dbn.samples import FIELDS, render_samples
+from pursuit_nodes.training.context_dbn.samples import render_samples
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
-FLIGHTS, HELD_OUT_FLIGHTS = 1200, 40
-PRETRAINING_STEPS, PRETRAINING_FRAMES, PRETRAINING_BATCH = 500, 512, 512
-STEPS, BATCH = 23000, 32
-PEAK_RATE, WARM_UP, WEIGHT_DECAY = 2e-3, 0.02, 0.05
+FLIGHTS = 1200
+HELD_OUT_FLIGHTS = 40
+PRETRAINING_STEPS = 500
+PRETRAINING_FRAMES = 512
+PRETRAINING_BATCH = 512
+FINE_TUNING_STEPS = 23000
+BATCH_FRAMES = 32
+PEAK_LEARNING_RATE = 2e-3
+WARM_UP_SHARE = 0.02
+WEIGHT_DECAY = 0.05
 
-# The `FIELDS` of samples of one size, each stacked.
+# The four arrays of `flight_samples` for samples of one size, each stacked.
 Samples = list[torch.Tensor]
 
 
@@ -39,13 +45,8 @@ def train(
     # A small effort shrinks faster than it says, so that 0.01 is a test of seconds on a CPU.
     share = effort * min(1, 10 * effort)
     flights, held_out = max(2, round(FLIGHTS * share)), max(1, round(HELD_OUT_FLIGHTS * min(share, 1)))
-    recipe = {
-        "flights": flights,
-        "steps": max(2, round(STEPS * share)),
-        "batch": BATCH,
-        "photos": photos is not None,
-        "pretraining": pretraining,
-    }
+    steps = max(2, round(FINE_TUNING_STEPS * share))
+    recipe = {"flights": flights, "steps": steps, "batch": BATCH_FRAMES, "pretraining": pretraining}
     seeds = range(1_000_000 * (seed + 1), 1_000_000 * (seed + 1) + held_out + flights)
     folder, textures = out / "checkpoints" / MODEL, fingerprint(photos)
     paths = render_samples(folder / f"photos_{textures}", seeds, photos)
@@ -54,9 +55,9 @@ def train(
     model = new_model(data, seed)
     if pretraining:
         pretrain(model, data, checkpoints, max(2, round(PRETRAINING_STEPS * min(share, 1))))
-    fine_tune(model, data, checkpoints, recipe["steps"])
+    fine_tune(model, data, checkpoints, steps)
     figures = evaluate(model, load_samples(paths[:held_out], device))
-    save(model, out, {"seed": seed, "device": device, **recipe, "held_out": figures})
+    save(model, out, {"seed": seed, "device": device, **recipe, "photos": photos is not None, "held_out": figures})
     return figures
 
 
@@ -65,7 +66,7 @@ def load_samples(paths: Sequence[Path], device: str) -> list[Samples]:
     for path in paths:
         with np.load(path) as file:
             if file.files:
-                flight = [torch.from_numpy(file[name]).to(device) for name in FIELDS]
+                flight = [torch.from_numpy(file[name]).to(device) for name in file.files]
                 by_size[flight[0].shape[1:]].append(flight)
     return [[torch.cat(field) for field in zip(*by_size.pop(size), strict=True)] for size in sorted(by_size)]
 
@@ -95,11 +96,11 @@ def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, ste
         for _ in checkpoints.steps(f"rbm_{name}", vars(rbm), optimizer, count=steps):
             learn_batch(rbm, optimizer, patterns[torch.randint(len(patterns), (PRETRAINING_BATCH,))])
         # Fine-tuning starts from the RBM's features, centred and scaled so that no unit is saturated or silent.
-        drives = windows @ rbm.weights
-        scale = 0.7 / (drives.std(0) + 1e-3)
+        logits = windows @ rbm.weights
+        scale = 0.7 / (logits.std(0) + 1e-3)
         kernel, bias = model[name].parameters()
         kernel.copy_((rbm.weights * scale).T.reshape(kernel.shape))
-        bias.copy_(-drives.mean(0) * scale)
+        bias.copy_(-logits.mean(0) * scale)
         below = model.units(name, below)
 
 
@@ -108,22 +109,22 @@ def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, st
     on_gpu = device.type == "cuda"
     optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=on_gpu)
     counts = np.array([len(group[0]) for group in data])
-    rows = torch.zeros(min(BATCH, int(counts.max())), dtype=torch.long, device=device)
+    rows = torch.zeros(min(BATCH_FRAMES, int(counts.max())), dtype=torch.long, device=device)
     for parameter in model.parameters():
         parameter.grad = torch.zeros_like(parameter)
 
     def gradient_on(group: Samples) -> Callable[[], None]:
         def gradient() -> None:
-            evidence, peaks, nearness, flags = (field[rows] for field in group)
+            evidence, peaks, inverse_depth, flags = (field[rows] for field in group)
             optimizer.zero_grad(set_to_none=False)
-            loss(model(evidence, peaks), nearness.float(), flags).backward()
+            loss(model(evidence, peaks), inverse_depth.float(), flags).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
 
         return _recorded(gradient) if on_gpu else gradient
 
     gradients = [gradient_on(group) for group in data]
     for step, rng in checkpoints.steps("fine_tune", model.state_dict(), optimizer, count=steps):
-        set_rate(optimizer, PEAK_RATE, (step + 0.5) / steps, WARM_UP)
+        set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
         size = rng.choice(len(data), p=counts / counts.sum())
         rows.copy_(torch.from_numpy(rng.integers(counts[size], size=len(rows))), non_blocking=True)
         gradients[size]()
@@ -135,11 +136,11 @@ def evaluate(model: TorchDbn, data: list[Samples]) -> dict[str, float]:
     """The mean relative error (capped at 1, sky left out) of the pooled peak, the DBN, and the DBN with the MRF."""
     errors = defaultdict(list)
     for group in data:
-        for evidence, peaks, nearness, _ in zip(*(field.split(BATCH) for field in group), strict=True):
-            beliefs = model(evidence, peaks)
+        for evidence, peaks, inverse_depth, _ in zip(*(field.split(BATCH_FRAMES) for field in group), strict=True):
+            prediction = model(evidence, peaks)
             peak = functional.interpolate(peaks[:, :1].float(), scale_factor=2)[:, 0]
-            for name, tuning in (("peak", peak), ("dbn", beliefs.tuning), ("dbn_and_mrf", relax(beliefs))):
-                errors[name].append(relative_error(tuning, nearness.float())[nearness > 0].abs().clamp(max=1))
+            for name, tuning in (("peak", peak), ("dbn", prediction.tuning), ("dbn_and_mrf", relax(prediction))):
+                errors[name].append(relative_error(tuning, inverse_depth.float())[inverse_depth > 0].abs().clamp(max=1))
     return {f"error_{name}": round(torch.cat(parts).mean().item(), 4) for name, parts in errors.items()}
 
 

@@ -1,1 +1,1 @@
-"""The parts of `depth_paper.py`: its clips, and its network in torch."""
+"""Training of the `paper` depth preset's DBN and MRF."""

@@ -8,17 +8,18 @@ import torch
 from torch import nn
 
 from pursuit_nodes.boltzmann.stacking import pretrain_stack
-from pursuit_nodes.depth.paper.network import HIDDEN
+from pursuit_nodes.depth.paper.network import HIDDEN_UNITS
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.paper_dbn.clips import Clips
 from pursuit_nodes.training.schedule import set_rate
 
 BATCH = 5000
-RATE = 4e-4
+LEARNING_RATE = 4e-4
 MOMENTUM = 0.9
 SQUARE_DECAY = 0.95
-WARM_UP = 0.03  # share of the steps over which the rate rises
+WARM_UP_SHARE = 0.03  # of the steps, over which the rate rises
 DROPOUT = 0.05
+HYPERPARAMETERS = {"batch": BATCH, "rate": LEARNING_RATE, "momentum": MOMENTUM, "dropout": DROPOUT}
 
 
 class Standardise(nn.Module):
@@ -40,8 +41,8 @@ class Network(nn.Module):
     def __init__(self, inputs: torch.Tensor, log_depths: torch.Tensor) -> None:
         super().__init__()
         self.input = Standardise(inputs)
-        self.hidden = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise((inputs.shape[1], *HIDDEN)))
-        self.depth = nn.Linear(HIDDEN[-1], 1)
+        self.hidden = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise((inputs.shape[1], *HIDDEN_UNITS)))
+        self.depth = nn.Linear(HIDDEN_UNITS[-1], 1)
         nn.init.zeros_(self.depth.weight)
         nn.init.constant_(self.depth.bias, float(log_depths.mean()))
 
@@ -61,7 +62,7 @@ class Network(nn.Module):
 def pretrain(network: Network, inputs: torch.Tensor, checkpoints: Checkpoints, steps: int) -> None:
     """Set the hidden layers by greedy CD-1 on `inputs`, without labels."""
     loop = functools.partial(checkpoints.steps, count=steps)
-    stack = pretrain_stack(network.input(inputs), HIDDEN, loop, seed=checkpoints.seed)
+    stack = pretrain_stack(network.input(inputs), HIDDEN_UNITS, loop, seed=checkpoints.seed)
     layers = [{"weight": rbm.weights.T, "bias": rbm.hidden_bias} for rbm in stack]
     for linear, parameters in zip(network.hidden, layers, strict=True):
         linear.load_state_dict(parameters)
@@ -70,9 +71,9 @@ def pretrain(network: Network, inputs: torch.Tensor, checkpoints: Checkpoints, s
 def fine_tune(network: Network, clips: Clips, checkpoints: Checkpoints, steps: int) -> None:
     """Backpropagate the squared error, with RMSprop, momentum and dropout."""
     device = network.depth.weight.device
-    optimizer = torch.optim.RMSprop(network.parameters(), RATE, SQUARE_DECAY, momentum=MOMENTUM)
+    optimizer = torch.optim.RMSprop(network.parameters(), LEARNING_RATE, SQUARE_DECAY, momentum=MOMENTUM)
     for step, rng in checkpoints.steps("fine_tune", network.state_dict(), optimizer, count=steps):
-        set_rate(optimizer, RATE, (step + 1) / (steps + 1), WARM_UP)
+        set_rate(optimizer, LEARNING_RATE, (step + 1) / (steps + 1), WARM_UP_SHARE)
         inputs, log_depths = clips.sample(BATCH, rng)
         optimizer.zero_grad()
         nn.functional.mse_loss(network(inputs.to(device)), log_depths.to(device)).backward()

@@ -1,6 +1,5 @@
 """Trains the depth `paper` preset: render, pre-train, fine-tune, cross-validate the MRF, and score on new forests."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,16 +15,7 @@ from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE, MODEL, depth_and_
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.paper_dbn.clips import GRID, Clips, render_clips
-from pursuit_nodes.training.paper_dbn.network import (
-    BATCH,
-    DROPOUT,
-    MOMENTUM,
-    RATE,
-    Network,
-    fine_tune,
-    linear_fit,
-    pretrain,
-)
+from pursuit_nodes.training.paper_dbn.network import HYPERPARAMETERS, Network, fine_tune, linear_fit, pretrain
 from pursuit_nodes.weights import save_weights
 
 AMOUNTS = {
@@ -64,8 +54,7 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
 def render_study(folder: Path, photos: Path | None, seed: int, effort: float) -> Study:
     """`folder` is for checkpoints."""
     amounts = {name: math.ceil(effort * amount) for name, amount in AMOUNTS.items()}
-    recipe = {**amounts, "batch": BATCH, "rate": RATE, "momentum": MOMENTUM, "dropout": DROPOUT}
-    checkpoints = Checkpoints(folder, seed, {**recipe, "photos": photos and fingerprint(photos)})
+    checkpoints = Checkpoints(folder, seed, {**amounts, **HYPERPARAMETERS, "photos": photos and fingerprint(photos)})
     training, validation, test = (
         render_clips(name, amounts[name], photos, checkpoints)
         for name in ("training_flights", "validation_flights", "test_flights")
@@ -105,14 +94,12 @@ def cross_validate(predictions: np.ndarray, truth: np.ndarray) -> tuple[float, f
     R² of depth counts as much as that of its logarithm, which alone would blur the skyline.
     """
 
-    def merit(alphas: tuple[float, float]) -> float:
+    def fit_score(alphas: tuple[float, float]) -> float:
         smoothed = _smoothed(predictions, *alphas)
         return r_squared(smoothed, truth) + r_squared(np.exp(smoothed), np.exp(truth))
 
-    choices = [
-        (alpha1, alpha1 * stiffness) for alpha1, stiffness in itertools.product(ALPHA1_CHOICES, STIFFNESS_CHOICES)
-    ]
-    return max(tqdm(choices, "mrf"), key=merit)
+    choices = [(alpha1, alpha1 * stiffness) for alpha1 in ALPHA1_CHOICES for stiffness in STIFFNESS_CHOICES]
+    return max(tqdm(choices, "mrf"), key=fit_score)
 
 
 def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], clips: Clips) -> dict[str, float]:
@@ -123,10 +110,10 @@ def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], 
     estimates = {"linear": np.clip(regressed, *LOG_DEPTH_RANGE), "dbn": predictions, "dbn_mrf": smoothed}
     figures = {f"r2_{name}": r_squared(estimate, truth) for name, estimate in estimates.items()}
     figures |= {f"r2_depth_{name}": r_squared(np.exp(estimate), np.exp(truth)) for name, estimate in estimates.items()}
-    misses, confident = np.abs(smoothed - truth), confidence_of(predictions, errors) >= CONFIDENT
-    figures |= {"log_error": misses.mean(), "confident_share": confident.mean()}
+    residuals, confident = np.abs(smoothed - truth), confidence_of(predictions, errors) >= CONFIDENT
+    figures |= {"log_error": residuals.mean(), "confident_share": confident.mean()}
     if confident.any():
-        figures["log_error_where_confident"] = misses[confident].mean()
+        figures["log_error_where_confident"] = residuals[confident].mean()
     return {name: round(float(figure), 4) for name, figure in figures.items()}
 
 
@@ -137,11 +124,11 @@ def _as_shipped(array: np.ndarray) -> np.ndarray:
 def _fit_error_unit(
     arrays: dict[str, np.ndarray], clips: Clips, count: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """A second linear output, which expects the size of the first one's error."""
+    """A second linear output, which predicts the size of the first one's error."""
     inputs, log_depths = clips.sample(count, rng)
     features = top_layer(arrays, inputs.numpy())
-    misses = np.abs(read_out(arrays, "depth", features)[:, 0] - log_depths.numpy())
-    return dict(zip(("error.weight", "error.bias"), linear_fit(features, misses, ERROR_RIDGE), strict=True))
+    residuals = np.abs(read_out(arrays, "depth", features)[:, 0] - log_depths.numpy())
+    return dict(zip(("error.weight", "error.bias"), linear_fit(features, residuals, ERROR_RIDGE), strict=True))
 
 
 def _predict(arrays: dict[str, np.ndarray], clips: Clips) -> tuple[np.ndarray, np.ndarray]:

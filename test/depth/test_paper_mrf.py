@@ -15,7 +15,7 @@ def energy_as_written(depth, observed, alpha1, alpha2):
     return phi + alpha2 * psi
 
 
-def test_the_energy_is_the_thesiss():
+def test_the_energy_is_the_papers():
     depth, observed = np.random.default_rng(0).normal(size=(2, 3, 5))
     assert field_energy(depth, observed, 0.4, 1.7) == pytest.approx(energy_as_written(depth, observed, 0.4, 1.7))
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from pursuit_nodes.depth.estimator import DepthEstimator
-from pursuit_nodes.depth.paper.dbn import ThesisDbn
+from pursuit_nodes.depth.paper.dbn import PaperDbn
 from pursuit_nodes.depth.paper.filters import FilterBankEnergy
 from pursuit_nodes.depth.paper.network import MODEL, depth_and_error, top_layer, windows
+from pursuit_nodes.depth.telemetry import Telemetry
 from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.sim.flight import random_flight
 from pursuit_nodes.weights import load_weights
@@ -29,7 +30,7 @@ def test_a_window_is_the_72_tunings_of_nine_neighbours():
     assert np.array_equal(windows(c2)[1 * 5 + 3], np.concatenate(neighbours))
 
 
-def test_the_shipped_model_has_the_thesiss_shape_and_findings():
+def test_the_shipped_model_has_the_papers_shape_and_findings():
     weights = load_weights(MODEL)
     assert [weights.arrays[f"hidden.{n}.weight"].shape for n in range(3)] == [(800, 648), (800, 800), (800, 800)]
     figures = weights.training["held_out"]
@@ -50,8 +51,8 @@ def test_forward_flight_gives_the_centre_frames_depth_in_metres(flown):
 def test_integer_arithmetic_changes_depth_by_under_a_per_cent(flown):
     camera, views = flown
     bank, arrays = FilterBankEnergy(camera), load_weights(MODEL).arrays
-    energy = [bank.update(view.image, n / 30) for n, view in enumerate(views)][-1]
-    raw, exact = ThesisDbn().update(energy), depth_and_error(arrays, top_layer(arrays, windows(energy.c2)), (30, 40))
+    energy = [bank.update(view.image, Telemetry(n / 30)) for n, view in enumerate(views)][-1]
+    raw, exact = PaperDbn().update(energy), depth_and_error(arrays, top_layer(arrays, windows(energy.c2)), (30, 40))
     assert np.abs(np.subtract([raw.log_depth, raw.error], exact)).mean((1, 2)).max() < 0.01
 
 
