@@ -34,15 +34,34 @@ def test_the_mrf_that_is_trained_is_the_one_that_runs():
     np.testing.assert_allclose(mrf.relax(fields[0], *fields[3:], mrf.JACOBI_SWEEPS), trained, rtol=1e-4)
 
 
-def test_fine_tuning_learns_to_beat_the_pooled_peak(tmp_path):
-    columns = zip(*flight_samples(4, None), strict=True)
-    # The lower left corners of two frames, at each field's own resolution.
-    fields = [torch.tensor(np.stack(column[:2])) for column in columns]
-    data = [[field[..., -field.shape[-2] // 3 :, : field.shape[-1] // 4] for field in fields]]
+def samples_of(*seeds):
+    """Of flights of one picture size. The shipped weights learnt from seeds of a million and more."""
+    samples = [sample for seed in seeds for sample in flight_samples(seed, None)]
+    return [torch.tensor(np.stack(column)) for column in zip(*samples, strict=True)]
+
+
+def tiles(field):
+    """Each frame cut into 5x4 small ones, which are quicker to learn from."""
+    return torch.cat([tile for strip in field.chunk(5, -2) for tile in strip.chunk(4, -1)])
+
+
+@pytest.fixture(scope="module")
+def held_out():
+    return [samples_of(12)]
+
+
+def test_fine_tuning_on_two_flights_beats_the_pooled_peak_on_a_third(tmp_path, held_out):
+    data = [[tiles(field) for field in samples_of(2, 4)]]
     model, checkpoints = depth_default.new_model(data, 0), Checkpoints(tmp_path, 0)
     depth_default.pretrain(model, data, checkpoints, 3)
-    depth_default.fine_tune(model, data, checkpoints, 60)
-    errors = depth_default.evaluate(model, data)
+    before = depth_default.evaluate(model, held_out)["error_dbn_and_mrf"]
+    depth_default.fine_tune(model, data, checkpoints, 100)
+    after = depth_default.evaluate(model, held_out)
+    assert after["error_dbn_and_mrf"] < min(0.6 * before, after["error_peak"])
+
+
+def test_the_shipped_dbn_clearly_beats_the_pooled_peak_on_a_new_flight(held_out):
+    errors = depth_default.evaluate(TorchDbn.from_arrays(load_weights(MODEL).arrays), held_out)
     assert errors["error_dbn_and_mrf"] < 0.8 * errors["error_peak"]
 
 
