@@ -1,4 +1,4 @@
-"""A quantile for the hot paths."""
+"""A quantile for the hot paths: `np.quantile` would add 6 % to the first depth stage's time."""
 
 import numpy as np
 

@@ -148,6 +148,8 @@ def _linearise(
     return errors, normal, gradient, coupling, precision, depth_gradient
 
 
+# NumPy could do the rest for 5 % more of the first stage's time. But it rounds differently, which the almost free
+# scale amplifies: without poses, maps then change by up to 0.3 % in the median.
 @kernel()
 def _add_block(block: np.ndarray, first: int, second: int, normal: np.ndarray, gradient: np.ndarray) -> None:
     """Add the equations between two views: a 6x6 matrix for the second, then a column with its gradient."""

@@ -178,7 +178,7 @@ def _normalise(patch: np.ndarray) -> float:
 def _cut_templates(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Normalised templates (n, p) and their Jacobians (n, 6, p) in shift and warp, less what gain and offset explain.
 
-    It samples as `_fit_templates` does, which `cv2.getRectSubPix` does only to single precision.
+    It interpolates exactly as `_fit_templates` does. `cv2.getRectSubPix` is about as fast, but changes the tracks.
     """
     side = 2 * RADIUS_PX + 1
     templates = np.empty((len(pixels), side * side), np.float32)

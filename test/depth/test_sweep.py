@@ -82,7 +82,7 @@ def test_neighbour_pooling_is_a_binomial_mean():
 def test_peaks_are_found_between_tunings_and_second_peaks_away_from_them():
     tunings = np.arange(32)[:, None]
     cost = np.minimum(100 * np.abs(tunings - 7.3), 200 + 100 * np.abs(tunings - 20.6)).round().astype(np.int16)
-    peak, _ = pooling.find_peak(cost, np.float32([-32]))
+    peak, _ = pooling.find_peak(cost)
     second_peak, _ = pooling.find_peak(cost, peak)
     np.testing.assert_allclose([peak[0], second_peak[0]], [7.3, 20.6], atol=0.01)
 

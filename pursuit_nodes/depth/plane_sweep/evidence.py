@@ -10,7 +10,6 @@ from pursuit_nodes.depth.plane_sweep.sweep import sweep
 from pursuit_nodes.depth.plane_sweep.tunings import TUNING_COUNT, inverse_depth_of
 from pursuit_nodes.depth.retina import CELL_PX
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.kernels import kernel
 
 # Around the peak each baseline is tried again: (tunings along the flow line, pixels beside it).
 # A better match beside the line indicates a thing that moves by itself, or a wrong pose.
@@ -28,7 +27,6 @@ class EvidenceGatherer:
         self._tunings = inverse_depth_of(np.arange(TUNING_COUNT, dtype=np.float32))[:, None].repeat(rows * columns, 1)
         self._on_line = np.zeros(TUNING_COUNT, np.float32)
         self._unmoving = np.zeros(3, np.float32), self._tunings[:1], self._on_line
-        self._nowhere = np.full(rows * columns, -TUNING_COUNT, np.float32)
 
     def gather(
         self, grey: np.ndarray, contrast: np.ndarray, strips: np.ndarray, baselines: list[Baseline]
@@ -45,9 +43,7 @@ class EvidenceGatherer:
         local, wide = (
             pool(own.reshape(-1, *self._shape)).reshape(own.shape) for pool in (pool_neighbours, pool_scanlines)
         )
-        (peak, least), (local_peak, local_least), (own_peak, own_least) = (
-            find_peak(cost, self._nowhere) for cost in (wide, local, own)
-        )
+        (peak, least), (local_peak, local_least), (own_peak, own_least) = map(find_peak, (wide, local, own))
         second, second_least = find_peak(wide, peak)
         peaks = np.stack([peak, second, local_peak, own_peak]).reshape(PEAKS, *self._shape)
 
@@ -95,19 +91,8 @@ def _steps_to_neighbours(peak: np.ndarray) -> list[np.ndarray]:
     return [_byte(step / (np.abs(step) + 2), 127, 128) for step in steps]
 
 
-@kernel(fastmath=True, error_model="numpy")
 def _likelihoods(cost: np.ndarray, least: np.ndarray) -> np.ndarray:
     """The energy of each pair of tunings, as a share of the cell's whole: high and narrow where the match is clear."""
-    tunings, cells = cost.shape
-    energy, whole = np.empty((tunings // 2, cells), np.float32), np.zeros(cells, np.float32)
-    for pair in range(tunings // 2):
-        for cell in range(cells):
-            excess = np.float32(min(cost[2 * pair, cell], cost[2 * pair + 1, cell]) - least[cell])
-            share = np.float32(1) / (np.float32(1) + np.float32(0.004) * excess * excess)
-            energy[pair, cell] = share
-            whole[cell] += share
-    likelihood = np.empty(energy.shape, np.uint8)
-    for pair in range(tunings // 2):
-        for cell in range(cells):
-            likelihood[pair, cell] = np.float32(255) * energy[pair, cell] / whole[cell]
-    return likelihood
+    excess = (np.minimum(cost[::2], cost[1::2]) - least).astype(np.float32)
+    energy = 1 / (1 + 0.004 * excess * excess)
+    return (255 * energy / energy.sum(0)).astype(np.uint8)

@@ -10,7 +10,6 @@ from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.depth.settings import SmootherSettings
 from pursuit_nodes.geometry.quantile import quantile
-from pursuit_nodes.kernels import kernel
 
 CONFIDENT_RELATIVE_ERROR = 0.09  # the expected error at which confidence is one half
 SKY_PROBABILITY = 0.8  # from which a pixel is sky; calling a wall sky is the worse mistake
@@ -41,11 +40,16 @@ class FusingSmoother:
         return _depth_map(raw.stamp, view, fused)
 
     def _smoothed(self, prediction: np.ndarray, view: Viewpoint) -> np.ndarray:
+        """A map as `fusion` takes it; each pixel's own error is joined by those that the whole frame shares."""
         tuning, error, sky, data_weight, right, below = prediction
         if self._settings.smooth:
             tuning = relax(tuning, data_weight, right, below, JACOBI_SWEEPS)
         shared = MEDIAN_ERROR_SHARE * quantile(error[::6, ::6][sky[::6, ::6] < SKY_PROBABILITY])
-        return _as_map(inverse_depth_of(tuning), error, sky, shared, view.motion_uncertainty, view.scene_inverse_depth)
+        relative = inverse_depth_of(tuning)
+        from_motion = np.float32(view.motion_uncertainty) / relative.clip(*MOTION_ERROR_INVERSE_DEPTHS)
+        error = np.minimum(np.sqrt(error**2 + shared**2 + from_motion**2), 1)
+        inverse_depth = np.float32(view.scene_inverse_depth) * np.maximum(relative, 1 / MAX_SCENE_DEPTHS)
+        return np.stack([inverse_depth, error, sky])
 
     def _predict(self, raw: RawDepth, measured: np.ndarray | None) -> np.ndarray | None:
         """The earlier maps warped to the present view: the latest, and the arrival's where that has half its error."""
@@ -58,31 +62,6 @@ class FusingSmoother:
         for older in arrival:
             np.copyto(predicted, older, where=2 * older[1] < predicted[1])
         return predicted
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _as_map(
-    inverse_depth: np.ndarray,
-    error: np.ndarray,
-    sky: np.ndarray,
-    shared: float,
-    uncertainty: float,
-    scene_inverse_depth: float,
-) -> np.ndarray:
-    """A map as `fusion` takes it; each pixel's own error is joined by those that the whole frame shares."""
-    result = np.empty((3, *inverse_depth.shape), np.float32)
-    for y in range(inverse_depth.shape[0]):
-        for x in range(inverse_depth.shape[1]):
-            from_motion = np.float32(uncertainty) / min(
-                max(inverse_depth[y, x], np.float32(MOTION_ERROR_INVERSE_DEPTHS[0])),
-                np.float32(MOTION_ERROR_INVERSE_DEPTHS[1]),
-            )
-            result[0, y, x] = np.float32(scene_inverse_depth) * max(
-                inverse_depth[y, x], np.float32(1 / MAX_SCENE_DEPTHS)
-            )
-            result[1, y, x] = min(np.sqrt(error[y, x] ** 2 + np.float32(shared) ** 2 + from_motion**2), np.float32(1))
-            result[2, y, x] = sky[y, x]
-    return result
 
 
 def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> DepthMap:
