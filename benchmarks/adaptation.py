@@ -17,8 +17,12 @@ from pursuit_nodes.cli.table import table
 from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.sim.flight import random_flight
 
-FIELD_SEED, FIELD_FRAMES, FIELD_TEST_SEEDS = 1, 384, (11, 12, 13)
-FAMILIAR_SEED, FAMILIAR_FRAMES, TEST_FRAMES = 21, 192, 48
+FIELD_SEED = 1
+FIELD_FRAMES = 384
+FIELD_TEST_SEEDS = (11, 12, 13)
+FAMILIAR_SEED = 21
+FAMILIAR_FRAMES = 192
+TEST_FRAMES = 48
 FAMILIAR_SPEEDS_M_S = {"forest": 5.0, "room": 1.2}
 MEASURES = ("abs_rel", "delta1", "rmse", "flicker")
 

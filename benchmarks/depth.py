@@ -20,7 +20,7 @@ from pursuit_nodes.geometry.camera import Camera
 LARGE_RELATIVE_ERROR = 0.25
 PIXELS_A_FRAME = 5000
 CALIBRATION_COLUMNS = (
-    "surer half's error over the mean",
+    "more confident half's error over the mean",
     "the same, ranked by frame",
     "confident",
     "of those, over 25 % off",

@@ -11,7 +11,8 @@ from pursuit_nodes.parameters import posed_frames
 from pursuit_nodes.recordings.opening import open_recording
 
 # The patch of the picture that is taken to show floor, in shares of its height and width.
-FLOOR_ROWS, FLOOR_COLUMNS = (0.8, 0.97), (0.4, 0.6)
+FLOOR_ROWS = (0.8, 0.97)
+FLOOR_COLUMNS = (0.4, 0.6)
 WARM_UP_FRAMES = 5
 
 
