@@ -58,14 +58,14 @@ def live(footage: Footage, how: str, seconds: float, form: str = "raw", **parame
         twists, depths = Ear(feed.graph, STAMPED_TWIST, "gaze/twist"), Ear(feed.graph, IMAGE, "depth/image")
         commands = twists if how == "csrt" else Ear(feed.graph, FLOAT_ARRAY, "pan_tilt/commands")
         states = Ear(feed.graph, STATE, "gaze/state")
-        feed.graph.settle(1.5)
+        feed.graph.watch(1.5)
         feed.send(SETTLING_FRAMES)
         began = cpu_seconds(processes)
         stamps = feed.send(round(seconds * FPS))
         rate = 1e9 / np.mean(np.diff(stamps))
         figures = {"CPU %": 100 * (cpu_seconds(processes) - began) * rate / len(stamps), "MB": megabytes(processes)}
         feed.send(12)  # the paper preset answers ten frames late
-        feed.graph.settle(0.5)
+        feed.graph.watch(0.5)
         turned, ranged = twists.first_answers(), depths.first_answers()
         if how != "csrt":
             figures["pursuing %"] = 100 * np.mean([state.start.endswith(b"purs") for state in states.taken()])
@@ -108,7 +108,7 @@ def stopping(footage: Footage, how: str) -> dict[str, float]:
             "SIGTERM": end(signal.SIGTERM),
         }
         commands = feed.graph.listen(FLOAT_ARRAY, "pan_tilt/commands")
-        feed.graph.settle(1.5)
+        feed.graph.watch(1.5)
         for name, fail in failures.items():
             for _ in range(1 if name == "SIGTERM" else 3):
                 feed.send(20)
@@ -116,7 +116,7 @@ def stopping(footage: Footage, how: str) -> dict[str, float]:
                 assert any(commands[-1].data), "the head must be moving"
                 fail(True)
                 feed.send(0 if name == "images stop" else 15)
-                feed.graph.settle(0.5)
+                feed.graph.watch(0.5)
                 last = max(index for index, command in enumerate(commands) if any(command.data))
                 figures[name] = max(figures.get(name, 0), 1e3 * (commands.times[last + 1] - began))
                 fail(False)
@@ -133,9 +133,9 @@ def resting(footage: Footage, how: str) -> dict[str, float]:
         processes = [graph.start(*words) for words in COMMANDS_OF[how]]
         while not (twists and depths):
             feed.send(2)
-        graph.settle(4)
+        graph.watch(4)
         idle = cpu_seconds(processes)
-        graph.settle(10)
+        graph.watch(10)
         idle = 10 * (cpu_seconds(processes) - idle)
         return {"first twist s": twists.times[0] - began, "first depth s": depths.times[0] - began, "idle CPU %": idle}
 

@@ -8,7 +8,7 @@ import pytest
 
 PROGRAM = """
 import sys
-from pursuit_nodes.depth import estimator, warm_up
+from pursuit_nodes.depth import estimator, pipeline, warm_up
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.geometry import navigation
 {}
@@ -41,8 +41,8 @@ assert early.buffer and not late.buffer
     ("start", "loaded"),
     [
         ("estimator.DepthEstimator(warm_up.CAMERA, 'paper')", ["onnxruntime"]),
-        ("estimator.DepthDbn(DepthSettings())", ["onnxruntime"]),
-        ("estimator.MotionEnergy(warm_up.CAMERA, DepthSettings()), estimator.MrfSmoother(DepthSettings())", ["numba"]),
+        ("pipeline.DepthDbn(DepthSettings())", ["onnxruntime"]),
+        ("pipeline.MotionEnergy(warm_up.CAMERA, DepthSettings()), pipeline.MrfSmoother(DepthSettings())", ["numba"]),
     ],
 )
 def test_a_stage_loads_only_what_it_runs(start, loaded):
