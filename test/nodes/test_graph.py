@@ -27,7 +27,7 @@ def start_all(graph, processes, **parameters):
 
 @pytest.mark.parametrize(("processes", "preset", "frames"), [(6, "default", 10), (1, "default", 10), (6, "paper", 22)])
 def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, frames):
-    from pursuit_nodes.nodes.conversions import ros_type
+    from std_srvs.srv import Trigger
 
     start_all(graph, processes, preset=preset, target=list(WALL.box))
     boxes, depths = graph.listen(BOX, "gaze/box"), graph.listen(IMAGE, "depth/image")
@@ -48,7 +48,7 @@ def test_nodes_give_the_numbers_of_the_python_api(graph, processes, preset, fram
     graph.until(lambda: commands and depths, "links", meanwhile=lambda: send(next(rehearsal)), period=0.2)
     graph.discovered(*STAGES)
     for name in STAGES:
-        assert graph.call(ros_type("std_srvs/srv/Trigger"), f"{name}/reset").success
+        assert graph.call(Trigger, f"{name}/reset").success
     assert graph.set_parameter("gaze_generator", "target", list(WALL.box)).successful
     boxes.clear()
     depths.clear()
