@@ -101,13 +101,13 @@ def many(bench: Bench) -> Rows:
 
 def live(bench: Bench) -> Rows:
     for footage in bench.each_size():
-        for form, how in (("raw", "one"), ("raw", "six"), ("raw", "csrt"), ("jpeg", "one"), ("jpeg", "csrt")):
+        for form, how in (("raw", "two"), ("raw", "six"), ("raw", "csrt"), ("jpeg", "two"), ("jpeg", "csrt")):
             yield f"{footage.name}, {form}, {how}", speed_live.live(footage, how, LIVE_SECONDS, form)
-        yield f"{footage.name}, raw, one, paper", speed_live.live(footage, "one", LIVE_SECONDS, preset="paper")
+        yield f"{footage.name}, raw, two, paper", speed_live.live(footage, "two", LIVE_SECONDS, preset="paper")
 
 
 def stop(bench: Bench) -> Rows:
-    for how in ("one", "six"):
+    for how in ("two", "six"):
         yield how, speed_live.stopping(bench.usual, how)
 
 
@@ -123,7 +123,7 @@ def start(bench: Bench) -> Rows:
         figures = command(*words, *bench.out, folder=package.parent, XDG_CACHE_HOME=str(bench.scratch / "home"))
         yield f"replay of 8 frames, {label}", figures
     yield "replay of 8 frames", command(*words, *bench.out)
-    for how in ("one", "six"):
+    for how in ("two", "six"):
         yield how, speed_live.resting(bench.usual, how)
 
 

@@ -25,6 +25,7 @@ class Feed:
 
     def __init__(self, graph: Graph, footage: Footage, form: str = "raw") -> None:
         self.graph, self._footage, self._index = graph, footage, 0
+        self.joint_states = True
         self._topic = "image" if form == "raw" else "image/compressed"
         images = [footage.image(index, Header(0, FRAME), form) for index in range(RENDERED)]
         self._images = [memoryview(serialise(image)) for image in images]
@@ -48,7 +49,8 @@ class Feed:
         return stamps[1:]
 
     def _companions(self, stamp: int) -> dict:
-        return {**self._footage.companions(self._index, stamp), "joint_states": head_message(Header(stamp, ""), (0, 0))}
+        head = {"joint_states": head_message(Header(stamp, ""), (0, 0))} if self.joint_states else {}
+        return self._footage.companions(self._index, stamp) | head
 
 
 class Heard(NamedTuple):

@@ -20,17 +20,17 @@ from pursuit_nodes.interfaces import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.messages.gaze import STATE
 from pursuit_nodes.nodes.process import PROFILE_VARIABLES
 from pursuit_nodes.nodes.topics import DDS_PROFILE
-from pursuit_nodes.stages import STAGES
+from pursuit_nodes.stages import COMMANDER, STAGES
 
 SETTLING_FRAMES = 30
-COMMANDS_OF = {"one": [("pursuit", "run")], "six": list(zip(STAGES))}
+COMMANDS_OF = {"two": [("pursuit", "run", "--no-commander"), (COMMANDER,)], "six": list(zip(STAGES))}
 
 
 @contextmanager
 def running(
     footage: Footage, how: str, form: str = "raw", **parameters: object
 ) -> Iterator[tuple[Feed, list[subprocess.Popen]]]:
-    """`how` is one, six or csrt."""
+    """`how` is two, as the launch files start, six or csrt."""
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
         if how == "csrt":
             peer = Path(__file__).with_name("speed_csrt_node.py")
@@ -71,9 +71,8 @@ def live(footage: Footage, how: str, seconds: float, form: str = "raw", **parame
             figures["pursuing %"] = 100 * np.mean([state.start.endswith(b"purs") for state in states.taken()])
         sent, came = np.array([*(command[:2] for command in commands.taken()), (2**62, 2**62)]).T
     # A command has no stamp. A frame's is the first sent with or after its twist, and counts no sooner than that.
-    race = 10**6 if how == "one" else 0  # in one process the command leaves just before the twist
     delays = [
-        (max(twist.came, came[np.searchsorted(sent, twist.sent - race)]) - stamp) / 1e6
+        (max(twist.came, came[np.searchsorted(sent, twist.sent)]) - stamp) / 1e6
         for stamp in stamps
         if (twist := turned.get(stamp))
     ]
@@ -96,21 +95,21 @@ def stopping(footage: Footage, how: str) -> dict[str, float]:
         feed.graph.until(client.service_is_ready, node)
         return lambda failed: client.call_async(SetBool.Request(data=not failed))
 
-    def end(number: int) -> Callable[[bool], object]:
-        return lambda failed: failed and [process.send_signal(number) for process in processes]
-
     figures = {}
-    with running(footage, how, mode="velocity") as (feed, processes):
+    with running(footage, how, mode="velocity", pan_travel="continuous", starts_at_home=True) as (feed, processes):
+        perception = processes[0]
         failures = {
             "images stop": lambda _: None,
             "encoder off": disable("motion_encoder"),
             "commander off": disable("pan_tilt_commander"),
-            "SIGTERM": end(signal.SIGTERM),
+            "SIGSTOP": lambda failed: perception.send_signal(signal.SIGSTOP if failed else signal.SIGCONT),
+            "SIGKILL": lambda failed: perception.kill(),
         }
+        feed.joint_states = False  # a head that stood still would be stopped for that
         commands = feed.graph.listen(FLOAT_ARRAY, "pan_tilt/commands")
         feed.graph.watch(1.5)
         for name, fail in failures.items():
-            for _ in range(1 if name == "SIGTERM" else 3):
+            for _ in range(1 if name == "SIGKILL" else 3):
                 feed.send(20)
                 began = time.monotonic()
                 assert any(commands[-1].data), "the head must be moving"
@@ -142,7 +141,7 @@ def resting(footage: Footage, how: str) -> dict[str, float]:
 
 def soak(footage: Footage, minutes: int) -> dict[str, float]:
     """Growth is of the heap: the kernel may drop unused pages of libraries, which would hide it in the total."""
-    with running(footage, "one") as (feed, processes):
+    with running(footage, "two") as (feed, processes):
         depths, sizes = Ear(feed.graph, IMAGE, "depth/image"), []
         for _ in range(1 + minutes):
             feed.send(60 * FPS)

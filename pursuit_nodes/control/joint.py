@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from enum import Enum, auto
+from typing import NamedTuple
 
 from pursuit_nodes.control.feedback import Feedback
 from pursuit_nodes.control.response import ResponseCheck
@@ -24,6 +25,14 @@ class Fault(Enum):
     STUCK = auto()
 
 
+class Retry(NamedTuple):
+    """A stuck joint's set-point from `time` on. Before the first try it only waits there."""
+
+    time: float
+    goal: float
+    tried: bool
+
+
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
@@ -42,8 +51,7 @@ class Joint(ABC):
         self.known, self.resting = False, True
         self.feedback, self._response = Feedback(), ResponseCheck()
         self._confirmed = math.inf  # the joint state from which motion is measured
-        self._tried_at = math.inf
-        self._goals: tuple[float, ...] = ()  # of a stuck joint's present and next try
+        self._retry: Retry | None = None
 
     def configure(self, settings: CommanderSettings, ends: tuple[float, float], hold: float) -> None:
         """A command may stand for up to `hold` seconds. What is known of the joint is kept."""
@@ -67,7 +75,7 @@ class Joint(ABC):
         if not self.feedback.observe(now, angle, 0.0 if self.resting else self._settings.max_speed, publishers):
             return
         if moved := abs(angle - self._confirmed) > MEASURED_MOVE_RAD or not self.known:
-            self._confirmed, self._tried_at, self._goals = angle, math.inf, ()
+            self._confirmed, self._retry = angle, None
             self._response.confirm()
         else:
             self._response.deny(now)
@@ -82,15 +90,15 @@ class Joint(ABC):
         return Fault.STUCK if self._response.failed else None
 
     def retry_rate(self, now: float, wanted: float) -> float:
-        """Only motion can show that a stuck joint works again, so now and then it is moved a little, to and fro."""
+        """Only motion can show that a stuck joint works again, so now and then it is asked for a little."""
         if not self._response.failed:
             return 0.0
         blocked_way = math.copysign(1.0, self._response.unconfirmed.real)
-        self._tried_at = min(self._tried_at, now)
-        if now - self._tried_at > RETRY_PERIOD_S or (not self._goals and wanted * blocked_way < 0):
+        self._retry = self._retry or Retry(now, self._retry_goal(0.0), tried=False)
+        if abs(now - self._retry.time) > RETRY_PERIOD_S or (not self._retry.tried and wanted * blocked_way < 0):
             self._confirmed = self.feedback.angle or 0.0
-            self._tried_at, self._goals = now, self._goals[::-1] or self._retry_goals(blocked_way)
-        gap = (self._goals[0] if self._goals else self._waiting_angle()) - self.angle
+            self._retry = Retry(now, self._retry_goal(wanted or blocked_way), tried=True)
+        gap = self._retry.goal - self.angle
         speed = min(CREEP_RAD_S, stopping_speed(abs(gap), self._settings.max_acceleration, self._hold))
         return math.copysign(speed, gap) if abs(gap) > NEAR_GOAL_RAD else 0.0
 
@@ -111,12 +119,9 @@ class Joint(ABC):
         """Whether it may move while its position is unknown."""
         return False
 
-    def _waiting_angle(self) -> float:
-        """Where a stuck joint's set-point waits for the first try."""
-        return self.angle
-
     @abstractmethod
-    def _retry_goals(self, blocked_way: float) -> tuple[float, float]: ...
+    def _retry_goal(self, way: float) -> float:
+        """A stuck joint's set-point for a try, while motion is wanted this `way`; with zero, until the first try."""
 
     @abstractmethod
     def _believe(self, now: float, angle: float, moved: bool) -> None:

@@ -1,5 +1,6 @@
 """A joint that is commanded by angle."""
 
+import math
 from collections import deque
 
 from pursuit_nodes.control.feedback import RESTING_TOLERANCE_RAD
@@ -30,11 +31,12 @@ class PositionJoint(Joint):
     def _is_heard(self, now: float) -> bool:
         return not self.feedback.disputed(now) and self.feedback.overdue(now) < LONGEST_LAG_S
 
-    def _retry_goals(self, blocked_way: float) -> tuple[float, float]:
-        return self._confirmed - blocked_way * VISIBLE_MOVE_RAD, self._confirmed + blocked_way * VISIBLE_MOVE_RAD
-
-    def _waiting_angle(self) -> float:
-        return clamp(self.angle, self._confirmed - MAX_LEAD_RAD, self._confirmed + MAX_LEAD_RAD)
+    def _retry_goal(self, way: float) -> float:
+        """A set-point that lies ahead of the head moves it as soon as it is free, so that one stays."""
+        lead = clamp(self.angle - self._confirmed, -MAX_LEAD_RAD, MAX_LEAD_RAD)
+        if way and lead * math.copysign(1, way) < VISIBLE_MOVE_RAD:
+            lead = math.copysign(VISIBLE_MOVE_RAD, way)
+        return self._confirmed + lead
 
     def _believe(self, now: float, angle: float, moved: bool) -> None:
         self._displaced = self.resting and (self._displaced or abs(angle - self.angle) > RESTING_TOLERANCE_RAD)

@@ -23,7 +23,7 @@ class VelocityJoint(Joint):
         self._bounds: Bounds | None = None
         self._confirmed_bounds: Bounds = (-math.inf, math.inf)  # at the last joint state that moved
         self._unconfirmed: Bounds = (0.0, 0.0)  # the largest moves down and up that end here, since then
-        self._confirmed_at, self._integrated_at = -math.inf, 0.0
+        self._confirmed_at, self._integrated_at, self._retry_step = -math.inf, 0.0, 0.0
 
     @property
     def position(self) -> float:
@@ -52,8 +52,10 @@ class VelocityJoint(Joint):
         # A head that has used up its allowance can be told no more, so what it was told must show.
         self._response.command(now, step, VISIBLE_MOVE_RAD if min(self._allowance()) > NEAR_GOAL_RAD else 0.0)
 
-    def _retry_goals(self, blocked_way: float) -> tuple[float, float]:
-        return self.angle - blocked_way * MARGIN_RAD, self.angle
+    def _retry_goal(self, way: float) -> float:
+        """Back and forth in turn, so that a head whose encoder is stuck goes no further."""
+        self._retry_step = -self._retry_step if way else math.copysign(MARGIN_RAD, self._response.unconfirmed.real)
+        return (self._retry.goal if self._retry else self.angle) + self._retry_step * bool(way)
 
     def _believe(self, now: float, angle: float, moved: bool) -> None:
         self._bounds = self._reach(angle, now - LONGEST_LAG_S)

@@ -38,6 +38,14 @@ def test_a_head_that_does_not_answer_is_stopped_within_a_second_and_resumes(mode
     assert not bench.faults()
 
 
+def test_a_played_recording_gets_positions_on_the_side_of_the_target():
+    bench = Bench()
+    bench.stalled = True
+    for way in (1, -1, 1):
+        commands = bench.run(6, (0.3 * way, 0))
+        assert all(0.04 < way * command.positions[0] <= MAX_LEAD_RAD + 0.01 for command in commands[-150:])
+
+
 @MODES
 def test_a_stuck_head_is_not_tried_again_unless_motion_is_wanted(mode):
     bench = Bench(mode=mode)

@@ -110,6 +110,10 @@ def test_live_and_replayed_messages_are_equal(graph, tmp_path):
     graph.until(lambda: all(len(live[topic]) >= len(replayed[topic]) for topic in live), "every message")
     for topic, expected in replayed.items():
         heard = [TYPES.deserialize_cdr(serialize_message(m), expected[0].__msgtype__) for m in live[topic]]
+        if topic == "/gaze/point":  # the live box has passed through float32
+            for message, other in zip(heard, expected, strict=True):
+                assert vars(message.point) == pytest.approx(vars(other.point), abs=1e-5)
+                message.point = other.point
         assert plain(heard) == plain(expected), topic
 
 

@@ -14,6 +14,7 @@ from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation.true_depth import LabelledFrame
+from pursuit_nodes.recordings.output_folder import set_aside
 from pursuit_nodes.training.adaptation.fine_tuning import fine_tune
 from pursuit_nodes.training.adaptation.samples import Sample, energies_of, samples_of
 from pursuit_nodes.training.adaptation.segments import Segment, choose_segments
@@ -72,6 +73,8 @@ def adapt(
     errors, judged = held_back_errors(segments[split:], settings, dbns)
     outcome = Outcome(len(samples), judged, errors)
     if outcome.better:
+        if "already there" in dbns and Path(settings.weights).resolve() == out.resolve():  # they are an input
+            set_aside(out, [f"{MODEL}.safetensors"])
         save(model, out, {"seed": seed, "device": device, "steps": steps, "adapted": vars(outcome)})
     return outcome
 
