@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from pursuit_nodes.training.adaptation import fine_tuning
 from pursuit_nodes.training.adaptation.samples import energies_of, samples_of
 from pursuit_nodes.training.adaptation.segments import SEGMENT_FRAMES, choose_segments
 from pursuit_nodes.training.adaptation.validation import disagreement, is_better
-from pursuit_nodes.weights import load_weights, save_weights
+from pursuit_nodes.weights import SHIPPED, load_weights, save_weights
 
 WALL = Wall(160, 120, slip=1)
 FILE = f"{MODEL}.safetensors"
@@ -140,6 +141,13 @@ def test_a_worse_model_is_not_written(bag, tmp_path, monkeypatch, capfd):
     assert main(words(bag, tmp_path, "--effort", 0.002, "--overwrite")) == 0
     assert "not clearly better" in capfd.readouterr().out
     assert (tmp_path / FILE).read_bytes() == good
+
+
+def test_weights_that_are_adapted_in_place_are_kept(bag, tmp_path):
+    shutil.copy(SHIPPED / FILE, tmp_path)
+    assert main(words(bag, tmp_path, "--effort", 0.03, "--weights", tmp_path, "--overwrite")) == 0
+    (kept,) = tmp_path.glob(f"earlier-*/{FILE}")
+    assert kept.read_bytes() == (SHIPPED / FILE).read_bytes() != (tmp_path / FILE).read_bytes()
 
 
 def test_a_long_recording_is_sampled_all_along_in_bounded_memory(bag):
