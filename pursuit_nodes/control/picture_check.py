@@ -17,7 +17,7 @@ SAMPLES_A_SIDE = 4  # of a thumbnail's pixel; their mean has a quarter of the se
 VISIBLE_TURN_PX = 2.0  # of the thumbnail
 SMALLEST_SHIFT_PX = 0.1
 SIGNIFICANT_SIGMAS = 6.0
-CHANGED_GREY_LEVELS = 6.0
+CHANGED_GREY_LEVELS = 4.0
 CHANGED_SHARE = 0.1
 STRONGEST_GREY_LEVELS = 20.0  # so that a clock drawn over a frozen picture counts for little
 LONGEST_STEP_S = 0.3  # between frames, and between joint states that can time a turn
@@ -101,7 +101,8 @@ def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
     if min(before.shape) < 2:
         return False
     change, mean = after - before, (after + before) / 2
-    if np.mean(np.abs(change) > CHANGED_GREY_LEVELS + np.abs(mean) / 2) > CHANGED_SHARE:
+    coarse_change, coarse_mean = (np.abs(cv2.blur(each, (3, 3))) for each in (change, mean))  # a third of the noise
+    if np.mean(coarse_change > CHANGED_GREY_LEVELS + coarse_mean / 2) > CHANGED_SHARE:
         return True
     for gradient in np.gradient(mean):
         # One Lucas-Kanade step, against its standard error.
