@@ -8,7 +8,6 @@ import numpy as np
 
 from pursuit_nodes.boltzmann.contrastive_divergence import contrastive_divergence
 from pursuit_nodes.boltzmann.rbm import GatedRbm, Rbm
-from pursuit_nodes.kernels import kernel
 from pursuit_nodes.tracking.retina import windows
 from pursuit_nodes.weights import load_weights
 
@@ -65,51 +64,32 @@ class PopulationReadout:
     a real code then lies between those it resembles."""
 
     def __init__(self, gaze: GazeRbm) -> None:
-        self._shifts = np.array(list(product(range(-gaze.reach, gaze.reach + 1), repeat=2)))
-        halves = gaze.halves(self._shifts)
+        shifts = np.array(list(product(range(-gaze.reach, gaze.reach + 1), repeat=2)))
+        halves = gaze.halves(shifts)
         length = len(gaze.rbm.visible_bias) - halves.shape[1]
         codes = np.full((len(halves), length), 0.5, np.float32)
         for _ in range(IMAGINING_STEPS):
             codes = gaze.rbm.visible(gaze.rbm.hidden(np.hstack([codes, halves])))[:, :length]
-        self._mean = codes.mean(0)
+        self._mean, self._shifts = codes.mean(0), shifts.astype(float)
+        self._squared_lengths = np.square(self._shifts).sum(1)
         self._imagined = (codes - self._mean) / np.linalg.norm(codes - self._mean, axis=1, keepdims=True)
 
     def read(self, codes: np.ndarray) -> tuple[np.ndarray, float]:
         """The mean shift (x, y) of codes (n, hidden), and the votes' scatter: 0.7 for a clear match, 2 for none."""
-        reading = self.read_each(codes[None])[0]
-        return reading[:2], float(reading[2])
+        votes = self._votes(codes).sum(0) / len(codes)
+        mean = votes @ self._shifts
+        return mean, math.sqrt(max(votes @ self._squared_lengths - mean @ mean, 0.0))
 
-    def read_each(self, groups: np.ndarray) -> np.ndarray:
-        """(groups, 3): x, y and scatter, for codes (groups, n, hidden)."""
-        return _vote(groups - self._mean, self._imagined, self._shifts)
+    def shifts(self, codes: np.ndarray) -> np.ndarray:
+        """The shift (n, 2) of each of the codes (n, hidden)."""
+        return self._votes(codes) @ self._shifts
 
-
-@kernel(fastmath=True, error_model="numpy")
-def _vote(groups: np.ndarray, imagined: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """Each shift's vote grows with the cosine between a code and the unit vector `imagined` for it."""
-    readings = np.empty((len(groups), 3))
-    for group in range(len(groups)):
-        mean_x = mean_y = mean_square = 0.0
-        for code in groups[group]:
-            gain = TUNING / math.sqrt(_dot(code, code) + 1e-9)
-            total = x = y = square = 0.0
-            for index in range(len(shifts)):
-                vote, across, down = math.exp(gain * _dot(code, imagined[index])), shifts[index, 0], shifts[index, 1]
-                total, x, y = total + vote, x + vote * across, y + vote * down
-                square += vote * (across * across + down * down)
-            total *= groups.shape[1]
-            mean_x, mean_y, mean_square = mean_x + x / total, mean_y + y / total, mean_square + square / total
-        readings[group, 0], readings[group, 1] = mean_x, mean_y
-        readings[group, 2] = math.sqrt(mean_square - mean_x * mean_x - mean_y * mean_y)
-    return readings
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
+    def _votes(self, codes: np.ndarray) -> np.ndarray:
+        """(n, whole shifts): a softmax over the cosines between each code and those imagined."""
+        centred = codes - self._mean
+        lengths = np.sqrt((centred * centred).sum(1, keepdims=True) + 1e-9)
+        votes = np.exp(centred @ self._imagined.T * (TUNING / lengths))
+        return votes / votes.sum(1, keepdims=True)
 
 
 def rbm_arrays(encoder: GatedRbm, gaze: GazeRbm) -> dict[str, np.ndarray]:

@@ -4,16 +4,15 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.frames import as_grey
-from pursuit_nodes.kernels import kernel
 
 FIELD = 14  # side of the receptive field, pixels
 PATCH = 3 * FIELD  # the field and the eight windows around it
 SELECTIVITY = 100.0  # α of eq. 14
 
-RADIUS = 3  # of the neighbourhood that contrast is measured against
-GAUSSIAN = cv2.getGaussianKernel(2 * RADIUS + 1, 1.6, cv2.CV_32F).ravel()
+GAUSSIAN = cv2.getGaussianKernel(7, 1.6, cv2.CV_32F)  # the neighbourhood that contrast is measured against
 NOISE_FLOOR = 1.0  # grey levels; keeps a flat area from being amplified into texture
 CONTRAST_THRESHOLD = 0.3  # in local standard deviations
+LEAST_TEXTURE = 0.02  # share of a view that must have contrast
 
 
 def glimpse(frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -40,63 +39,10 @@ def overview(frame: np.ndarray, width: int, height: int) -> np.ndarray:
 
 def positive_contrast(grey: np.ndarray) -> np.ndarray:
     """Local contrast normalisation, thresholded: float32 ones where a pixel outshines its neighbourhood."""
-    detail = grey.astype(np.float32, order="C")
-    _threshold_contrast(detail)
-    return detail
-
-
-# On images this small, OpenCV's filters take several times as long to set up as to run.
-@kernel(fastmath=True, error_model="numpy")
-def _threshold_contrast(image: np.ndarray) -> None:
-    detail, energy = image.ravel(), np.empty(image.shape, np.float32)
-    mean, squares = _blurred(image).ravel(), energy.ravel()
-    for i in range(len(detail)):
-        detail[i] -= mean[i]
-        squares[i] = detail[i] * detail[i]
-    variance = _blurred(energy).ravel()
-    for i in range(len(detail)):
-        detail[i] = detail[i] > np.float32(CONTRAST_THRESHOLD) * np.sqrt(variance[i] + np.float32(NOISE_FLOOR**2))
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _blurred(image: np.ndarray) -> np.ndarray:
-    """By the Gaussian, with the image mirrored at its edges."""
-    height, width = image.shape
-    pitch = width + 2 * RADIUS
-    padded = np.zeros((height + 2 * RADIUS + 1, pitch), np.float32)
-    for row in range(height + 2 * RADIUS):
-        y = _mirrored(row - RADIUS, height)
-        for x in range(width):
-            padded[row, RADIUS + x] = image[y, x]
-        for x in range(RADIUS):
-            padded[row, x] = image[y, _mirrored(x - RADIUS, width)]
-            padded[row, RADIUS + width + x] = image[y, _mirrored(width + x, width)]
-    # Taken as one long row, each pass is one long loop.
-    smooth = padded.ravel()
-    for stride in (pitch, 1):
-        smooth = _filtered(smooth, stride)
-    blurred = np.empty((height, width), np.float32)
-    for y in range(height):
-        line = smooth[y * pitch :]
-        for x in range(width):
-            blurred[y, x] = line[x]
-    return blurred
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _filtered(values: np.ndarray, stride: int) -> np.ndarray:
-    result = np.empty(len(values) - 2 * RADIUS * stride, np.float32)
-    for i in range(len(result)):
-        total = np.float32(0)
-        for tap in range(2 * RADIUS + 1):
-            total += GAUSSIAN[tap] * values[np.uint64(i + tap * stride)]
-        result[i] = total
-    return result
-
-
-@kernel()
-def _mirrored(index: int, length: int) -> int:
-    return abs(length - 1 - abs(length - 1 - abs(index))) if length > RADIUS else 0
+    levels = grey.astype(np.float32, order="C")
+    detail = levels - cv2.sepFilter2D(levels, -1, GAUSSIAN, GAUSSIAN)
+    variance = cv2.sepFilter2D(np.square(detail), -1, GAUSSIAN, GAUSSIAN, delta=NOISE_FLOOR**2)
+    return (detail > CONTRAST_THRESHOLD * np.sqrt(variance)).astype(np.float32)
 
 
 def retinal_image(
@@ -116,3 +62,11 @@ def windows(image: np.ndarray) -> np.ndarray:
 def retinal_constancy(before: np.ndarray, after: np.ndarray, selectivity: float = SELECTIVITY) -> np.ndarray:
     """Eq. 14 over the last axis: 1 for equal views (values 0 to 1), falling to 0 as they differ."""
     return np.maximum(0.0, 1.0 - selectivity * np.square(before - after).mean(-1))
+
+
+def normalised_constancy(before: np.ndarray, after: np.ndarray) -> float:
+    """Eq. 14 for two float32 images (h, w) of zeros and ones, with the α at which unrelated images score 0."""
+    lit = cv2.countNonZero(before)
+    if not LEAST_TEXTURE * before.size <= lit < before.size:
+        return 0.0
+    return max(0.0, 1 - cv2.norm(before, after, cv2.NORM_L1) / (2 * lit * (1 - lit / before.size)))

@@ -5,7 +5,7 @@ from pursuit_scenes import backdrop, boxes_of, follow, scene
 
 from pursuit_nodes import Tracker
 from pursuit_nodes.tracking.rbms import GazeRbm, load_rbms
-from pursuit_nodes.tracking.retina import glimpse, positive_contrast, retinal_constancy, windows
+from pursuit_nodes.tracking.retina import glimpse, normalised_constancy, positive_contrast, retinal_constancy, windows
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.training.pursuit_rbms.train import MovingPatches, accuracy, babble
 
@@ -41,6 +41,15 @@ def test_retinal_constancy_is_equation_14():
     assert retinal_constancy(before, before + 0.2) == 0
 
 
+def test_normalised_constancy_runs_from_unrelated_views_to_equal_ones():
+    view, other = (np.random.default_rng(0).random((2, 42, 42)) < 0.35).astype(np.float32)
+    assert normalised_constancy(view, view) == 1
+    assert normalised_constancy(view, np.vstack([view[:21], other[21:]])) == pytest.approx(0.5, abs=0.05)
+    assert normalised_constancy(view, other) < 0.05
+    for blank in (np.zeros_like(view), np.ones_like(view)):
+        assert normalised_constancy(blank, blank) == 0
+
+
 def test_contrast_ignores_exposure_and_marks_what_is_brighter():
     grey = np.random.default_rng(0).integers(0, 100, (42, 42))
     lit = positive_contrast(grey)
@@ -72,7 +81,7 @@ def test_only_retinal_constancy_teaches_the_gaze_layer(selectivity, lowest, high
 
 
 @pytest.mark.parametrize("shape", [(4, 5), (42, 42), (37, 90)])
-def test_contrast_is_what_opencvs_filters_give(shape):
+def test_contrast_is_the_thresholded_normalisation_in_double_precision(shape):
     grey = np.random.default_rng(0).integers(0, 12, shape, np.uint8)
     detail = grey - cv2.GaussianBlur(grey.astype(float), (7, 7), 1.6)
     spread = np.sqrt(cv2.GaussianBlur(detail**2, (7, 7), 1.6) + 1)

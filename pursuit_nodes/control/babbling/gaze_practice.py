@@ -8,9 +8,8 @@ import numpy as np
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.control.babbling.view import SIDE
-from pursuit_nodes.tracking.catch_up.pyramid import LEAST_TEXTURE
 from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
-from pursuit_nodes.tracking.retina import PATCH, retinal_constancy
+from pursuit_nodes.tracking.retina import LEAST_TEXTURE, PATCH, retinal_constancy
 from pursuit_nodes.weights import save_weights
 
 MEMORY = 256  # views

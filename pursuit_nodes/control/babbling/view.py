@@ -5,8 +5,8 @@ import numpy as np
 
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.tracking.catch_up.pyramid import FAIR_CONSTANCY, likeness
-from pursuit_nodes.tracking.retina import positive_contrast
+from pursuit_nodes.tracking.catch_up.pyramid import FAIR_CONSTANCY
+from pursuit_nodes.tracking.retina import normalised_constancy, positive_contrast
 
 SIDE = 96  # retinal pixels
 FILLED = 0.8  # the share of the picture's shorter side that the retina may cover
@@ -37,8 +37,8 @@ def slide(first: np.ndarray, view: np.ndarray) -> np.ndarray | None:
     middle = first[SEARCH:-SEARCH, SEARCH:-SEARCH]
     change = cv2.matchTemplate(view, middle, cv2.TM_SQDIFF)  # the sum in eq. 14, for every shift
     x, y = cv2.minMaxLoc(change)[2]
-    found = view[None, y : y + len(middle), x : x + len(middle)]
-    if not (0 < x < 2 * SEARCH and 0 < y < 2 * SEARCH and likeness(middle, found)[0] > FAIR_CONSTANCY):
+    found = view[y : y + len(middle), x : x + len(middle)]
+    if not (0 < x < 2 * SEARCH and 0 < y < 2 * SEARCH and normalised_constancy(middle, found) > FAIR_CONSTANCY):
         return None
     return np.array([x + _tip(*change[y, x - 1 : x + 2]), y + _tip(*change[y - 1 : y + 2, x])]) - SEARCH
 

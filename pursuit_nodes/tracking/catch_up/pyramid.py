@@ -7,17 +7,10 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.kernels import kernel
 from pursuit_nodes.tracking.boxes import bounds_of
 from pursuit_nodes.tracking.catch_up.sparse_coder import SparseCoder
 from pursuit_nodes.tracking.rbms import REACH, VAGUE, GazeRbm, PopulationReadout
-from pursuit_nodes.tracking.retina import (
-    FIELD,
-    PATCH,
-    overview,
-    positive_contrast,
-    retinal_image,
-)
+from pursuit_nodes.tracking.retina import FIELD, PATCH, normalised_constancy, overview, positive_contrast, retinal_image
 
 SPACING = 2 * REACH + 1  # between guesses whose reaches just tile the plane
 MARGIN = SPACING + REACH
@@ -33,7 +26,6 @@ SCENE_FIELDS = 36
 TREMOR = (-0.25, 0.25)
 STACKED = np.array([(0.0, 0.0), (0.0, PATCH)])  # the corners of those views, one above the other
 LONG_SLIP = 1.3  # retinal pixels; the read-out falls short of longer ones, so they are read again
-LEAST_TEXTURE = 0.02  # share of a view that must have contrast
 
 
 def target_steps(size: np.ndarray) -> np.ndarray:
@@ -43,23 +35,6 @@ def target_steps(size: np.ndarray) -> np.ndarray:
 
 def target_retina(frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     return np.array([retinal_image(frame, centre, step) for step in target_steps(size)], np.uint8)
-
-
-def likeness(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Eq. 14 for float32 zeros and ones, (h, w) against each of (n, h, w), with the α at which chance scores 0."""
-    return _likeness(before.ravel(), np.ascontiguousarray(after).reshape(len(after), -1))
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _likeness(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    constancy = np.zeros(len(after))
-    for view in range(len(after)):
-        lit = changed = np.float32(0)
-        for i in range(len(before)):
-            lit, changed = lit + before[i], changed + abs(before[i] - after[view, i])
-        if lit >= LEAST_TEXTURE * len(before):
-            constancy[view] = max(0.0, 1 - float(changed) / float(2 * lit * (1 - lit / len(before))))
-    return constancy
 
 
 class Pyramid:
@@ -123,20 +98,16 @@ class Pyramid:
         self, before: np.ndarray, after: np.ndarray, guesses: np.ndarray, codes: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """The most constant of the `guesses`, each moved by what its code says."""
-        corners = guesses + self._readout.read_each(codes[:, None])[:, :2]
-        constancy = likeness(before, _cut(after, corners, *before.shape))
-        best = constancy.argmax()
-        return corners[best], float(constancy[best])
+        corners = guesses + self._readout.shifts(codes)
+        scores = [normalised_constancy(before, _crop(after, round(x), round(y), before)) for x, y in corners.tolist()]
+        return corners[scores.index(max(scores))], max(scores)
 
 
-@kernel()
-def _cut(image: np.ndarray, corners: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The parts of `image` of this size at the pixels nearest to `corners` (n, 2), blank beyond its edges."""
-    parts = np.zeros((len(corners), height, width), np.float32)
-    for part in range(len(corners)):
-        left, top = round(corners[part, 0]), round(corners[part, 1])
-        for y in range(max(-top, 0), min(height, image.shape[0] - top)):
-            source, target = image[top + y, max(left, 0) : max(left + width, 0)], parts[part, y, max(-left, 0) :]
-            for x in range(len(source)):
-                target[x] = source[x]
-    return parts
+def _crop(image: np.ndarray, left: int, top: int, like: np.ndarray) -> np.ndarray:
+    """The part of `image` with this corner and the shape of `like`, zero beyond the image's edges."""
+    inside = image[max(top, 0) : max(top + like.shape[0], 0), max(left, 0) : max(left + like.shape[1], 0)]
+    if inside.shape == like.shape:
+        return inside
+    part = np.zeros(like.shape, np.float32)
+    part[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+    return part

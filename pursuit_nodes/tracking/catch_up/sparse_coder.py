@@ -3,6 +3,7 @@
 import numpy as np
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
+from pursuit_nodes.boltzmann.units import sigmoid
 from pursuit_nodes.kernels import kernel
 from pursuit_nodes.tracking.retina import FIELD
 
@@ -11,7 +12,9 @@ LANES = 32  # rows are padded to a multiple of this, so that vector loops leave 
 
 
 class SparseCoder:
-    """Gives what `motion_code` does, to within 0.02, in half the time."""
+    """Gives what `motion_code` does, to within 0.02."""
+
+    # Kept beside `GatedRbm.hidden` because it saves 25 % of the motion encoder's time (0.93 ms against 1.23).
 
     def __init__(self, rbm: GatedRbm) -> None:
         (inputs, input_unit), (outputs, output_unit) = map(_whole_numbers, (rbm.input_weights, rbm.output_weights))
@@ -20,7 +23,8 @@ class SparseCoder:
 
     def codes(self, before: np.ndarray, after: np.ndarray, corners: np.ndarray) -> np.ndarray:
         """(n, hidden), from `before` to the parts of `after` at `corners` (n, 2; whole x, y), dark beyond its edges."""
-        return _pooled_codes(before, after, corners, *self._weights, self._bias)
+        probabilities = sigmoid(_hidden_drives(before, after, corners, *self._weights, self._bias))
+        return probabilities.sum(1) / probabilities.shape[1]
 
 
 def _whole_numbers(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +34,7 @@ def _whole_numbers(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _pooled_codes(
+def _hidden_drives(
     before: np.ndarray,
     after: np.ndarray,
     corners: np.ndarray,
@@ -39,10 +43,10 @@ def _pooled_codes(
     hidden: np.ndarray,
     bias: np.ndarray,
 ) -> np.ndarray:
-    """Eq. 9 on each whole field of `before`, mean-pooled."""
+    """(corners, fields, hidden): the sigmoid's argument in eq. 9, for each whole field of `before`."""
     rows, columns = before.shape[0] // FIELD, before.shape[1] // FIELD
-    codes, share = np.zeros((len(corners), len(bias)), np.float32), np.float32(1 / (rows * columns))
-    factors, drive = np.zeros(hidden.shape[1], np.float32), np.zeros(len(bias), np.float32)
+    drives = np.empty((len(corners), rows * columns, len(bias)), np.float32)
+    factors = np.empty(hidden.shape[1], np.float32)
     for field in range(rows * columns):
         left, top = field % columns * FIELD, field // columns * FIELD
         given = _projected(before, left, top, inputs)
@@ -54,10 +58,8 @@ def _pooled_codes(
                 total = bias[unit]
                 for factor in range(len(factors)):
                     total += factors[factor] * hidden[unit, factor]
-                drive[unit] = total
-            for unit in range(len(bias)):
-                codes[part, unit] += share * _sigmoid(drive[unit])
-    return codes
+                drives[part, field, unit] = total
+    return drives
 
 
 @kernel()
@@ -75,13 +77,3 @@ def _projected(image: np.ndarray, left: int, top: int, weights: np.ndarray) -> n
         for factor in range(len(sums)):
             sums[factor] += weights[a, factor] + weights[b, factor] + weights[c, factor] + weights[d, factor]
     return sums
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _sigmoid(drive: np.float32) -> np.float32:
-    """With exp(x) as exp(x / 32) squared five times, since a loop that calls `math.exp` is not vectorised."""
-    one, small = np.float32(1), min(max(drive, np.float32(-16)), np.float32(16)) / np.float32(-32)
-    power = one + small + small * small / np.float32(2)
-    for _ in range(5):
-        power *= power
-    return one / (one + power)

@@ -3,11 +3,10 @@
 import numpy as np
 
 from pursuit_nodes.tracking.boxes import bounds_of, box_around, centre_of
-from pursuit_nodes.tracking.catch_up.pyramid import likeness
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.packets import Fixation, MotionCode, pair
 from pursuit_nodes.tracking.rbms import GazeRbm
-from pursuit_nodes.tracking.retina import FIELD, retinal_image
+from pursuit_nodes.tracking.retina import FIELD, normalised_constancy, retinal_image
 
 
 class PaperPursuit:
@@ -33,7 +32,7 @@ class PaperPursuit:
         if motion.code is not None:
             self._centre = np.clip(motion.centre + self._gaze.shift(motion.code), 0, bounds_of(motion.frame))
         self._retina = retinal_image(motion.frame, self._centre)
-        confidence = float(likeness(seen, self._retina[None])[0])
+        confidence = normalised_constancy(seen, self._retina)
         box, velocity = box_around(self._centre, self._size), pair((self._centre - before) / period)
         return Gaze(motion.stamp, "pursuing", box, confidence, velocity)
 
