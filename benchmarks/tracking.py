@@ -22,12 +22,14 @@ from pursuit_nodes.tracking.catch_up import pursuit as catch_up
 from pursuit_nodes.tracking.motion_encoder import MotionEncoder
 from pursuit_nodes.tracking.packets import MotionCode
 
-PERIOD = 1 / 30
+PERIOD_S = 1 / 30
 # Sequences of one source video stay together.
 FIRST_HALF = ("gull", "basketball", "crossing", "carchase", "truck4", "boat", "s1001", "ball1", "vot_car1", "2014_car")
 FLIGHTS = [(seed, kind) for seed in (101, 102) for kind in ("forest", "street", "room")]
-FLIGHT_FRAMES, SHORT = 120, 60
-JOLT, GLIDE = 80.0, (0.7, 0.3)  # pixels a frame
+FLIGHT_FRAMES = 120
+SHIFTED_FRAMES = 60
+JOLT_PX = 80.0  # in one frame
+GLIDE_PX = (0.7, 0.3)  # in one frame
 GLIDING = "gliding"
 
 Footage = tuple[tuple[str, ...], list[np.ndarray], np.ndarray]  # the columns it counts in, frames, true boxes
@@ -47,7 +49,7 @@ def contenders(yardstick: Path) -> dict[str, tuple[StartTracker, AbstractContext
     nanotrack = runpy.run_path(str(yardstick.resolve() / "nanotrack.py"))["start"]
 
     def uncoded(_encoder, frame, stamp, fixation):
-        """No motion is measured, and the memory learns at its usual pace."""
+        """No motion is measured, and templates are updated at their usual rate."""
         return MotionCode(stamp, frame, fixation.target if fixation else 0, constancy=0.6)
 
     return {
@@ -55,7 +57,7 @@ def contenders(yardstick: Path) -> dict[str, tuple[StartTracker, AbstractContext
         "default": (ours(), nullcontext()),
         "no RBM velocity": (ours(), patch.object(MotionEncoder, "encode", uncoded)),
         "no saccades": (ours(), patch.object(catch_up.CatchUpPursuit, "_catch_up", lambda *_: None)),
-        "no prediction": (ours(), patch.object(catch_up, "VELOCITY_RATE", 0.0)),
+        "no prediction": (ours(), patch.object(catch_up, "VELOCITY_GAIN", 0.0)),
         "paper": (ours("paper"), nullcontext()),
     }
 
@@ -79,16 +81,17 @@ def real_footage(data: Path) -> Iterator[Footage]:
         yield ("all", "half A" if any(word in folder.name for word in FIRST_HALF) else "half B"), frames, truth
         yield ("backward",), frames[::-1], truth[::-1]
         yield ("every 3rd frame",), frames[::3], truth[::3]
-        jolts = np.random.default_rng(0).uniform(-JOLT / 2, JOLT / 2, (SHORT, 2))
+        jolts = np.random.default_rng(0).uniform(-JOLT_PX / 2, JOLT_PX / 2, (SHIFTED_FRAMES, 2))
         jolts[0] = 0
         yield ("shaken",), *moved(frames, truth, jolts)
-        yield (GLIDING,), *moved(frames[:1] * SHORT, truth[[0] * SHORT], np.outer(range(SHORT), GLIDE))
+        glide = np.outer(range(SHIFTED_FRAMES), GLIDE_PX)
+        yield (GLIDING,), *moved(frames[:1] * len(glide), truth[[0] * len(glide)], glide)
 
 
 def rendered_footage(data: Path) -> Iterator[Footage]:
     for seed, kind in FLIGHTS:
-        flight = random_flight(seed, kind, data / "photos" / "evaluation_only", fps=1 / PERIOD, target=True)
-        views = [flight.view(index * PERIOD) for index in range(FLIGHT_FRAMES)]
+        flight = random_flight(seed, kind, data / "photos" / "evaluation_only", fps=1 / PERIOD_S, target=True)
+        views = [flight.view(index * PERIOD_S) for index in range(FLIGHT_FRAMES)]
         first = next((index for index, view in enumerate(views[:-10]) if view.target_box), None)
         if first is not None:
             truth = np.array([view.target_box or (np.nan,) * 4 for view in views[first:]])
@@ -112,7 +115,7 @@ def main() -> None:
         for columns, frames, truth in tqdm(source(arguments.data), source.__name__):
             for name, (start, change) in rows.items():
                 with change:
-                    run = run_tracker(start, ((frame, index * PERIOD) for index, frame in enumerate(frames)), truth)
+                    run = run_tracker(start, ((frame, index * PERIOD_S) for index, frame in enumerate(frames)), truth)
                 jitter = float(np.diff(run.centre_errors).std())
                 for column in columns:
                     results.setdefault(column, {}).setdefault(name, []).append({**run.figures, "jitter": jitter})

@@ -5,13 +5,14 @@ from matplotlib.figure import Figure
 
 from pursuit_nodes.frames import as_bgr
 
-PANEL_WIDTH = 2.0  # inches
-MARGIN = 0.25
+PANEL_WIDTH_IN = 2.0
+PANEL_MARGIN_IN = 0.25
 
 
 def picture_grid(rows: int, columns: int, aspect: float = 0.75) -> tuple[Figure, np.ndarray]:
     """A figure and its bare axes (rows, columns), each `aspect` times as high as wide."""
-    figure = Figure((columns * PANEL_WIDTH + MARGIN, rows * (aspect * PANEL_WIDTH + MARGIN)), layout="constrained")
+    size = columns * PANEL_WIDTH_IN + PANEL_MARGIN_IN, rows * (aspect * PANEL_WIDTH_IN + PANEL_MARGIN_IN)
+    figure = Figure(size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
 
 

@@ -12,16 +12,16 @@ from pursuit_nodes.evaluation.tracking import TrackingRun
 from pursuit_nodes.evaluation.tracking_scores import OVERLAP_THRESHOLDS
 from pursuit_nodes.messages.pictures import depth_picture
 
-PIXEL_THRESHOLDS = np.arange(51)
-MOST_EXAMPLES = 12
+DISTANCES_PX = np.arange(51)
+MAX_PLOTTED_SEQUENCES = 12
 
 
 def plot_tracking(runs: Mapping[str, TrackingRun], path: Path) -> None:
     """The success and precision plots: each sequence thin, their mean thick."""
     figure = Figure((10, 4), layout="constrained")
     success = [(run.overlaps[:, None] > OVERLAP_THRESHOLDS).mean(axis=0) for run in runs.values()]
-    precision = [(run.centre_errors[:, None] <= PIXEL_THRESHOLDS).mean(axis=0) for run in runs.values()]
-    panels = [(OVERLAP_THRESHOLDS, success, "overlap above"), (PIXEL_THRESHOLDS, precision, "centre within (px)")]
+    precision = [(run.centre_errors[:, None] <= DISTANCES_PX).mean(axis=0) for run in runs.values()]
+    panels = [(OVERLAP_THRESHOLDS, success, "overlap above"), (DISTANCES_PX, precision, "centre within (px)")]
     for axes, (thresholds, curves, label) in zip(figure.subplots(1, 2), panels, strict=True):
         axes.plot(thresholds, np.transpose(curves), color="0.8", linewidth=0.7)
         axes.plot(thresholds, np.mean(curves, axis=0), linewidth=2.5)
@@ -31,7 +31,7 @@ def plot_tracking(runs: Mapping[str, TrackingRun], path: Path) -> None:
 
 def plot_depth(runs: Mapping[str, DepthRun], path: Path) -> None:
     """For the worst sequences: the error over time, and the last scored frame beside its truth."""
-    worst = sorted(runs.items(), key=lambda pair: -pair[1].figures["abs_rel"])[:MOST_EXAMPLES]
+    worst = sorted(runs.items(), key=lambda pair: -pair[1].figures["abs_rel"])[:MAX_PLOTTED_SEQUENCES]
     figure = Figure((13, 2.4 * len(worst)), layout="constrained")
     for (curve, *panes), (name, run) in zip(figure.subplots(len(worst), 4, squeeze=False), worst, strict=True):
         curve.plot(*np.transpose(run.abs_rel))

@@ -18,7 +18,7 @@ from pursuit_nodes.tracking.gaze import Box
 
 # Each name of a file of boxes, and the number that it gives the first pixel.
 LABEL_FILES = {"groundtruth.txt": 0, "groundtruth_rect.txt": 1}
-WARM_UP = 3
+UNTIMED_FRAMES = 3
 
 # Given the first frame, its box and its stamp, a tracker gives the function that takes each further frame and stamp.
 StartTracker = Callable[[np.ndarray, Box, float], Callable[[np.ndarray, float], Box | None]]
@@ -77,6 +77,6 @@ def run_tracker(start: StartTracker, frames: Iterable[tuple[np.ndarray, float]],
         **tracking_scores(found, truth)._asdict(),
         "success50": float((overlap > 0.5).mean()),
         "median_error_px": float(np.median(error)),
-        "ms": 1e3 * float(np.mean(seconds[WARM_UP:] or seconds)),
+        "ms": 1e3 * float(np.mean(seconds[UNTIMED_FRAMES:] or seconds)),
     }
     return TrackingRun(figures, overlap, error)

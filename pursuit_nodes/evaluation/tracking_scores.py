@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
-PRECISION_PIXELS = 20
+PRECISION_PX = 20
 
 
 class TrackingScores(NamedTuple):
@@ -37,5 +37,5 @@ def tracking_scores(boxes: np.ndarray, truth: np.ndarray) -> TrackingScores:
     """`boxes` repeats the last box on frames where the tracker gave none."""
     scored = scored_frames(truth)
     success = overlaps(boxes[scored], truth[scored])[:, None] > OVERLAP_THRESHOLDS
-    near = centre_errors(boxes[scored], truth[scored]) <= PRECISION_PIXELS
+    near = centre_errors(boxes[scored], truth[scored]) <= PRECISION_PX
     return TrackingScores(float(success.mean()), float(near.mean()))

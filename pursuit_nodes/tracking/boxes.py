@@ -20,14 +20,15 @@ def checked_numbers(values: Sequence[float], names: str) -> np.ndarray:
 
 
 def check_in_view(target: np.ndarray, bounds: np.ndarray) -> None:
-    """Refuse a pixel (x, y), or a box whose middle, that lies outside an image of `bounds` (w, h)."""
-    middle = centre_of(target) if len(target) == 4 else target
-    if (middle < 0).any() or (middle >= bounds).any():
+    """Refuse a pixel (x, y) or a box whose centre lies outside an image of `bounds` (w, h)."""
+    centre = centre_of(target) if len(target) == 4 else target
+    if (centre < 0).any() or (centre >= bounds).any():
         numbers = ",".join(f"{number:g}" for number in target)
         raise InputError(f"the target {numbers} lies outside the {bounds[0]:g}x{bounds[1]:g} image")
 
 
 def bounds_of(frame: np.ndarray) -> np.ndarray:
+    """Width and height."""
     return np.array(frame.shape[1::-1], float)
 
 
@@ -45,9 +46,9 @@ def box_around(centre: np.ndarray, size: np.ndarray) -> Box:
     return x - width / 2, y - height / 2, width, height
 
 
-def agreement(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
+def iou(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Intersection over union of (n, 4) boxes with one other, all given as centre x, y, width, height."""
-    reach = (boxes[:, 2:] + other[2:]) / 2 - np.abs(boxes[:, :2] - other[:2])
-    sides = np.maximum(np.minimum(reach, np.minimum(boxes[:, 2:], other[2:])), 0)
+    common = (boxes[:, 2:] + other[2:]) / 2 - np.abs(boxes[:, :2] - other[:2])
+    sides = np.maximum(np.minimum(common, np.minimum(boxes[:, 2:], other[2:])), 0)
     shared = sides[:, 0] * sides[:, 1]
     return shared / (boxes[:, 2] * boxes[:, 3] + other[2] * other[3] - shared)

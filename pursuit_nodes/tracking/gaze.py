@@ -1,4 +1,4 @@
-"""What the tracker says about one frame."""
+"""The tracker's result for one frame."""
 
 from dataclasses import dataclass
 from typing import Literal

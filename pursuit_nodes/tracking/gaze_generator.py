@@ -50,12 +50,12 @@ class GazeGenerator:
     def update(self, motion: MotionCode) -> Gaze:
         """Raises InputError, once, if a target chosen earlier turns out to lie outside this frame."""
         period, bounds = interval(self._stamp, motion.stamp), bounds_of(motion.frame)
-        broken = self._bounds is not None and (motion.stamp < self._stamp or (bounds != self._bounds).any())
-        if broken:
+        discontinuous = self._bounds is not None and (motion.stamp < self._stamp or (bounds != self._bounds).any())
+        if discontinuous:
             self._salience = Salience()
-        if broken and self.fixation is not None:
+        if discontinuous and self.fixation is not None:
             self._pursuit.restart(bounds / self._bounds)
-        if broken or motion.target != self._target:
+        if discontinuous or motion.target != self._target:
             motion = MotionCode(motion.stamp, motion.frame)
         self._stamp, self._bounds = motion.stamp, bounds
 

@@ -11,14 +11,15 @@ from pursuit_nodes.errors import InputError
 Pair = tuple[float, float]
 
 NOMINAL_PERIOD = 1 / 30
-SHORTEST_PERIOD, LONGEST_PERIOD = 1e-3, 1.0
+MIN_PERIOD_S = 1e-3
+MAX_PERIOD_S = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Fixation:
-    """The gaze generator's feedback: where the eye rested at `stamp`, and what it saw there.
+    """The gaze generator's feedback: the fixation point at `stamp`, and the retinal images there.
 
-    It carries the retinal images themselves, so the encoder keeps no frame and late feedback is still right.
+    It carries the images themselves, so the encoder keeps no frame and late feedback is still right.
     """
 
     stamp: float
@@ -39,7 +40,7 @@ class MotionCode:
     code: np.ndarray | None = None  # pooled hidden probabilities, h1 of eq. 9: (100,), or (2, 100) in `default`
     centre: Pair = (0.0, 0.0)  # where the retina lay for `code`, which describes the slip that is left
     step: Pair = (1.0, 1.0)  # frame pixels to a retinal pixel
-    constancy: float = 0.0  # how alike the target looks now and at the fixation, 0 to 1
+    constancy: float = 0.0  # retinal constancy between now and the fixation, 0 to 1
     camera_shift: Pair = (0.0, 0.0)  # of the whole scene since the previous frame
 
 
@@ -50,8 +51,8 @@ def checked_stamp(stamp: float) -> float:
 
 
 def interval(earlier: float, later: float) -> float:
-    """Seconds between two stamps; a usual period where they repeat or run backward, and a second at most."""
-    return min(later - earlier, LONGEST_PERIOD) if later - earlier >= SHORTEST_PERIOD else NOMINAL_PERIOD
+    """Seconds between two stamps; the nominal period where they repeat or run backward, and a second at most."""
+    return min(later - earlier, MAX_PERIOD_S) if later - earlier >= MIN_PERIOD_S else NOMINAL_PERIOD
 
 
 def pair(vector: np.ndarray) -> Pair:

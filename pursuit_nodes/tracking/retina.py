@@ -1,48 +1,48 @@
-"""What the eye takes in: glimpses of a frame, their positive contrast, and retinal constancy."""
+"""The retina: glimpses (resampled crops) of a frame, their positive contrast, and retinal constancy."""
 
 import cv2
 import numpy as np
 
 from pursuit_nodes.frames import as_grey
 
-FIELD = 14  # side of the receptive field, pixels
-PATCH = 3 * FIELD  # the field and the eight windows around it
+FIELD_PX = 14  # side of the receptive field
+PATCH = 3 * FIELD_PX  # the field and the eight windows around it
 SELECTIVITY = 100.0  # α of eq. 14
 
-GAUSSIAN = cv2.getGaussianKernel(7, 1.6, cv2.CV_32F)  # the neighbourhood that contrast is measured against
-NOISE_FLOOR = 1.0  # grey levels; keeps a flat area from being amplified into texture
-CONTRAST_THRESHOLD = 0.3  # in local standard deviations
+CONTRAST_KERNEL = cv2.getGaussianKernel(7, 1.6, cv2.CV_32F)  # the neighbourhood that contrast is measured against
+NOISE_FLOOR_LEVELS = 1.0  # keeps a flat area from being amplified into texture
+CONTRAST_THRESHOLD_SIGMAS = 0.3  # local standard deviations above the local mean
 LEAST_TEXTURE = 0.02  # share of a view that must have contrast
 
 
 def glimpse(frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """`size` (w, h) pixels around `centre`, each `step` (one, or x and y) frame pixels wide, at a cost free of both.
+    """A crop of `size` (w, h) around `centre`, with `step` (one, or x and y) frame pixels to each of its own.
 
     Coordinates count from the frame's top-left corner, as boxes do. Beyond the frame its edge is repeated.
     """
     step_x, step_y = step.tolist() if isinstance(step, np.ndarray) else (step, step)
-    fine = 2 if max(step_x, step_y) > 2 else 1  # bilinear sampling alone would alias
-    width, height = size[0] * fine, size[1] * fine
-    x, y = centre.tolist()
-    left, top = x - 0.5 - step_x / fine * (width - 1) / 2, y - 0.5 - step_y / fine * (height - 1) / 2
-    warp = np.array([[step_x / fine, 0, left], [0, step_y / fine, top]])
+    oversampling = 2 if max(step_x, step_y) > 2 else 1  # bilinear sampling alone would alias
+    width, height = size[0] * oversampling, size[1] * oversampling
+    (x, y), step_x, step_y = centre.tolist(), step_x / oversampling, step_y / oversampling
+    left, top = x - 0.5 - step_x * (width - 1) / 2, y - 0.5 - step_y * (height - 1) / 2
+    warp = np.array([[step_x, 0, left], [0, step_y, top]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     seen = cv2.warpAffine(frame, warp, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(seen, size, interpolation=cv2.INTER_AREA) if fine > 1 else seen
+    return cv2.resize(seen, size, interpolation=cv2.INTER_AREA) if oversampling > 1 else seen
 
 
-def overview(frame: np.ndarray, width: int, height: int) -> np.ndarray:
+def thumbnail(frame: np.ndarray, width: int, height: int) -> np.ndarray:
     """The whole frame in grey at this size, from four samples a pixel whatever the frame's own size."""
     samples = as_grey(cv2.resize(frame, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST))
     return cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def positive_contrast(grey: np.ndarray) -> np.ndarray:
-    """Local contrast normalisation, thresholded: float32 ones where a pixel outshines its neighbourhood."""
+    """Local contrast normalisation, thresholded: float32 ones where a pixel is brighter than its neighbourhood."""
     levels = grey.astype(np.float32, order="C")
-    detail = levels - cv2.sepFilter2D(levels, -1, GAUSSIAN, GAUSSIAN)
-    variance = cv2.sepFilter2D(np.square(detail), -1, GAUSSIAN, GAUSSIAN, delta=NOISE_FLOOR**2)
-    return (detail > CONTRAST_THRESHOLD * np.sqrt(variance)).astype(np.float32)
+    detail = levels - cv2.sepFilter2D(levels, -1, CONTRAST_KERNEL, CONTRAST_KERNEL)
+    variance = cv2.sepFilter2D(np.square(detail), -1, CONTRAST_KERNEL, CONTRAST_KERNEL, delta=NOISE_FLOOR_LEVELS**2)
+    return (detail > CONTRAST_THRESHOLD_SIGMAS * np.sqrt(variance)).astype(np.float32)
 
 
 def retinal_image(
@@ -55,8 +55,8 @@ def retinal_image(
 def windows(image: np.ndarray) -> np.ndarray:
     """(..., rows * 14, columns * 14) cut into (..., rows * columns, 196) receptive fields."""
     *batch, height, width = image.shape
-    tiles = image.reshape(*batch, height // FIELD, FIELD, width // FIELD, FIELD).swapaxes(-3, -2)
-    return tiles.reshape(*batch, -1, FIELD * FIELD)
+    tiles = image.reshape(*batch, height // FIELD_PX, FIELD_PX, width // FIELD_PX, FIELD_PX).swapaxes(-3, -2)
+    return tiles.reshape(*batch, -1, FIELD_PX * FIELD_PX)
 
 
 def retinal_constancy(before: np.ndarray, after: np.ndarray, selectivity: float = SELECTIVITY) -> np.ndarray:

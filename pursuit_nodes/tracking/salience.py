@@ -6,71 +6,75 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.tracking.boxes import bounds_of
-from pursuit_nodes.tracking.retina import overview
+from pursuit_nodes.tracking.retina import thumbnail
 
-# Lengths are pixels of the overview.
-PIXELS = 320 * 240
-PAUSE = 0.09  # seconds between the frames compared
-CORNERS, LEAST_CORNERS, LEAST_COVER = 200, 12, 0.15
-NOISE = 8.0  # grey levels
-MISALIGNMENT = 0.4
-FLAT_SHARE = 0.8  # of the corners on one homography, above which the scene has no parallax to speak of
-OFF_EPIPOLAR = 1.5
-LEAST_AREA, BLOBS = 6, 6
-SIGHTINGS, STRIDE = 3, 30.0  # it must show this often in a row, each time within this distance of the last
+# Pixels are the thumbnail's.
+THUMBNAIL_AREA_PX = 320 * 240
+MIN_FRAME_GAP_S = 0.09  # between the frames compared
+SALIENCE_CORNERS = 200
+MIN_SCENE_CORNERS = 12
+MIN_SCENE_COVER = 0.15  # share of the image in the corners' convex hull
+CHANGE_FLOOR_LEVELS = 8.0
+MISALIGNMENT_PX = 0.4
+PLANAR_INLIER_SHARE = 0.8  # with more of the corners on one homography, parallax is negligible
+MIN_EPIPOLAR_ERROR_PX = 1.5
+MIN_BLOB_AREA_PX = 6
+MAX_BLOBS = 6
+CONFIRMATIONS = 3  # detections in a row
+MAX_JUMP_PX = 30.0  # between two of them
 
 
 class Salience:
     def __init__(self) -> None:
         self._frames: deque[np.ndarray] = deque(maxlen=3)
-        self._trail: list[np.ndarray] = []
+        self._track: list[np.ndarray] = []
         self._stamp = -np.inf
 
     def update(self, frame: np.ndarray, stamp: float) -> np.ndarray | None:
-        """A pixel (x, y) on the mover, once there is no doubt of one."""
-        if 0 < stamp - self._stamp < PAUSE:
+        """A pixel (x, y) on the moving object, once that is confirmed."""
+        if 0 < stamp - self._stamp < MIN_FRAME_GAP_S:
             return None
         self._stamp, bounds = stamp, bounds_of(frame)
-        size = np.maximum(np.rint(bounds * (PIXELS / bounds.prod()) ** 0.5), 16).astype(int)
-        self._frames.appendleft(cv2.GaussianBlur(overview(frame, *size.tolist()), (3, 3), 0))
-        place = _mover(*self._frames) if len(self._frames) == 3 else None
-        if place is None or (self._trail and np.linalg.norm(place - self._trail[-1]) > STRIDE):
-            self._trail = []
+        size = np.maximum(np.rint(bounds * (THUMBNAIL_AREA_PX / bounds.prod()) ** 0.5), 16).astype(int)
+        self._frames.appendleft(cv2.GaussianBlur(thumbnail(frame, *size.tolist()), (3, 3), 0))
+        place = _moving_object(*self._frames) if len(self._frames) == 3 else None
+        if place is None or (self._track and np.linalg.norm(place - self._track[-1]) > MAX_JUMP_PX):
+            self._track = []
         if place is None:
             return None
-        self._trail = [*self._trail[-SIGHTINGS:], place]
-        return (place + 0.5) * bounds / size if len(self._trail) >= SIGHTINGS else None
+        self._track = [*self._track[-CONFIRMATIONS:], place]
+        return (place + 0.5) * bounds / size if len(self._track) >= CONFIRMATIONS else None
 
 
-def _mover(now: np.ndarray, *earlier: np.ndarray) -> np.ndarray | None:
-    """The middle of the strongest blob that differs from both earlier frames, and that parallax does not explain."""
-    corners = cv2.goodFeaturesToTrack(now, CORNERS, 0.005, 10)
+def _moving_object(now: np.ndarray, *earlier: np.ndarray) -> np.ndarray | None:
+    """The centroid of the strongest blob that differs from both earlier frames, and that parallax does not explain."""
+    corners = cv2.goodFeaturesToTrack(now, SALIENCE_CORNERS, 0.005, 10)
     changes = []
     for before in earlier:
-        here, there = _followed(now, before, corners)
-        homography, flat = np.eye(3), True
-        # Corners that huddle together belong to a mover on a bare background, not to the scene.
-        if len(here) >= LEAST_CORNERS and cv2.contourArea(cv2.convexHull(here)) > LEAST_COVER * now.size:
-            fitted, fits = cv2.findHomography(here, there, cv2.RANSAC, 1.0)
+        here, there = _tracked(now, before, corners)
+        homography, planar = np.eye(3), True
+        # Corners that cluster belong to an object on a bare background, not to the scene.
+        if len(here) >= MIN_SCENE_CORNERS and cv2.contourArea(cv2.convexHull(here)) > MIN_SCENE_COVER * now.size:
+            fitted, inliers = cv2.findHomography(here, there, cv2.RANSAC, 1.0)
             if fitted is None:
                 return None
-            homography, flat = np.asarray(fitted, float), fits.mean() > FLAT_SHARE
+            homography, planar = np.asarray(fitted, float), inliers.mean() > PLANAR_INLIER_SHARE
         changes.append(_change(now, before, homography))
     change = np.minimum(*changes)
     mask = cv2.morphologyEx((change > 0).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
-    _, labels, stats, middles = cv2.connectedComponentsWithStats(mask)
-    strengths = np.bincount(labels.ravel(), change.ravel()) * (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)
+    _, labels, stats, centroids = cv2.connectedComponentsWithStats(mask)
+    strengths = np.bincount(labels.ravel(), change.ravel()) * (stats[:, cv2.CC_STAT_AREA] >= MIN_BLOB_AREA_PX)
     edge = np.concatenate([labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
     strengths[edge.astype(int)] = 0  # not yet wholly in view, or scenery that is just entering it
-    fundamental = None if flat else cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, 0.7)[0]
-    for blob in 1 + np.argsort(-strengths[1:])[:BLOBS]:
-        if strengths[blob] and (flat or _breaks_rigidity(now, before, labels == blob, fundamental)):
-            return middles[blob]
+    fundamental = None if planar else cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, 0.7)[0]
+    for blob in 1 + np.argsort(-strengths[1:])[:MAX_BLOBS]:
+        if strengths[blob] and (planar or _breaks_rigidity(now, before, labels == blob, fundamental)):
+            return centroids[blob]
     return None
 
 
-def _followed(now: np.ndarray, before: np.ndarray, corners: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The corners (n, 2) that can be followed into `before` and back, and where they lie there."""
+def _tracked(now: np.ndarray, before: np.ndarray, corners: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The corners (n, 2) that optical flow tracks into `before` and back, and where they lie there."""
     if corners is None:
         return np.empty((0, 2)), np.empty((0, 2))
     there, found, _ = cv2.calcOpticalFlowPyrLK(now, before, corners, corners.copy(), winSize=(11, 11))
@@ -86,13 +90,13 @@ def _change(now: np.ndarray, before: np.ndarray, homography: np.ndarray) -> np.n
     cv2.warpPerspective(before, homography, now.shape[::-1], aligned, flags, cv2.BORDER_TRANSPARENT)
     difference = now - aligned.astype(np.float32) * np.float32((now.mean() + 1) / (aligned.mean() + 1))
     slope = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) / np.float32(2)
-    return np.maximum(np.abs(difference) - NOISE - MISALIGNMENT * slope, 0)
+    return np.maximum(np.abs(difference) - CHANGE_FLOOR_LEVELS - MISALIGNMENT_PX * slope, 0)
 
 
 def _breaks_rigidity(now: np.ndarray, before: np.ndarray, blob: np.ndarray, fundamental: np.ndarray | None) -> bool:
     """Whether most of the blob's corners leave their epipolar lines, as nothing at rest can."""
-    here, there = _followed(now, before, cv2.goodFeaturesToTrack(now, 20, 0.05, 3, mask=blob.astype(np.uint8)))
+    here, there = _tracked(now, before, cv2.goodFeaturesToTrack(now, 20, 0.05, 3, mask=blob.astype(np.uint8)))
     if fundamental is None or len(here) < 3:
         return False
     lines = cv2.computeCorrespondEpilines(here, 1, fundamental[:3]).reshape(-1, 3)
-    return bool(np.median(np.abs((lines[:, :2] * there).sum(1) + lines[:, 2])) > OFF_EPIPOLAR)
+    return bool(np.median(np.abs((lines[:, :2] * there).sum(1) + lines[:, 2])) > MIN_EPIPOLAR_ERROR_PX)

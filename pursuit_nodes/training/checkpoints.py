@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from pursuit_nodes.weights import load_weights, save_weights
 
-OPTIMIZER = "optimizer/"
+OPTIMIZER_PREFIX = "optimizer/"
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Checkpoints:
             return 0
         states: list[dict[int, dict[str, torch.Tensor]]] = [defaultdict(dict) for _ in optimizers]
         for key, array in saved.arrays.items():
-            if key.startswith(OPTIMIZER):
+            if key.startswith(OPTIMIZER_PREFIX):
                 _, index, parameter, moment = key.split("/")
                 states[int(index)][int(parameter)][moment] = torch.tensor(array)
             else:
@@ -86,7 +86,7 @@ def _snapshot(
     tensors: Mapping[str, torch.Tensor], optimizers: Sequence[torch.optim.Optimizer]
 ) -> dict[str, np.ndarray]:
     moments = {
-        f"{OPTIMIZER}{index}/{parameter}/{moment}": torch.as_tensor(value)
+        f"{OPTIMIZER_PREFIX}{index}/{parameter}/{moment}": torch.as_tensor(value)
         for index, optimizer in enumerate(optimizers)
         for parameter, entry in optimizer.state_dict()["state"].items()
         for moment, value in entry.items()

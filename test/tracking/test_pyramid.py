@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from pursuit_scenes import scene
 
-from pursuit_nodes.tracking.catch_up.pursuit import FOVEA
+from pursuit_nodes.tracking.catch_up.pursuit import DEAD_ZONE_SIZES
 from pursuit_nodes.tracking.catch_up.pyramid import Pyramid, target_retina, target_steps
+from pursuit_nodes.tracking.catch_up.readout import CLEAR_SIGMA_PX, PopulationReadout
 from pursuit_nodes.tracking.catch_up.sparse_coder import SparseCoder
-from pursuit_nodes.tracking.rbms import CLEAR, PopulationReadout, load_rbms, motion_code
+from pursuit_nodes.tracking.rbms import load_rbms, motion_code
 
 BOX = np.array([200.0, 150, 42, 42])
 CENTRE, SIZE = BOX[:2] + BOX[2:] / 2, BOX[2:]
@@ -30,15 +31,15 @@ def test_a_clear_reading_is_right_to_a_fraction_of_a_pixel(reach, least_clear, t
     errors = []
     for shift in np.random.default_rng(0).uniform(-reach, reach, (30, 2)):
         centre, codes, _ = pyramid.follow(scene(BOX + np.r_[shift, 0, 0]), retina, CENTRE, SIZE)
-        slip, scatter = readout.read(codes)
-        if scatter < CLEAR:
+        slip, sigma = readout.read(codes)
+        if sigma < CLEAR_SIGMA_PX:
             errors.append(centre + slip * target_steps(SIZE)[1] - CENTRE - shift)
     assert len(errors) >= 30 * least_clear
     assert np.abs(errors).mean() < tolerance
     # With OpenCV 4's coarser resampling one reading is 1.5 pixels off: still inside the fovea.
     *others, worst = np.sort(np.abs(errors).max(axis=1))
     assert max(others) < 1
-    assert worst < FOVEA * SIZE[0]
+    assert worst < DEAD_ZONE_SIZES * SIZE[0]
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (3, -2), (-25, 12), (80, 0), (-55, -55)])

@@ -13,7 +13,7 @@ from pursuit_scenes import PERIOD, boxes_of, follow, path, scene
 from pursuit_nodes import Tracker
 from pursuit_nodes.evaluation.tracking import frames_of, true_boxes
 from pursuit_nodes.evaluation.tracking_scores import centre_errors, overlaps, tracking_scores
-from pursuit_nodes.tracking.catch_up.appearance import CELLS, AppearanceMemory
+from pursuit_nodes.tracking.catch_up.appearance import VIEW_CELLS, AppearanceMemory
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
 from pursuit_nodes.tracking.motion_encoder import MotionEncoder
 from pursuit_nodes.tracking.settings import TrackerSettings
@@ -135,18 +135,18 @@ def test_tracking_does_not_import_torch():
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
-def test_a_look_from_a_views_edge_is_remembered_as_well_as_one_from_its_middle():
+def test_a_template_from_a_views_edge_is_remembered_as_well_as_one_from_its_middle():
     centre, size = np.array([120.0, 140]), np.array([40.0, 40])
     memory, frame = AppearanceMemory(), scene(BOX)
-    memory.memorise(frame, centre, size)
-    features, box = memory.view(frame, centre, size).look(centre, size)
-    moved, moved_box = memory.view(frame, np.add(centre, (50, -30)), size).look(centre, size)
+    memory.initialise(frame, centre, size)
+    features, box = memory.view(frame, centre, size).template(centre, size)
+    moved, moved_box = memory.view(frame, np.add(centre, (50, -30)), size).template(centre, size)
     np.testing.assert_allclose(moved_box, box, atol=1e-9)
-    on_target = (np.reshape(part, (CELLS, CELLS, -1))[6:10, 6:10].ravel() for part in (features, moved))
+    on_target = (np.reshape(part, (VIEW_CELLS, VIEW_CELLS, -1))[6:10, 6:10].ravel() for part in (features, moved))
     assert np.corrcoef(*on_target)[0, 1] > 0.9
 
 
-def test_a_faint_sighting_keeps_a_seen_target_but_does_not_bring_back_an_unseen_one(monkeypatch):
+def test_a_weak_detection_keeps_a_seen_target_but_does_not_bring_back_an_unseen_one(monkeypatch):
     view, ceilings = AppearanceMemory.view, iter([1, 0.4, 0, 0.4, 0.4, 1])
 
     def dimmed(*arguments):

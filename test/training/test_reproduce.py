@@ -12,7 +12,7 @@ from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.training.pursuit_rbms.train import MovingPatches
 from pursuit_nodes.training.reproduce import depth, pursuit
 from pursuit_nodes.training.reproduce.depth_models import DBN, LINEAR, RANDOM, RBM, SPARSE, sparse_weights
-from pursuit_nodes.training.reproduce.footage import Film, render_film
+from pursuit_nodes.training.reproduce.footage import Video, render_video
 from pursuit_nodes.training.reproduce.pursuit_chases import Chase, chase_scores, follow
 from pursuit_nodes.training.reproduce.pursuit_curves import Condition, learning_curve
 from pursuit_nodes.training.reproduce.pursuit_video import VideoPatches
@@ -37,8 +37,8 @@ def write_pictures(folder, pictures):
 
 
 def test_video_pairs_are_one_place_in_successive_frames(pictures):
-    film = Film("sliding", sliding(pictures[0], 5), Camera.from_field_of_view(160, 120, 70))
-    before, after = VideoPatches([film, film]).pairs(np.random.default_rng(0), 200)
+    video = Video("sliding", sliding(pictures[0], 5), Camera.from_field_of_view(160, 120, 70))
+    before, after = VideoPatches([video, video]).pairs(np.random.default_rng(0), 200)
     assert before.shape == (200, 14, 14)
     assert (before[..., :-2] == after[..., 2:]).mean() > 0.98
     assert (before == after).mean() < 0.8
@@ -97,7 +97,7 @@ def test_the_thesis_claims_follow_the_numbers(scores, gain, holds):
 
 def test_footage_over_ground_reads_nearer_at_the_bottom():
     flight = random_flight(1, "forest", None, 160, 120, motion="forward", fps=30, speed=4, altitude=2, duration=1)
-    (reading,) = depth.read_depths(render_film("forest", flight, 20), SHIPPED)
+    (reading,) = depth.read_depths(render_video("forest", flight, 20), SHIPPED)
     assert reading.result.stamp == pytest.approx(reading.number / 30)
     assert np.median(reading.result.depth[:15]) > 1.5 * np.median(reading.result.depth[-5:])
 

@@ -1,6 +1,6 @@
-"""The appearance memory: a small network finds the target again from its first look and its recent ones.
+"""The appearance memory: a small network matches initial and recent templates of the target to a search region.
 
-Boxes here are centre x, y, width, height.
+A view is one such region, resampled. Boxes here are centre x, y, width, height.
 """
 
 from collections import deque
@@ -11,56 +11,60 @@ import numpy as np
 
 from pursuit_nodes.frames import as_bgr
 from pursuit_nodes.sessions import open_session
-from pursuit_nodes.tracking.boxes import agreement, bounds_of, side_of
+from pursuit_nodes.tracking.boxes import bounds_of, iou, side_of
 from pursuit_nodes.tracking.retina import glimpse
 from pursuit_nodes.weights import load_weights
 
 MODEL = "pursuit_default"
-VIEW, CELLS, FEATURES = 128, 16, 64  # the network sees 128x128 pixels and answers for 16x16 cells
-LOOKS = 2  # of each kind, first and recent
-CONTEXT = 4.0  # a view's side over the target's size
-POINT_SIZE = 0.06  # the box that stands for a click, in half views
-SURE_SCORE = 0.75  # what the network gives a target in plain sight
-SAME_THING = 0.6  # overlap from which two cells' boxes are averaged
-KEPT_SHARP, SURROUND_BLUR = 1.3, 6.0  # times the box; pixels of the view
-CLICK_SIZES, SMALLEST_CLICK_SIZE = 10, 8.0
+VIEW_PX = 128  # a view's side, as the network's input
+VIEW_CELLS = 16  # and as its output
+VIEW_SIZES = 4.0  # and in target sizes
+FEATURE_CHANNELS = 64
+TEMPLATE_PAIRS = 2  # each of an initial and a recent template
+FULL_CONFIDENCE_PROBABILITY = 0.75  # what the network gives a target in plain sight
+BOX_VOTING_IOU = 0.6  # from which two cells' boxes are averaged
+SHARP_BOX_FACTOR = 1.3  # an isolated template is sharp within this many times its box
+SURROUND_SIGMA_PX = 6.0  # and blurred by this beyond
+CLICK_BOX_RADII = 0.06  # the box that stands for a click
+CLICK_SCALES = 10
+MIN_CLICK_SIDE_PX = 8.0
 
-Look = tuple[np.ndarray, np.ndarray]  # a view's features, and the target's box there in half views from its middle
+Template = tuple[np.ndarray, np.ndarray]  # a view's features, and the target's box there in radii from its centre
 
 
 @dataclass(frozen=True)
 class View:
-    """What the network makes of one square of the frame, in frame pixels."""
+    """The network's output for one square search region, in frame pixels."""
 
     centre: np.ndarray
     radius: float  # half its side
-    features: np.ndarray  # (cells, FEATURES)
+    features: np.ndarray  # (cells, FEATURE_CHANNELS)
     confidences: np.ndarray  # (cells,) from 0 to about 1, that the target is centred in the cell
-    fits: np.ndarray  # (cells,) expected overlap of the cell's box with the true one
+    ious: np.ndarray  # (cells,) predicted IoU of the cell's box with the true one
     boxes: np.ndarray  # (cells, 4)
 
     def box_at(self, cell: int) -> np.ndarray:
-        """The cell's box, averaged with those that agree, so that it does not jump from cell to cell."""
+        """Box voting: the cell's box averaged with those that overlap it, so it does not jump from cell to cell."""
         near = self.confidences >= 0.02 * self.confidences[cell]
         boxes = self.boxes[near]
-        weights = self.confidences[near] * np.maximum(agreement(boxes, self.boxes[cell]) - SAME_THING, 0) + 1e-12
+        weights = self.confidences[near] * np.maximum(iou(boxes, self.boxes[cell]) - BOX_VOTING_IOU, 0) + 1e-12
         return weights @ boxes / weights.sum()
 
-    def look(self, centre: np.ndarray, size: np.ndarray) -> Look:
-        """Moved by whole cells to bring the target to the middle, which is where the network remembers detail."""
+    def template(self, centre: np.ndarray, size: np.ndarray) -> Template:
+        """Moved by whole cells to bring the target to the centre, where the memory has full resolution."""
         place = (centre - self.centre) / self.radius
-        shift = np.rint(place * CELLS / 2)
-        columns, rows = (np.arange(CELLS) + shift.astype(int)[:, None]).clip(0, CELLS - 1)
-        cells = (CELLS * rows[:, None] + columns).ravel()
-        return self.features[cells], np.concatenate([place - shift * 2 / CELLS, size / self.radius])
+        shift = np.rint(place * VIEW_CELLS / 2)
+        columns, rows = (np.arange(VIEW_CELLS) + shift.astype(int)[:, None]).clip(0, VIEW_CELLS - 1)
+        cells = (VIEW_CELLS * rows[:, None] + columns).ravel()
+        return self.features[cells], np.concatenate([place - shift * 2 / VIEW_CELLS, size / self.radius])
 
 
 def view_radius(size: np.ndarray) -> float:
-    return CONTEXT / 2 * side_of(size)
+    return VIEW_SIZES / 2 * side_of(size)
 
 
 def merged_memory(keys: np.ndarray, values: np.ndarray, emphasis: np.ndarray) -> dict[str, np.ndarray]:
-    """The memories of several pairs of looks as one, in which the first pair sets the emphasis."""
+    """The memories of several pairs of templates as one, with the first pair's feature weights (`emphasis`)."""
     return {
         "keys": np.concatenate(keys, -1)[None],
         "values": np.concatenate(values, -2)[None],
@@ -72,68 +76,69 @@ class AppearanceMemory:
     def __init__(self, folder: str = "", device: str = "cpu") -> None:
         graphs = load_weights(MODEL, folder).arrays
         self._remember, self._search = (open_session(graphs[name].tobytes(), device) for name in ("remember", "search"))
-        blank = np.zeros((CELLS**2, FEATURES)), np.ones(4)
-        self._begin([blank] * LOOKS, blank)
+        blank = np.zeros((VIEW_CELLS**2, FEATURE_CHANNELS)), np.ones(4)
+        self._set_templates([blank] * TEMPLATE_PAIRS, blank)
 
     def view(self, frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> View:
         """Search for a target of about `size` (w, h) around `centre`."""
         radius = view_radius(size)
-        features, probabilities, boxes = self._run(_picture(frame, centre, radius))
+        features, probabilities, boxes = self._run(_view_image(frame, centre, radius))
         boxes = boxes.astype(float) * radius
         boxes[:, :2] += centre
-        return View(centre, radius, features, probabilities[:, 0] / SURE_SCORE, probabilities[:, 1], boxes)
+        presence, ious = probabilities[:, 0], probabilities[:, 1]
+        return View(centre, radius, features, presence / FULL_CONFIDENCE_PROBABILITY, ious, boxes)
 
-    def memorise(self, frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> None:
-        """Take the first looks at a new target.
+    def initialise(self, frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> None:
+        """Take the initial templates of a new target.
 
-        One has its surroundings blurred and one lies on its side. So neither draws the gaze back to the scenery
-        that the target has left, and the target is known when it turns.
+        One has its surroundings blurred and one is turned by 90°. So neither matches the background
+        that the target has left, and the target is still matched when it rotates.
         """
         radius = view_radius(size)
-        picture, box = _picture(frame, centre, radius), np.concatenate([(0, 0), size / radius])
-        alone, turned, plain = (self._run(p)[0] for p in (_isolated(picture, box), np.rot90(picture).copy(), picture))
-        self._begin([(alone, box), (turned, box[[0, 1, 3, 2]])], (plain, box))
+        image, box = _view_image(frame, centre, radius), np.concatenate([(0, 0), size / radius])
+        alone, turned, plain = (self._run(each)[0] for each in (_isolated(image, box), np.rot90(image).copy(), image))
+        self._set_templates([(alone, box), (turned, box[[0, 1, 3, 2]])], (plain, box))
 
-    def refresh(self, look: Look) -> None:
-        """Add a recent look, in place of the oldest."""
-        self._recent.appendleft(look)
-        self._recall()
+    def add_template(self, template: Template) -> None:
+        """Add a recent template, in place of the oldest."""
+        self._recent.appendleft(template)
+        self._encode_templates()
 
     def extent_at(self, frame: np.ndarray, pixel: np.ndarray) -> np.ndarray:
         """The box of the thing at `pixel` on which views of many sizes agree most. Forgets the target."""
         found = []
-        for side in np.geomspace(SMALLEST_CLICK_SIZE, bounds_of(frame).min() / 2, CLICK_SIZES):
+        for side in np.geomspace(MIN_CLICK_SIDE_PX, bounds_of(frame).min() / 2, CLICK_SCALES):
             size = np.full(2, side)
-            click = self.view(frame, pixel, size).look(pixel, np.full(2, POINT_SIZE * view_radius(size)))
-            self._begin([click] * LOOKS, click)
+            click = self.view(frame, pixel, size).template(pixel, np.full(2, CLICK_BOX_RADII * view_radius(size)))
+            self._set_templates([click] * TEMPLATE_PAIRS, click)
             view = self.view(frame, pixel, size)
             holds_pixel = (np.abs(view.boxes[:, :2] - pixel) < view.boxes[:, 2:] / 2).all(1)
             cell = int(((view.confidences + 1e-6) * holds_pixel).argmax())
-            found.append((view.box_at(cell), view.confidences[cell], view.fits[cell]))
-        boxes, confidences, fits = map(np.array, zip(*found, strict=True))
-        support = np.array([agreement(boxes, box) ** 2 @ (confidences * fits) for box in boxes])
+            found.append((view.box_at(cell), view.confidences[cell], view.ious[cell]))
+        boxes, confidences, ious = map(np.array, zip(*found, strict=True))
+        support = np.array([iou(boxes, box) ** 2 @ (confidences * ious) for box in boxes])
         return boxes[(support * confidences).argmax()]
 
-    def _run(self, picture: np.ndarray) -> list[np.ndarray]:
-        return self._search.run(None, {"image": picture, **self._memory})
+    def _run(self, image: np.ndarray) -> list[np.ndarray]:
+        return self._search.run(None, {"image": image, **self._memory})
 
-    def _begin(self, first: list[Look], recent: Look) -> None:
-        self._first, self._recent = first, deque([recent] * LOOKS, LOOKS)
-        self._recall()
+    def _set_templates(self, initial: list[Template], recent: Template) -> None:
+        self._initial, self._recent = initial, deque([recent] * TEMPLATE_PAIRS, TEMPLATE_PAIRS)
+        self._encode_templates()
 
-    def _recall(self) -> None:
-        pairs = list(zip(self._first, self._recent, strict=True))
-        features, boxes = (np.array([[look[part] for look in pair] for pair in pairs], np.float32) for part in (0, 1))
+    def _encode_templates(self) -> None:
+        pairs = list(zip(self._initial, self._recent, strict=True))
+        features, boxes = (np.array([[each[part] for each in pair] for pair in pairs], np.float32) for part in (0, 1))
         self._memory = merged_memory(*self._remember.run(None, {"looks": features, "look_boxes": boxes}))
 
 
-def _picture(frame: np.ndarray, centre: np.ndarray, radius: float) -> np.ndarray:
-    return as_bgr(glimpse(frame, centre, 2 * radius / VIEW, (VIEW, VIEW)))
+def _view_image(frame: np.ndarray, centre: np.ndarray, radius: float) -> np.ndarray:
+    return as_bgr(glimpse(frame, centre, 2 * radius / VIEW_PX, (VIEW_PX, VIEW_PX)))
 
 
-def _isolated(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """The picture, fading within a few pixels into a blur around its centred `box`."""
-    from_middle = np.abs(np.arange(VIEW) - (VIEW - 1) / 2)
-    across, down = ((KEPT_SHARP * side * VIEW / 4 + 4 - from_middle).clip(0, 5) / 5 for side in box[2:])
+def _isolated(image: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The image, fading within a few pixels into a blur around its centred `box`."""
+    from_middle = np.abs(np.arange(VIEW_PX) - (VIEW_PX - 1) / 2)
+    across, down = ((SHARP_BOX_FACTOR * side * VIEW_PX / 4 + 4 - from_middle).clip(0, 5) / 5 for side in box[2:])
     sharp = np.outer(down, across).astype(np.float32)
-    return cv2.blendLinear(picture, cv2.GaussianBlur(picture, (0, 0), SURROUND_BLUR), sharp, 1 - sharp)
+    return cv2.blendLinear(image, cv2.GaussianBlur(image, (0, 0), SURROUND_SIGMA_PX), sharp, 1 - sharp)

@@ -9,48 +9,63 @@ import numpy as np
 from pursuit_nodes.tracking.boxes import bounds_of, box_around, centre_of, side_of
 from pursuit_nodes.tracking.catch_up.appearance import AppearanceMemory, View
 from pursuit_nodes.tracking.catch_up.pyramid import target_retina
-from pursuit_nodes.tracking.catch_up.search import Portraits, sweeps
+from pursuit_nodes.tracking.catch_up.readout import CLEAR_SIGMA_PX, VAGUE_SIGMA_PX, PopulationReadout
+from pursuit_nodes.tracking.catch_up.search import Gallery, sweeps
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.packets import NOMINAL_PERIOD, Fixation, MotionCode, pair
-from pursuit_nodes.tracking.rbms import CLEAR, VAGUE, GazeRbm, PopulationReadout
+from pursuit_nodes.tracking.rbms import GazeRbm
 
-# A patch that keeps pace with the scene must stay more constant: it may be twigs in front of the target.
-LEAST_CONSTANCY, LEAST_SCENERY_CONSTANCY = 0.3, 0.6
-OWN_MOTION = 0.06  # target sizes a frame, against the scene
-VELOCITY_RATE = 0.3  # a frame
-VELOCITY_MEMORY = 0.65  # seconds over which an unseen target's velocity fades
+# SIZES are multiples of the target's size. A confidence is the network's; a score is that times the prior.
+MIN_CONSTANCY = 0.3  # for the RBMs' shift to be used
+MIN_STATIC_CONSTANCY = 0.6  # the same for a patch that moves with the scene, which may be an occluder
+MIN_MOTION_SIZES = 0.06  # in one frame, against the scene; a slower patch is static
+MAX_HELD_SIZE_CHANGE = 0.08  # relative; beyond it the retina is cut anew
+VELOCITY_GAIN = 0.3  # of its low-pass filter, for one frame
+VELOCITY_DECAY_S = 0.65  # while the target is unseen
 
-# While pursuit is this trusted and the target this many pixels, the memory is asked only every so many seconds.
-STEADY_TRUST, LEAST_STEADY, CHECK_EVERY = 0.5, 20.0, 0.085
-HELD_SIZE = 0.08  # the change of size that a held retina bears
+STEADY_CHECK_S = 0.085  # the network's period while pursuit is steady, which means above all of these:
+STEADY_WEIGHT = 0.5
+STEADY_SIDE_PX = 20.0
+STEADY_CONFIDENCE = 0.95
 
-# The memory's confidence: enough to steer by, to call the target seen, and so on. Its best guess is mostly right even
-# when faint, but a faint guess at a target that was unseen is as often scenery.
-GLIMPSED, SEEN, WORTH_A_LOOK, WORTH_LEARNING, SEEN_AGAIN, SURE = 0.012, 0.2, 0.5, 0.67, 0.7, 0.95
-# Distances are in target sizes. The target is expected within a spread that widens while it is unseen.
-SPREAD, SPREAD_A_SECOND, FAR_PRIOR, SHAPE_PRIOR = 0.8, 3.0, 0.025, 0.5
-FOVEA, SMALL_SACCADE, LONG_MOVE = 0.05, 0.1, 0.7
-GENTLENESS = 0.7
-SIZE_LAG = 0.08  # seconds
-SMALLEST, DETAILED = 4.0, 40.0  # pixels
-LEARN_EVERY = 0.06  # seconds at full constancy
-SLOWEST_LEARNING = 0.5  # share of that pace; a target that keeps changing has to be learnt too
+PRIOR_SIGMA_SIZES = 0.8  # of the Gaussian prior on the target's position
+PRIOR_GROWTH_SIZES_PER_S = 3.0  # while the target is unseen
+PRIOR_FLOOR = 0.025
+SHAPE_PENALTY = 0.5  # on the squared log ratios of width and height
+SACCADE_SCORE = 0.012  # the best cell is mostly right even when its score is low
+KEEP_SCORE = 0.2  # a seen target stays seen
+REGAIN_SCORE = 0.7  # an unseen one is seen again; a weaker detection is as often background
+CANDIDATE_SCORE = 0.5  # a detection that is likely to be the target
 
-COASTING, SEARCHING = 0.45, 5.0  # seconds unseen at which each state ends
-# To find it again takes this belief and resemblance, near where it is expected and far from there.
-# Each second unseen counts as one target size of distance.
-DISTANCES, BELIEFS, RESEMBLANCES = (1.5, 4.0), (0.7, 0.9), (0.55, 0.75)
+DEAD_ZONE_SIZES = 0.05
+SMALL_SACCADE_SIZES = 0.1
+SACCADE_DAMPING = 0.7  # the share of a small error that is left uncorrected
+LONG_MOVE_SIZES = 0.7
+SIZE_SMOOTHING_S = 0.08
+MIN_SIDE_PX = 4.0
+
+TEMPLATE_CONFIDENCE = 0.67  # for a detection to become a template
+TEMPLATE_PERIOD_S = 0.06  # at full constancy
+MIN_TEMPLATE_PACE = 0.5  # share of that rate; a target that keeps changing needs new templates too
+DETAILED_SIDE_PX = 40.0  # smaller targets get new templates less often
+
+COASTING_S = 0.45  # the times unseen at which these states end
+SEARCHING_S = 5.0
+# Thresholds near the predicted position and far from it. Each second unseen counts as one target size of distance.
+REDETECTION_DISTANCES_SIZES = (1.5, 4.0)
+REDETECTION_SCORES = (0.7, 0.9)
+REDETECTION_SIMILARITIES = (0.55, 0.75)
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """The likeliest target in a view. `belief` is its confidence, less for an unexpected place or shape."""
+class Detection:
+    """The likeliest target in a view. `score` is its confidence times the prior on position and shape."""
 
     view: View
     centre: np.ndarray
     size: np.ndarray
     confidence: float
-    belief: float
+    score: float
 
 
 class CatchUpPursuit:
@@ -60,7 +75,7 @@ class CatchUpPursuit:
     _size: np.ndarray
     _velocity: np.ndarray
     _on_target: bool
-    _unchecked: float  # seconds since the memory was last asked
+    _unchecked: float  # seconds since the network last ran
     _held: tuple[np.ndarray, np.ndarray] | None  # the retina, and the size it was cut for
     _sweeps: Iterator[tuple[np.ndarray, np.ndarray]] | None
 
@@ -72,134 +87,135 @@ class CatchUpPursuit:
         return np.array(box_around(*np.split(self._memory.extent_at(frame, pixel), 2)))
 
     def start(self, frame: np.ndarray, box: np.ndarray) -> None:
-        self._settle(centre_of(box), _fitted(box[2:], frame))
-        self._belief, self._confidence = 1.0, 1.0
-        self._unseen = self._steady_time = 0.0
-        self._memory.memorise(frame, self._centre, self._size)
-        self._portraits = Portraits(frame, self._centre, self._size)
+        self._reset(centre_of(box), _clamped(box[2:], frame))
+        self._score, self._confidence = 1.0, 1.0
+        self._unseen = self._template_age = 0.0
+        self._memory.initialise(frame, self._centre, self._size)
+        self._gallery = Gallery(frame, self._centre, self._size)
 
     def restart(self, zoom: np.ndarray) -> None:
-        """The stream broke, and the image is now `zoom` (x, y) times as large."""
-        self._settle(self._centre * zoom, np.maximum(self._size * zoom, SMALLEST))
+        """After a backward stamp or a new frame size: the image is now `zoom` (x, y) times as large."""
+        self._reset(self._centre * zoom, np.maximum(self._size * zoom, MIN_SIDE_PX))
 
     def update(self, motion: MotionCode, period: float) -> Gaze:
         before, camera_velocity = self._centre, np.divide(motion.camera_shift, period)
-        trust = self._pursue(motion, period)
+        rbm_weight = self._pursue(motion, period)
         self._unchecked += period
-        self._steady_time += max(motion.constancy, SLOWEST_LEARNING) * period
-        if self._unseen > COASTING:
+        self._template_age += max(motion.constancy, MIN_TEMPLATE_PACE) * period
+        if self._unseen > COASTING_S:
             self._search(motion.frame)
-        elif not (self._on_target and trust > STEADY_TRUST and self._unchecked < CHECK_EVERY):
-            self._catch_up(motion.frame, before, trust)
+        elif not (self._on_target and rbm_weight > STEADY_WEIGHT and self._unchecked < STEADY_CHECK_S):
+            self._catch_up(motion.frame, before, rbm_weight)
 
-        seen, slip = self._belief > (SEEN_AGAIN if self._unseen else SEEN), (self._centre - before) / period
-        if self._unseen:  # the step back onto a target is no part of its speed
-            self._velocity = self._velocity * math.exp(-period / VELOCITY_MEMORY)
+        seen, slip = self._score > (REGAIN_SCORE if self._unseen else KEEP_SCORE), (self._centre - before) / period
+        if self._unseen:  # the jump back onto a target is not its velocity
+            self._velocity = self._velocity * math.exp(-period / VELOCITY_DECAY_S)
             slip = self._velocity + camera_velocity
         elif seen:
-            rate = VELOCITY_RATE * min(period / NOMINAL_PERIOD, 1.0)  # stamps in a burst must not fling the gaze
+            rate = VELOCITY_GAIN * min(period / NOMINAL_PERIOD, 1.0)  # stamps in a burst must not inflate it
             self._velocity = self._velocity + rate * (slip - camera_velocity - self._velocity)
         self._unseen = 0.0 if seen else self._unseen + period
-        if self._unseen > COASTING:
-            return Gaze(motion.stamp, "lost" if self._unseen > SEARCHING else "searching")
-        confidence = min(self._confidence if seen else self._belief, 1.0)
+        if self._unseen > COASTING_S:
+            return Gaze(motion.stamp, "lost" if self._unseen > SEARCHING_S else "searching")
+        confidence = min(self._confidence if seen else self._score, 1.0)
         box = box_around(self._centre, self._size)
         return Gaze(motion.stamp, "pursuing" if seen else "coasting", box, confidence, pair(slip))
 
     def fixation(self, frame: np.ndarray, stamp: float, target: int) -> Fixation:
         """The retina is held for as long as it fits, so that errors of the RBMs' velocity do not add up."""
-        if self._held is None or np.abs(self._size / self._held[1] - 1).max() > HELD_SIZE:
+        if self._held is None or np.abs(self._size / self._held[1] - 1).max() > MAX_HELD_SIZE_CHANGE:
             self._held = target_retina(frame, self._centre, self._size), self._size
         retina, size = self._held
         return Fixation(stamp, target, pair(self._centre), pair(size), pair(self._velocity), retina)
 
     def _pursue(self, motion: MotionCode, period: float) -> float:
-        """Move with the target. Returns how far that rests on the RBMs (0 to 1), rather than on its past velocity."""
+        """Move with the target. Returns the weight (0 to 1) of the RBMs' shift against the predicted one."""
         at_rest = self._centre + motion.camera_shift
-        centre, trust = at_rest + self._velocity * period, 0.0
+        centre, rbm_weight = at_rest + self._velocity * period, 0.0
         if motion.code is not None and not self._unseen:
-            slip, scatter = self._readout.read(motion.code)
+            slip, sigma = self._readout.read(motion.code)
             measured = motion.centre + slip * motion.step
-            moves = math.dist(measured, at_rest) > OWN_MOTION * side_of(self._size)
-            if motion.constancy > (LEAST_CONSTANCY if moves else LEAST_SCENERY_CONSTANCY):
-                trust = min(max((VAGUE - scatter) / (VAGUE - CLEAR), 0.0), 1.0)
-            centre += trust * (measured - centre)
-        if trust < 1:
+            moves = math.dist(measured, at_rest) > MIN_MOTION_SIZES * side_of(self._size)
+            if motion.constancy > (MIN_CONSTANCY if moves else MIN_STATIC_CONSTANCY):
+                rbm_weight = min(max((VAGUE_SIGMA_PX - sigma) / (VAGUE_SIGMA_PX - CLEAR_SIGMA_PX), 0.0), 1.0)
+            centre += rbm_weight * (measured - centre)
+        if rbm_weight < 1:
             self._held = None
         self._centre = np.minimum(np.maximum(centre, 0), bounds_of(motion.frame))
-        return trust
+        return rbm_weight
 
-    def _catch_up(self, frame: np.ndarray, before: np.ndarray, trust: float) -> None:
-        """Ask the memory where the target is, make the saccade, and learn its present look."""
-        sighting, side = self._look_around(frame, before), side_of(self._size)
-        self._belief, self._confidence, self._on_target = sighting.belief, sighting.confidence, False
-        if sighting.belief < GLIMPSED:
+    def _catch_up(self, frame: np.ndarray, before: np.ndarray, rbm_weight: float) -> None:
+        """Detect the target, make the saccade, and update the templates."""
+        detection, side = self._detect_nearby(frame, before), side_of(self._size)
+        self._score, self._confidence, self._on_target = detection.score, detection.confidence, False
+        if detection.score < SACCADE_SCORE:
             return
-        error = sighting.centre - self._centre
+        error = detection.centre - self._centre
         distance = math.hypot(*error) / side
-        if distance > FOVEA or self._held is None:
-            # A small error is partly the network's own, so it goes gently while pursuit is sound.
-            gentleness = GENTLENESS * trust * math.exp(-((distance / SMALL_SACCADE) ** 2))
-            self._centre, self._held = self._centre + (1 - gentleness) * error, None
-        rate = sighting.confidence * -math.expm1(-self._unchecked / SIZE_LAG)
-        self._size = _fitted(self._size * (sighting.size / self._size) ** rate, frame)
-        self._on_target = distance < SMALL_SACCADE and sighting.confidence > SURE and side > LEAST_STEADY
+        if distance > DEAD_ZONE_SIZES or self._held is None:
+            # A small error is partly the network's own, so it is damped while the RBMs' shift is reliable.
+            damping = SACCADE_DAMPING * rbm_weight * math.exp(-((distance / SMALL_SACCADE_SIZES) ** 2))
+            self._centre, self._held = self._centre + (1 - damping) * error, None
+        rate = detection.confidence * -math.expm1(-self._unchecked / SIZE_SMOOTHING_S)
+        self._size = _clamped(self._size * (detection.size / self._size) ** rate, frame)
+        reliable = detection.confidence > STEADY_CONFIDENCE and side > STEADY_SIDE_PX
+        self._on_target = reliable and distance < SMALL_SACCADE_SIZES
         self._unchecked = 0.0
-        self._learn(frame, sighting)
+        self._update_templates(frame, detection)
 
-    def _look_around(self, frame: np.ndarray, before: np.ndarray) -> Sighting:
-        """Look where the gaze has moved to, and if a long move finds little, where it was `before`."""
-        spread = SPREAD + SPREAD_A_SECOND * self._unseen
-        ahead = self._sight(frame, self._centre, self._size, spread)
-        if ahead.belief >= WORTH_A_LOOK or math.dist(before, self._centre) <= LONG_MOVE * side_of(self._size):
+    def _detect_nearby(self, frame: np.ndarray, before: np.ndarray) -> Detection:
+        """Search where the gaze has moved to and, if that finds little after a long move, where it was `before`."""
+        sigma = PRIOR_SIGMA_SIZES + PRIOR_GROWTH_SIZES_PER_S * self._unseen
+        ahead = self._detect(frame, self._centre, self._size, sigma)
+        if ahead.score >= CANDIDATE_SCORE or math.dist(before, self._centre) <= LONG_MOVE_SIZES * side_of(self._size):
             return ahead
-        behind = self._sight(frame, before, self._size, spread)
-        return behind if behind.belief > max(2 * ahead.belief, SEEN) else ahead
+        behind = self._detect(frame, before, self._size, sigma)
+        return behind if behind.score > max(2 * ahead.score, KEEP_SCORE) else ahead
 
-    def _learn(self, frame: np.ndarray, sighting: Sighting) -> None:
+    def _update_templates(self, frame: np.ndarray, detection: Detection) -> None:
         """As in eq. 15, retinal constancy sets the pace of learning.
 
-        A target of few pixels is learnt more slowly: it changes little, and scenery is easily taken for it.
+        A small target is updated less often: it changes little, and background is easily taken for it.
         """
-        due = self._steady_time > LEARN_EVERY * max(1.0, DETAILED / side_of(self._size)) ** 2
-        if due and sighting.confidence > WORTH_LEARNING:
-            self._memory.refresh(sighting.view.look(sighting.centre, sighting.size))
-            self._portraits.add(frame, self._centre, self._size)
-            self._steady_time = 0.0
+        due = self._template_age > TEMPLATE_PERIOD_S * max(1.0, DETAILED_SIDE_PX / side_of(self._size)) ** 2
+        if due and detection.confidence > TEMPLATE_CONFIDENCE:
+            self._memory.add_template(detection.view.template(detection.centre, detection.size))
+            self._gallery.add(frame, self._centre, self._size)
+            self._template_age = 0.0
 
     def _search(self, frame: np.ndarray) -> None:
-        """Watch the predicted place and sweep the image. A find counts only if a second, centred view bears it out."""
+        """Search the predicted position and sweep the image. A second, centred view must confirm a detection."""
         self._sweeps = self._sweeps or sweeps(self._centre, self._size, bounds_of(frame))
         for centre, size in ((self._centre, self._size), next(self._sweeps)):
-            sighting = self._sight(frame, centre, size, math.inf)
-            if sighting.confidence > WORTH_A_LOOK:
-                sighting = self._sight(frame, sighting.centre, sighting.size, SPREAD)
-            if self._is_the_same(frame, sighting):
-                self._settle(sighting.centre, _fitted(sighting.size, frame))
-                self._belief, self._confidence = sighting.belief, sighting.confidence
+            detection = self._detect(frame, centre, size, math.inf)
+            if detection.confidence > CANDIDATE_SCORE:
+                detection = self._detect(frame, detection.centre, detection.size, PRIOR_SIGMA_SIZES)
+            if self._is_the_target(frame, detection):
+                self._reset(detection.centre, _clamped(detection.size, frame))
+                self._score, self._confidence = detection.score, detection.confidence
                 return
 
-    def _is_the_same(self, frame: np.ndarray, sighting: Sighting) -> bool:
-        distance = math.dist(sighting.centre, self._centre) / side_of(self._size) + self._unseen
-        if sighting.belief < np.interp(distance, DISTANCES, BELIEFS):
+    def _is_the_target(self, frame: np.ndarray, detection: Detection) -> bool:
+        distance = math.dist(detection.centre, self._centre) / side_of(self._size) + self._unseen
+        if detection.score < np.interp(distance, REDETECTION_DISTANCES_SIZES, REDETECTION_SCORES):
             return False
-        resemblance = self._portraits.resemblance(frame, sighting.centre, sighting.size)
-        return bool(resemblance > np.interp(distance, DISTANCES, RESEMBLANCES))
+        similarity = self._gallery.similarity(frame, detection.centre, detection.size)
+        return bool(similarity > np.interp(distance, REDETECTION_DISTANCES_SIZES, REDETECTION_SIMILARITIES))
 
-    def _sight(self, frame: np.ndarray, aim: np.ndarray, size: np.ndarray, spread: float) -> Sighting:
+    def _detect(self, frame: np.ndarray, aim: np.ndarray, size: np.ndarray, sigma: float) -> Detection:
         view = self._memory.view(frame, aim, size)
-        distance = np.square(view.boxes[:, :2] - aim) @ np.full(2, 0.5 / (spread * side_of(size)) ** 2)
-        misshape = np.square(np.log(view.boxes[:, 2:] / size)) @ np.full(2, SHAPE_PRIOR)
-        beliefs = view.confidences * (FAR_PRIOR + (1 - FAR_PRIOR) * np.exp(-distance)) * np.exp(-misshape)
-        cell = int(beliefs.argmax())
+        distance = np.square(view.boxes[:, :2] - aim) @ np.full(2, 0.5 / (sigma * side_of(size)) ** 2)
+        shape_change = np.square(np.log(view.boxes[:, 2:] / size)) @ np.full(2, SHAPE_PENALTY)
+        scores = view.confidences * (PRIOR_FLOOR + (1 - PRIOR_FLOOR) * np.exp(-distance)) * np.exp(-shape_change)
+        cell = int(scores.argmax())
         box = view.box_at(cell)
-        return Sighting(view, box[:2], box[2:], float(view.confidences[cell]), float(beliefs[cell]))
+        return Detection(view, box[:2], box[2:], float(view.confidences[cell]), float(scores[cell]))
 
-    def _settle(self, centre: np.ndarray, size: np.ndarray) -> None:
+    def _reset(self, centre: np.ndarray, size: np.ndarray) -> None:
         self._centre, self._size, self._velocity = centre, size, np.zeros(2)
         self._on_target, self._unchecked = False, 0.0
         self._held = self._sweeps = None
 
 
-def _fitted(size: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    return np.maximum(np.minimum(size, bounds_of(frame)), SMALLEST)
+def _clamped(size: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    return np.maximum(np.minimum(size, bounds_of(frame)), MIN_SIDE_PX)

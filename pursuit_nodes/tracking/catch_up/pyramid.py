@@ -8,29 +8,36 @@ import numpy as np
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.tracking.boxes import bounds_of
+from pursuit_nodes.tracking.catch_up.readout import VAGUE_SIGMA_PX, PopulationReadout
 from pursuit_nodes.tracking.catch_up.sparse_coder import SparseCoder
-from pursuit_nodes.tracking.rbms import REACH, VAGUE, GazeRbm, PopulationReadout
-from pursuit_nodes.tracking.retina import FIELD, PATCH, normalised_constancy, overview, positive_contrast, retinal_image
-
-SPACING = 2 * REACH + 1  # between guesses whose reaches just tile the plane
-MARGIN = SPACING + REACH
-AROUND = np.array(
-    sorted(product((-SPACING, 0, SPACING), repeat=2), key=lambda guess: np.hypot(guess[0], guess[1])), float
+from pursuit_nodes.tracking.rbms import REACH, GazeRbm
+from pursuit_nodes.tracking.retina import (
+    FIELD_PX,
+    PATCH,
+    normalised_constancy,
+    positive_contrast,
+    retinal_image,
+    thumbnail,
 )
+
+# Pixels are retinal ones, except in MIN_STEP_PX.
+GUESS_SPACING_PX = 2 * REACH + 1  # the guesses' reaches just tile the plane
+GUESS_MARGIN_PX = GUESS_SPACING_PX + REACH
+GUESSES_PX = GUESS_SPACING_PX * np.array(sorted(product((-1.0, 0.0, 1.0), repeat=2), key=np.count_nonzero))
 GOOD_CONSTANCY = 0.45  # wider guesses are tried only below this
-CLEARLY_BETTER = 0.15
+MIN_CONSTANCY_GAIN = 0.15  # and taken only if they are this much better
 FAIR_CONSTANCY = 0.3  # unrelated views reach about this by chance
-FINEST_STEP = 0.6  # magnifying further shows no more detail
-SCENE_FIELDS = 36
-# The read-out leans toward whole pixels; between two views half a pixel apart, the leanings cancel.
-TREMOR = (-0.25, 0.25)
-STACKED = np.array([(0.0, 0.0), (0.0, PATCH)])  # the corners of those views, one above the other
-LONG_SLIP = 1.3  # retinal pixels; the read-out falls short of longer ones, so they are read again
+MIN_STEP_PX = 0.6  # magnifying further shows no more detail
+SCENE_FIELDS = 36  # receptive fields in the thumbnail of the whole frame
+# The read-out is biased toward whole pixels; between two views half a pixel apart, the biases cancel.
+TREMOR_PX = (-0.25, 0.25)
+TREMOR_CORNERS_PX = np.array([(0.0, 0.0), (0.0, PATCH)])  # of those views, stacked one above the other
+LONG_SLIP_PX = 1.3  # the read-out underestimates longer slips, so they are read again
 
 
 def target_steps(size: np.ndarray) -> np.ndarray:
-    """(2 levels, x and y): the target fills one receptive field, then all nine."""
-    return np.maximum(size / [[FIELD], [PATCH]], FINEST_STEP)
+    """Frame pixels to a retinal one, (2 levels, x and y): the target fills one receptive field, then all nine."""
+    return np.maximum(size / [[FIELD_PX], [PATCH]], MIN_STEP_PX)
 
 
 def target_retina(frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
@@ -43,41 +50,41 @@ class Pyramid:
         self.forget_scene()
 
     def forget_scene(self) -> None:
-        self._scene: tuple[np.ndarray, np.ndarray] | None = None  # the last overview, and its contrast
+        self._scene: tuple[np.ndarray, np.ndarray] | None = None  # the last thumbnail, and its contrast
         self._scene_shift = np.zeros(2)
 
     def camera_shift(self, frame: np.ndarray) -> np.ndarray:
         """How far the scene as a whole moved since the last call, in frame pixels."""
         bounds = bounds_of(frame)
         fields = np.maximum(2, np.rint(bounds * (SCENE_FIELDS / bounds.prod()) ** 0.5))
-        grey = overview(frame, int(fields[0]) * FIELD, int(fields[1]) * FIELD)
+        grey = thumbnail(frame, int(fields[0]) * FIELD_PX, int(fields[1]) * FIELD_PX)
         before, self._scene = self._scene, (grey, positive_contrast(grey))
         if before is None:
             return np.zeros(2)
         shift, constancy = self._align(before[1], self._scene[1], np.rint([self._scene_shift]))
         if constancy < GOOD_CONSTANCY:
             coarse_before, coarse = (positive_contrast(cv2.pyrDown(image)) for image in (before[0], grey))
-            guess, _ = self._align(coarse_before, coarse, AROUND + np.rint(self._scene_shift / 2))
+            guess, _ = self._align(coarse_before, coarse, GUESSES_PX + np.rint(self._scene_shift / 2))
             shift, constancy = self._align(before[1], self._scene[1], np.rint([2 * guess]))
         self._scene_shift = shift if constancy > FAIR_CONSTANCY else np.zeros(2)
-        return self._scene_shift * bounds / (fields * FIELD)
+        return self._scene_shift * bounds / (fields * FIELD_PX)
 
     def follow(
         self, frame: np.ndarray, retina: np.ndarray, expected: np.ndarray, size: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """Find `retina` near `expected`: a centre within a pixel or two, and the fine codes and constancy there."""
         coarse_step, fine_step = target_steps(size)
-        field, fine = retina[0, FIELD:-FIELD, FIELD:-FIELD].astype(np.float32), retina[1].astype(np.float32)
-        surround = retinal_image(frame, expected, coarse_step, FIELD + 2 * MARGIN)
-        shift, constancy = self._align(field, surround, AROUND[:1] + MARGIN)
+        field, fine = retina[0, FIELD_PX:-FIELD_PX, FIELD_PX:-FIELD_PX].astype(np.float32), retina[1].astype(np.float32)
+        surround = retinal_image(frame, expected, coarse_step, FIELD_PX + 2 * GUESS_MARGIN_PX)
+        shift, constancy = self._align(field, surround, GUESSES_PX[:1] + GUESS_MARGIN_PX)
         if constancy < GOOD_CONSTANCY:
-            far_shift, far_constancy = self._align(field, surround, AROUND + MARGIN)
-            if far_constancy > constancy + CLEARLY_BETTER:
+            far_shift, far_constancy = self._align(field, surround, GUESSES_PX + GUESS_MARGIN_PX)
+            if far_constancy > constancy + MIN_CONSTANCY_GAIN:
                 shift, constancy = far_shift, far_constancy
-        centre = expected + (shift - MARGIN) * coarse_step
+        centre = expected + (shift - GUESS_MARGIN_PX) * coarse_step
         codes, constancy = self._fixate(frame, fine, centre, fine_step)
-        slip, scatter = self._readout.read(codes)
-        if math.hypot(*slip) > LONG_SLIP and scatter < VAGUE:
+        slip, sigma = self._readout.read(codes)
+        if math.hypot(*slip) > LONG_SLIP_PX and sigma < VAGUE_SIGMA_PX:
             centre = centre + slip * fine_step
             codes, constancy = self._fixate(frame, fine, centre, fine_step)
         return centre, codes, constancy
@@ -86,9 +93,9 @@ class Pyramid:
         self, frame: np.ndarray, before: np.ndarray, centre: np.ndarray, step: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """The codes of the tremor's two views of `centre`, and the better constancy."""
-        after = np.concatenate([retinal_image(frame, centre + offset * step, step) for offset in TREMOR])
-        codes = self._coder.codes(before, after, STACKED)
-        return codes, self._corrected(before, after, STACKED, codes)[1]
+        after = np.concatenate([retinal_image(frame, centre + offset * step, step) for offset in TREMOR_PX])
+        codes = self._coder.codes(before, after, TREMOR_CORNERS_PX)
+        return codes, self._corrected(before, after, TREMOR_CORNERS_PX, codes)[1]
 
     def _align(self, before: np.ndarray, after: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, float]:
         """Where `before`'s corner lies in `after`, and its constancy there, from whole-pixel `guesses` (n, 2)."""

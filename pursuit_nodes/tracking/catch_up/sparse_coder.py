@@ -5,10 +5,10 @@ import numpy as np
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.boltzmann.units import sigmoid
 from pursuit_nodes.kernels import kernel
-from pursuit_nodes.tracking.retina import FIELD
+from pursuit_nodes.tracking.retina import FIELD_PX
 
-DARK = FIELD * FIELD  # the index of an extra row of zero weights
-LANES = 32  # rows are padded to a multiple of this, so that vector loops leave no remainder
+ZERO_ROW = FIELD_PX * FIELD_PX  # the index of an extra row of zero weights
+SIMD_LANES = 32  # rows are padded to a multiple of this, so that vector loops leave no remainder
 
 
 class SparseCoder:
@@ -17,8 +17,8 @@ class SparseCoder:
     # Kept beside `GatedRbm.hidden` because it saves 25 % of the motion encoder's time (0.93 ms against 1.23).
 
     def __init__(self, rbm: GatedRbm) -> None:
-        (inputs, input_unit), (outputs, output_unit) = map(_whole_numbers, (rbm.input_weights, rbm.output_weights))
-        self._weights = inputs, outputs, (rbm.hidden_weights * input_unit * output_unit).astype(np.float32, order="C")
+        (inputs, input_scale), (outputs, output_scale) = map(_quantised, (rbm.input_weights, rbm.output_weights))
+        self._weights = inputs, outputs, (rbm.hidden_weights * input_scale * output_scale).astype(np.float32, order="C")
         self._bias = np.array(rbm.hidden_bias, np.float32)
 
     def codes(self, before: np.ndarray, after: np.ndarray, corners: np.ndarray) -> np.ndarray:
@@ -27,10 +27,10 @@ class SparseCoder:
         return probabilities.sum(1) / probabilities.shape[1]
 
 
-def _whole_numbers(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(pixels, factors) in 16 bits that no sum overflows, and each factor's unit."""
-    unit = np.abs(weights).sum(0) / 32_000 + 1e-12
-    return np.pad(np.rint(weights / unit), ((0, 1), (0, -len(unit) % LANES))).astype(np.int16, order="C"), unit
+def _quantised(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(pixels, factors) in 16 bits that no sum overflows, and each factor's scale."""
+    scale = np.abs(weights).sum(0) / 32_000 + 1e-12
+    return np.pad(np.rint(weights / scale), ((0, 1), (0, -len(scale) % SIMD_LANES))).astype(np.int16, order="C"), scale
 
 
 @kernel(fastmath=True, error_model="numpy")
@@ -44,11 +44,11 @@ def _hidden_drives(
     bias: np.ndarray,
 ) -> np.ndarray:
     """(corners, fields, hidden): the sigmoid's argument in eq. 9, for each whole field of `before`."""
-    rows, columns = before.shape[0] // FIELD, before.shape[1] // FIELD
+    rows, columns = before.shape[0] // FIELD_PX, before.shape[1] // FIELD_PX
     drives = np.empty((len(corners), rows * columns, len(bias)), np.float32)
     factors = np.empty(hidden.shape[1], np.float32)
     for field in range(rows * columns):
-        left, top = field % columns * FIELD, field // columns * FIELD
+        left, top = field % columns * FIELD_PX, field // columns * FIELD_PX
         given = _projected(before, left, top, inputs)
         for part in range(len(corners)):
             seen = _projected(after, left + int(corners[part, 0]), top + int(corners[part, 1]), outputs)
@@ -65,12 +65,12 @@ def _hidden_drives(
 @kernel()
 def _projected(image: np.ndarray, left: int, top: int, weights: np.ndarray) -> np.ndarray:
     """The sum of the weights of the lit pixels in the field with this corner."""
-    lit, count = np.full(DARK + 4, DARK, np.uint64), 0
-    for y in range(max(-top, 0), min(FIELD, image.shape[0] - top)):
-        for x in range(max(-left, 0), min(FIELD, image.shape[1] - left)):
-            lit[np.uint64(count)] = y * FIELD + x
+    lit, count = np.full(ZERO_ROW + 4, ZERO_ROW, np.uint64), 0
+    for y in range(max(-top, 0), min(FIELD_PX, image.shape[0] - top)):
+        for x in range(max(-left, 0), min(FIELD_PX, image.shape[1] - left)):
+            lit[np.uint64(count)] = y * FIELD_PX + x
             count += image[np.uint64(top + y), np.uint64(left + x)] > 0
-    lit[count] = DARK
+    lit[count] = ZERO_ROW
     sums = np.zeros(weights.shape[1], np.int16)
     for at in range(0, count, 4):
         a, b, c, d = lit[at], lit[at + 1], lit[at + 2], lit[at + 3]

@@ -6,25 +6,25 @@ from pursuit_nodes.tracking.boxes import bounds_of, box_around, centre_of
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.packets import Fixation, MotionCode, pair
 from pursuit_nodes.tracking.rbms import GazeRbm
-from pursuit_nodes.tracking.retina import FIELD, normalised_constancy, retinal_image
+from pursuit_nodes.tracking.retina import FIELD_PX, normalised_constancy, retinal_image
 
 
 class PaperPursuit:
-    """Follows one target. It never knows that it has lost it; its confidence is the retina's constancy."""
+    """Follows one target. It never reports a loss; its confidence is the retinal constancy."""
 
     def __init__(self, gaze: GazeRbm) -> None:
         self._gaze = gaze
 
     def extent_at(self, frame: np.ndarray, pixel: np.ndarray) -> np.ndarray:
         """The box of what lies at `pixel`: here, the receptive field."""
-        return np.array(box_around(pixel, np.full(2, FIELD)))
+        return np.array(box_around(pixel, np.full(2, FIELD_PX)))
 
     def start(self, frame: np.ndarray, box: np.ndarray) -> None:
         self._centre, self._size = centre_of(box), box[2:]
         self._retina = retinal_image(frame, self._centre)
 
     def restart(self, zoom: np.ndarray) -> None:
-        """The stream broke, and the image is now `zoom` (x, y) times as large."""
+        """After a backward stamp or a new frame size: the image is now `zoom` (x, y) times as large."""
         self._centre, self._size = self._centre * zoom, self._size * zoom
 
     def update(self, motion: MotionCode, period: float) -> Gaze:

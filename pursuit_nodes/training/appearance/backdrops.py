@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-TILE = 320
+TILE_PX = 320
 
 
 def mosaic(pictures: Sequence[np.ndarray], tiles_a_side: int, rng: np.random.Generator, device: torch.device) -> Tensor:
@@ -37,17 +37,17 @@ def _crop(pictures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarra
     picture = pictures[int(rng.integers(len(pictures)))]
     side = max(1, int(min(picture.shape[:2]) * rng.uniform(0.35, 1)))
     top, left = (rng.integers(extent - side + 1) for extent in picture.shape[:2])
-    crop = cv2.resize(picture[top : top + side, left : left + side], (TILE, TILE), interpolation=cv2.INTER_AREA)
+    crop = cv2.resize(picture[top : top + side, left : left + side], (TILE_PX, TILE_PX), interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(
         crop[:, :: rng.choice([-1, 1]), rng.permutation(3) if rng.random() < 0.3 else [0, 1, 2]]
     )
 
 
 def _draw_clutter(tile: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> None:
-    """What the built world adds to nature: lanes, kerbs, poles, panels and lettering."""
+    """Man-made shapes: lanes, kerbs, poles, panels and lettering."""
     heading = rng.uniform(0, 180)
     for _ in range(rng.integers(3, 30)):
-        at, kind = rng.uniform(0, TILE, 2), rng.random()
+        at, kind = rng.uniform(0, TILE_PX, 2), rng.random()
         angle = heading + rng.normal(0, 3) if rng.random() < 0.6 else rng.choice([0, 90, rng.uniform(0, 180)])
         colour = (rng.uniform(10, 255) * np.exp(rng.normal(0, rng.choice([0.03, 0.4]), 3))).clip(0, 255).tolist()
         layer = tile.copy()

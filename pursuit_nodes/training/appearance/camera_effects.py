@@ -1,4 +1,4 @@
-"""What light and a cheap camera do to a scene. Images are (episodes, views, 3, side, side), from 0 to 1."""
+"""Lighting and camera augmentations. Images are (episodes, views, 3, side, side), from 0 to 1."""
 
 import torch
 from torch import Tensor

@@ -20,12 +20,12 @@ class Draws:
     def log_uniform(self, low: float, high: float, *shape: int) -> Tensor:
         return self.uniform(math.log(low), math.log(high), *shape).exp()
 
-    def normal(self, spread: float | Tensor, *shape: int) -> Tensor:
-        return spread * torch.randn(*self.leading, *shape, device=self.device)
+    def normal(self, sigma: float | Tensor, *shape: int) -> Tensor:
+        return sigma * torch.randn(*self.leading, *shape, device=self.device)
 
-    def factor(self, spread: float | Tensor, *shape: int) -> Tensor:
+    def factor(self, sigma: float | Tensor, *shape: int) -> Tensor:
         """Log-normal, around 1."""
-        return self.normal(spread, *shape).exp()
+        return self.normal(sigma, *shape).exp()
 
     def chance(self, probability: float | Tensor, *shape: int) -> Tensor:
         return self.uniform(0, 1, *shape) < probability

@@ -1,4 +1,4 @@
-"""Training episodes: three views of a target (first look, recent look, now) among look-alikes and occluders.
+"""Training episodes: three views of a target (initial template, recent template, now) among distractors.
 
 Tensors are (episodes, views, ...). Positions run from -1 to 1 across a view; a box is centre x, y, width, height.
 Nothing here waits for the device, so a whole step can be replayed as one CUDA graph.
@@ -10,31 +10,31 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, grid_sample
 
-from pursuit_nodes.tracking.catch_up.appearance import CELLS, CONTEXT, POINT_SIZE, VIEW
+from pursuit_nodes.tracking.catch_up.appearance import CLICK_BOX_RADII, VIEW_CELLS, VIEW_PX, VIEW_SIZES
 from pursuit_nodes.training.appearance.backdrops import cut
 from pursuit_nodes.training.appearance.camera_effects import degrade, relight, repeat_edges, smooth_noise
 from pursuit_nodes.training.appearance.draws import Draws
 from pursuit_nodes.training.appearance.sprites import POSES, Sprites, pixel_centres
 
-FIRST, RECENT, NOW = range(3)
+INITIAL, RECENT, NOW = range(3)
 VIEWS = 3
-NOMINAL_SIZE = 2 / CONTEXT
-BYSTANDERS_BEHIND, BYSTANDERS_IN_FRONT = 4, 1
+TARGET_SIZE_RADII = 2 / VIEW_SIZES
+DISTRACTORS_BEHIND = 4
 
 
 @dataclass(frozen=True)
 class Episodes:
-    images: Tensor  # (n, 3 views, VIEW, VIEW, 3), BGR from 0 to 255
+    images: Tensor  # (n, 3 views, VIEW_PX, VIEW_PX, 3), BGR from 0 to 255
     boxes: Tensor  # (n, 3 views, 4); the recent one is as inexact as a tracker's
     present: Tensor  # (n,) from 0 to 1: enough of the target shows now
-    mask: Tensor  # (n, CELLS, CELLS): its visible share of each cell now
+    mask: Tensor  # (n, VIEW_CELLS, VIEW_CELLS): its visible share of each cell now
 
 
 class EpisodeMaker:
     def __init__(self, atlas: Tensor, sprites: Sprites, count: int) -> None:
         self._atlas, self._sprites = atlas, sprites
         self._draw = Draws(atlas.device, (count,))
-        self._grid = pixel_centres(VIEW, atlas.device)
+        self._grid = pixel_centres(VIEW_PX, atlas.device)
         self._view = torch.arange(VIEWS, device=atlas.device)[:, None]
 
     def make(self) -> Episodes:
@@ -44,48 +44,48 @@ class EpisodeMaker:
         scenery, part, click = kind < 0.09, (kind > 0.09) & (kind < 0.13), kind > 0.95
         centre, scale = self._framing(click)
         figure, pose = draw.integer(0, len(self._sprites.pixels), 1), self._poses(part | scenery)
-        turns = draw.chance(self._by_view(0.15, 0.04, 0.0), VIEWS, 1) & draw.chance(0.7, VIEWS, 3) & ~(part | scenery)
-        turns = turns ^ draw.chance(0.05, 1, 3)
+        flips = draw.chance(self._by_view(0.15, 0.04, 0.0), VIEWS, 1) & draw.chance(0.7, VIEWS, 3) & ~(part | scenery)
+        flips = flips ^ draw.chance(0.05, 1, 3)
         tint, shape = self._tint(), self._shape(figure, pose)
-        size = scale * torch.where(scenery, shape.sqrt(), torch.where(turns[..., :1], shape.flip(-1), shape))
+        size = scale * torch.where(scenery, shape.sqrt(), torch.where(flips[..., :1], shape.flip(-1), shape))
         gone = ~click & draw.chance(self._by_view(0.0, 0.05, 0.18), VIEWS, 1)
 
         images = self._background(centre, scale, scenery, gone)
-        for _ in range(BYSTANDERS_BEHIND):
-            images = _over(images, self._bystander(figure, pose, tint, centre, scale, 0.55, 1.5))
-        target = self._target(_turned(self._sprite(figure, pose, tint), turns), centre, size, part, images)
+        for _ in range(DISTRACTORS_BEHIND):
+            images = _over(images, self._distractor(figure, pose, tint, centre, scale, 0.55, 1.5))
+        target = self._target(_flipped(self._sprite(figure, pose, tint), flips), centre, size, part, images)
         target = target * (~gone & ~scenery)[..., None, None]
         images = _over(self._with_shadow(images, figure, pose, centre, size, ~gone & ~scenery), target)
         in_box = ((self._grid - centre[:, :, None, None]).abs() < size[:, :, None, None] / 2).all(-1)[:, :, None]
         whole = torch.where((scenery & ~gone)[..., None, None], 1.0, target[:, :, 3:])[:, NOW] * in_box[:, NOW]
         visible = whole
-        front = [self._bystander(figure, pose, tint, centre, scale, 0.3, 0.7) for _ in range(BYSTANDERS_IN_FRONT)]
-        for layer in (*front, self._obstacle(centre, scale)):
+        front = self._distractor(figure, pose, tint, centre, scale, 0.3, 0.7)
+        for layer in (front, self._occluder(centre, scale)):
             images, visible = _over(images, layer), visible * (1 - layer[:, NOW, 3:])
         images = 255 * self._frame_edges(degrade(relight(images, draw), draw), centre, size)
 
         share = visible.sum((1, 2, 3)) / (whole.sum((1, 2, 3)) + 1)
-        mask = avg_pool2d(visible, VIEW // CELLS)[:, 0]
-        images, boxes = self._as_remembered(images, torch.cat([centre, size], -1), click, mask)
+        mask = avg_pool2d(visible, VIEW_PX // VIEW_CELLS)[:, 0]
+        images, boxes = self._as_templates(images, torch.cat([centre, size], -1), click, mask)
         return Episodes(images.movedim(2, -1).contiguous(), boxes, ((share - 0.15) / 0.35).clamp(0, 1), mask)
 
-    def _by_view(self, first: float | Tensor, recent: float | Tensor, now: float | Tensor) -> Tensor:
-        return first * (self._view == FIRST) + recent * (self._view == RECENT) + now * (self._view == NOW)
+    def _by_view(self, initial: float | Tensor, recent: float | Tensor, now: float | Tensor) -> Tensor:
+        return initial * (self._view == INITIAL) + recent * (self._view == RECENT) + now * (self._view == NOW)
 
     def _framing(self, click: Tensor) -> tuple[Tensor, Tensor]:
         """The target's centre (n, views, 2) and the root of its area (n, views, 1)."""
         draw = self._draw
         centre = draw.normal(self._by_view(0.04, 0.1, 0.15), VIEWS, 2)
-        astray = (self._view == NOW) & draw.chance(0.55, 1, 1) & ~click
-        centre = torch.where(astray, draw.uniform(-0.8, 0.8, VIEWS, 2), centre)
-        spread = self._by_view(0.04, 0.1, torch.where(click | draw.chance(0.15, 1, 1), 0.4, 0.17))
-        return centre, NOMINAL_SIZE * draw.factor(spread, VIEWS, 1).clamp(0.45, 2.2)
+        off_centre = (self._view == NOW) & draw.chance(0.55, 1, 1) & ~click
+        centre = torch.where(off_centre, draw.uniform(-0.8, 0.8, VIEWS, 2), centre)
+        sigma = self._by_view(0.04, 0.1, torch.where(click | draw.chance(0.15, 1, 1), 0.4, 0.17))
+        return centre, TARGET_SIZE_RADII * draw.factor(sigma, VIEWS, 1).clamp(0.45, 2.2)
 
     def _poses(self, rigid: Tensor) -> Tensor:
         draw = self._draw
         now = draw.integer(0, POSES, 1, 1)
-        lately = torch.where(draw.chance(0.7, 1, 1), draw.integer(-1, 2, 1, 1), draw.integer(-4, 5, 1, 1))
-        moved = self._by_view(draw.integer(0, POSES, 1, 1) - now, lately, 0) * ~rigid
+        recent_step = torch.where(draw.chance(0.7, 1, 1), draw.integer(-1, 2, 1, 1), draw.integer(-4, 5, 1, 1))
+        moved = self._by_view(draw.integer(0, POSES, 1, 1) - now, recent_step, 0) * ~rigid
         return (now + moved).clamp(0, POSES - 1)[..., 0]
 
     def _shape(self, figure: Tensor, pose: Tensor) -> Tensor:
@@ -106,8 +106,8 @@ class EpisodeMaker:
         light = self._draw.factor(0.13 * change, VIEWS, 1) * self._draw.factor(0.025 * change, VIEWS, 3)
         colours = ((light[..., None] * tint) @ pixels[:, :, :3].flatten(3)).unflatten(3, pixels.shape[3:])
         # Glints, folds and the shade of things nearby change a real surface unevenly.
-        dapple = self._draw.uniform(0, 1, 1, 1, 1, 1) ** 2 * 0.45 * smooth_noise(self._draw, VIEWS, 6, pixels.shape[-1])
-        colours = colours * dapple.exp()
+        unevenness = self._draw.uniform(0, 1, 1, 1, 1, 1) ** 2 * 0.45
+        colours = colours * (unevenness * smooth_noise(self._draw, VIEWS, 6, pixels.shape[-1])).exp()
         return torch.cat([colours.clamp(min=0).minimum(pixels[:, :, 3:]), pixels[:, :, 3:]], 2)
 
     def _place(self, sprite: Tensor, centre: Tensor, size: Tensor, shear: Tensor | None = None) -> Tensor:
@@ -139,21 +139,21 @@ class EpisodeMaker:
         shadow = self._place(outline * strength[..., None, None], centre + foot, extent, draw.normal(0.7, 1, 1))
         return images.lerp(draw.chance(0.15, 1, 1, 1, 1).float(), shadow)
 
-    def _bystander(
-        self, figure: Tensor, pose: Tensor, tint: Tensor, centre: Tensor, scale: Tensor, chance: float, spread: float
+    def _distractor(
+        self, figure: Tensor, pose: Tensor, tint: Tensor, centre: Tensor, scale: Tensor, chance: float, sigma: float
     ) -> Tensor:
-        """A stranger, a figure of the target's kind, the target's figure in other colours, or its twin."""
+        """Any figure, one of the target's kind, the target's figure in other colours, or an exact copy."""
         draw, figures = self._draw, len(self._sprites.pixels)
-        kinship = draw.uniform(0, 1, 1)
-        other = torch.where(kinship < 0.4, draw.integer(0, figures, 1), (figure + draw.integer(1, 30, 1)) % figures)
-        other = torch.where(kinship > 0.88, figure, other)
+        kind = draw.uniform(0, 1, 1)
+        other = torch.where(kind < 0.4, draw.integer(0, figures, 1), (figure + draw.integer(1, 30, 1)) % figures)
+        other = torch.where(kind > 0.88, figure, other)
         pose = (pose + draw.integer(2, POSES - 1, 1)) % POSES
-        sprite = self._sprite(other, pose, torch.where((kinship > 0.97)[..., None, None], tint, self._tint()))
+        sprite = self._sprite(other, pose, torch.where((kind > 0.97)[..., None, None], tint, self._tint()))
         there = draw.chance(chance, 1, 1) & draw.chance(self._by_view(0.6, 0.85, 1.0), VIEWS, 1)
-        place = draw.normal(spread, 1, 2) + draw.normal(self._by_view(1.5, 0.3, 0.0), VIEWS, 2)
-        clearance = self._by_view(0.9, 0.6, 0.3)  # a remembered look is seldom hidden
+        place = draw.normal(sigma, 1, 2) + draw.normal(self._by_view(1.5, 0.3, 0.0), VIEWS, 2)
+        clearance = self._by_view(0.9, 0.6, 0.3)  # a template is seldom occluded
         place = place * (1 + clearance / place.norm(dim=-1, keepdim=True).clamp(min=1e-3))
-        size = scale * self._shape(other, pose) * draw.factor(torch.where(kinship < 0.4, 0.5, 0.18)[..., None], 1, 1)
+        size = scale * self._shape(other, pose) * draw.factor(torch.where(kind < 0.4, 0.5, 0.18)[..., None], 1, 1)
         return self._place(sprite * there[..., None, None], centre + place * scale, size)
 
     def _scene_points(self, centre: Tensor, scale: Tensor, drift: Tensor, angle: Tensor) -> Tensor:
@@ -168,7 +168,7 @@ class EpisodeMaker:
         """The mosaic at `points`, from one place for all views but those marked `elsewhere`."""
         draw = self._draw
         origin = torch.where(elsewhere, draw.uniform(-1, 1, VIEWS, 2), draw.uniform(-1, 1, 1, 2))
-        offsets = points * (draw.uniform(0.25, 1.7, 1, 1, 1, 1) * VIEW / CONTEXT)
+        offsets = points * (draw.uniform(0.25, 1.7, 1, 1, 1, 1) * VIEW_PX / VIEW_SIZES)
         return cut(self._atlas, origin.flatten(0, 1)[:, None, None], offsets.flatten(0, 1)).unflatten(0, (-1, VIEWS))
 
     def _background(self, centre: Tensor, scale: Tensor, scenery: Tensor, gone: Tensor) -> Tensor:
@@ -179,15 +179,15 @@ class EpisodeMaker:
         elsewhere = torch.where(scenery, gone, draw.chance(self._by_view(0.6, 0.2, 0.0), VIEWS, 1))
         return self._texture(self._scene_points(centre, scale, draw.normal(speed, VIEWS, 2), angle), elsewhere)
 
-    def _obstacle(self, centre: Tensor, scale: Tensor) -> Tensor:
+    def _occluder(self, centre: Tensor, scale: Tensor) -> Tensor:
         """A pole, a wall or foliage before the target."""
         draw = self._draw
         drift = draw.normal(0.5, 1, 2) + draw.normal(self._by_view(1.5, 0.7, 0.0), VIEWS, 2)
         angle = draw.normal(0.7, 1, 1).expand(-1, VIEWS, -1)
         points = self._scene_points(centre, scale, drift, angle)
         width = draw.log_uniform(0.03, 0.8, 1, 1, 1, 1) * self._by_view(0.2, 0.4, 1.0)[..., None, None]
-        bar = (width - points[:, :, None, :, :, 0].abs()) * (VIEW / CONTEXT) + 0.5
-        leaves = smooth_noise(draw, VIEWS, 40, VIEW) + 0.7 * smooth_noise(draw, VIEWS, 6, VIEW)
+        bar = (width - points[:, :, None, :, :, 0].abs()) * (VIEW_PX / VIEW_SIZES) + 0.5
+        leaves = smooth_noise(draw, VIEWS, 40, VIEW_PX) + 0.7 * smooth_noise(draw, VIEWS, 6, VIEW_PX)
         leaves = 3 * (leaves - draw.uniform(0, 0.9, 1, 1, 1, 1))
         there = draw.chance(0.35, 1, 1) & draw.chance(self._by_view(0.25, 0.5, 1.0), VIEWS, 1)
         alpha = torch.where(draw.chance(0.35, 1, 1, 1, 1), leaves, bar).clamp(0, 1) * there[..., None, None]
@@ -199,25 +199,26 @@ class EpisodeMaker:
         room = room + 9 * (draw.chance(0.88, 1, 2, 2) | draw.chance(self._by_view(0.6, 0.1, 0.0), VIEWS, 1)[..., None])
         return repeat_edges(images, self._grid, centre - room[..., 0], centre + room[..., 1])
 
-    def _as_remembered(self, images: Tensor, boxes: Tensor, click: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Blur the recent box; at times the first look is all there is, or only a click on the present view."""
+    def _as_templates(self, images: Tensor, boxes: Tensor, click: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Jitter the recent box. At times there is only the initial template, or only a click on the present view."""
         draw = self._draw
         error = (self._view == RECENT) * draw.log_uniform(0.4, 3.2, 1, 1)
         centre = boxes[..., :2] + boxes[..., 2:] * draw.normal(0.07 * error, VIEWS, 2)
         size = boxes[..., 2:] * draw.factor(0.1 * error, VIEWS, 1) * draw.factor(0.08 * error, VIEWS, 2)
         boxes = torch.cat([centre, size], -1)
-        source = torch.where((self._view == RECENT) & draw.chance(0.12, 1, 1), FIRST, self._view)
+        source = torch.where((self._view == RECENT) & draw.chance(0.12, 1, 1), INITIAL, self._view)
         source = torch.where(click, NOW, source)[..., 0]
         every = torch.arange(len(source), device=draw.device)[:, None]
-        cell = (mask * draw.uniform(0.3, 1, CELLS, CELLS)).flatten(1).argmax(1)
-        point = pixel_centres(CELLS, draw.device).flatten(0, 1)[cell] + draw.uniform(-1 / CELLS, 1 / CELLS, 2)
-        clicked = torch.cat([point, torch.full_like(point, POINT_SIZE)], -1)[:, None]
+        cell = (mask * draw.uniform(0.3, 1, VIEW_CELLS, VIEW_CELLS)).flatten(1).argmax(1)
+        jitter = draw.uniform(-1 / VIEW_CELLS, 1 / VIEW_CELLS, 2)
+        point = pixel_centres(VIEW_CELLS, draw.device).flatten(0, 1)[cell] + jitter
+        clicked = torch.cat([point, torch.full_like(point, CLICK_BOX_RADII)], -1)[:, None]
         return images[every, source], torch.where(click & (self._view != NOW), clicked, boxes[every, source])
 
 
-def _turned(sprite: Tensor, turns: Tensor) -> Tensor:
-    """Transposed, mirrored and upended where `turns` (n, views, 3) says so."""
-    transposed, mirrored, upended = turns[..., None, None, None].unbind(2)
+def _flipped(sprite: Tensor, flips: Tensor) -> Tensor:
+    """Transposed, mirrored and upended where `flips` (n, views, 3) says so."""
+    transposed, mirrored, upended = flips[..., None, None, None].unbind(2)
     sprite = torch.where(transposed, sprite.transpose(3, 4), sprite)
     sprite = torch.where(mirrored, sprite.flip(4), sprite)
     return torch.where(upended, sprite.flip(3), sprite)

@@ -14,7 +14,7 @@ import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-from pursuit_nodes.tracking.catch_up.appearance import LOOKS, merged_memory
+from pursuit_nodes.tracking.catch_up.appearance import TEMPLATE_PAIRS, merged_memory
 from pursuit_nodes.training.appearance.episodes import NOW, Episodes
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 
@@ -34,14 +34,15 @@ class _Examples(CalibrationDataReader):
 
 @torch.no_grad()
 def export(network: AppearanceNetwork, episodes: Episodes) -> dict[str, np.ndarray]:
-    """The graphs' bytes. `episodes` show the range of each layer's values."""
+    """The graphs' bytes. `episodes` calibrate the quantisation. The inputs' names are part of the weights format."""
     examples = []
     for images, boxes in zip(episodes.images, episodes.boxes, strict=True):
-        looks = network.describe(images[:NOW]).repeat(LOOKS, 1, 1, 1), boxes[:NOW].repeat(LOOKS, 1, 1)
-        memory = merged_memory(*(part.numpy() for part in network.remember(*looks)))
+        templates = network.describe(images[:NOW]).repeat(TEMPLATE_PAIRS, 1, 1, 1)
+        template_boxes = boxes[:NOW].repeat(TEMPLATE_PAIRS, 1, 1)
+        memory = merged_memory(*(part.numpy() for part in network.remember(templates, template_boxes)))
         examples.append({"image": images[NOW].byte().numpy(), **memory})
     graphs = {
-        "remember": _traced(network, "remember", {"looks": looks[0].numpy(), "look_boxes": looks[1].numpy()}),
+        "remember": _traced(network, "remember", {"looks": templates.numpy(), "look_boxes": template_boxes.numpy()}),
         "search": _quantised(_traced(network, "search", examples[0]), examples),
     }
     return {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}

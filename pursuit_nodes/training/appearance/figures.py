@@ -149,7 +149,7 @@ def heap(rng: np.random.Generator) -> Figure:
     return figure
 
 
-SHARES: dict[Callable[[np.random.Generator], Figure], float] = {
+FIGURE_SHARES: dict[Callable[[np.random.Generator], Figure], float] = {
     walker: 0.27,
     vehicle: 0.27,
     animal: 0.07,
@@ -162,4 +162,4 @@ SHARES: dict[Callable[[np.random.Generator], Figure], float] = {
 
 def random_figures(count: int, rng: np.random.Generator) -> list[Figure]:
     """About `count` figures, those of one kind next to each other."""
-    return [kind(rng) for kind, share in SHARES.items() for _ in range(max(1, round(share * count)))]
+    return [kind(rng) for kind, share in FIGURE_SHARES.items() for _ in range(max(1, round(share * count)))]

@@ -8,20 +8,21 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, grid_sample, interpolate, normalize
 
-from pursuit_nodes.training.appearance.backdrops import TILE, cut
+from pursuit_nodes.training.appearance.backdrops import TILE_PX, cut
 from pursuit_nodes.training.appearance.draws import Draws
 from pursuit_nodes.training.appearance.figures import DARK, LIGHT, MAX_PARTS, Figure, Part
 
-POSES = 8  # of each figure, in the order of a film
-SIDE = 48
-RAYS = 72
+POSES = 8  # of each figure, in the order of its animation
+SPRITE_PX = 48
+RENDER_PX = 72
 FIGURES_AT_ONCE = 256
-CROWD_CELLS, CROWDED_SHARE = (20, 32, 40, 64), 0.3  # mosaic pixels to a figure, in each layer; share of the tiles
+CROWD_PITCHES_PX = (20, 32, 40, 64)  # from one figure to the next, in each layer of a crowd
+CROWDED_TILE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class Sprites:
-    """`pixels` (figures, POSES, 4, SIDE, SIDE): premultiplied BGR and alpha, stretched so that the figure's box
+    """`pixels` (figures, POSES, 4, side, side): premultiplied BGR and alpha, stretched so that the figure's box
     fills the square. `aspects` (figures, POSES): that box's true width over height."""
 
     pixels: Tensor
@@ -41,10 +42,10 @@ def render_sprites(figures: Sequence[Figure], atlas: Tensor) -> Sprites:
 
 def crowded(atlas: Tensor, sprites: Sprites) -> Tensor:
     """The mosaic with figures strewn over some tiles, since real scenery is full of things that could be targets."""
-    tiles = atlas.shape[-1] // TILE
+    tiles = atlas.shape[-1] // TILE_PX
     by_tile = Draws(atlas.device, (1, 1, tiles, tiles))
-    density = by_tile.uniform(0, 0.6) * by_tile.chance(CROWDED_SHARE)
-    for side in CROWD_CELLS:
+    density = by_tile.uniform(0, 0.6) * by_tile.chance(CROWDED_TILE_SHARE)
+    for side in CROWD_PITCHES_PX:
         across = atlas.shape[-1] // side
         draw = Draws(atlas.device, (across**2,))
         chosen = draw.integer(0, len(sprites.pixels)), draw.integer(0, POSES)
@@ -66,14 +67,14 @@ def _render(figures: Sequence[Figure], atlas: Tensor) -> tuple[Tensor, Tensor]:
         for field in fields(Part)
     }
     used = atlas.new_tensor([len(figure.parts) for figure in figures])[:, None] > torch.arange(MAX_PARTS).to(atlas)
-    turns, centres = _pose(parts, atlas.new_tensor([figure.tumble for figure in figures]), draw)
-    axes = turns * parts["half"][:, None, :, None]
-    reach = torch.minimum(axes.abs().sum(-1), (axes * parts["shape"][:, None, :, None]).norm(dim=-1))
+    rotations, centres = _pose(parts, atlas.new_tensor([figure.tumble for figure in figures]), draw)
+    axes = rotations * parts["half"][:, None, :, None]
+    extent = torch.minimum(axes.abs().sum(-1), (axes * parts["shape"][:, None, :, None]).norm(dim=-1))
     unused = ~used[:, None, :, None]
-    low = (centres - reach).masked_fill(unused, torch.inf).amin(2)[..., None, None, :2]
-    high = (centres + reach).masked_fill(unused, -torch.inf).amax(2)[..., None, None, :2]
-    rays = (high + low) / 2 - (high - low) / 2 * pixel_centres(RAYS, atlas.device)
-    nearest, normals, points, hit = _cast(rays, turns, centres, parts, used)
+    low = (centres - extent).masked_fill(unused, torch.inf).amin(2)[..., None, None, :2]
+    high = (centres + extent).masked_fill(unused, -torch.inf).amax(2)[..., None, None, :2]
+    rays = (high + low) / 2 - (high - low) / 2 * pixel_centres(RENDER_PX, atlas.device)
+    nearest, normals, points, hit = _cast(rays, rotations, centres, parts, used)
     colours = _shade(normals, points, parts["paint"].long().gather(1, nearest.flatten(1)).view_as(nearest), atlas, draw)
     pixels, shares = _crop_to_figure(torch.cat([colours * hit, hit], 1))
     sizes = (high - low).view(-1, POSES, 2) * shares.view(-1, POSES, 2)
@@ -100,25 +101,25 @@ def _pose(parts: dict[str, Tensor], tumble: Tensor, draw: Draws) -> tuple[Tensor
     view = _rotation(start[:, None] + time * rates[:, None] * draw.uniform(0.1, 1.3, 1, 1))
     gait = draw.uniform(0, 6, 1, 1) + time * draw.uniform(0.5, 1.5, 1, 1) + parts["phase"][:, None]
     bends = _rotation(parts["rest"][:, None] + parts["swing"][:, None] * gait.sin()[..., None])
-    turns = view[:, :, None].repeat(1, 1, MAX_PARTS, 1, 1)
-    joints, every = turns.new_zeros(turns.shape[:-1]), torch.arange(len(turns), device=draw.device)
+    rotations = view[:, :, None].repeat(1, 1, MAX_PARTS, 1, 1)
+    joints, every = rotations.new_zeros(rotations.shape[:-1]), torch.arange(len(rotations), device=draw.device)
     for part in range(MAX_PARTS):
         parent = parts["parent"][:, part].long()
-        above = turns[every, :, parent]
+        above = rotations[every, :, parent]
         joints[:, :, part] = joints[every, :, parent] + (above * parts["joint"][:, None, part, None]).sum(-1)
-        turns[:, :, part] = above @ bends[:, :, part]
-    return turns, joints + (turns * parts["centre"][:, None, :, None]).sum(-1)
+        rotations[:, :, part] = above @ bends[:, :, part]
+    return rotations, joints + (rotations * parts["centre"][:, None, :, None]).sum(-1)
 
 
 def _cast(
-    rays: Tensor, turns: Tensor, centres: Tensor, parts: dict[str, Tensor], used: Tensor
+    rays: Tensor, rotations: Tensor, centres: Tensor, parts: dict[str, Tensor], used: Tensor
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """For parallel rays (n, POSES, h, w, 2): the nearest part, its normal, the point on it, and whether any is hit."""
     depth = torch.full_like(rays[..., :1], torch.inf)
     nearest, normals, points = torch.zeros_like(depth, dtype=torch.long), depth.new_zeros(3), depth.new_zeros(3)
     for part in range(int(used.sum(1).max())):
         half, radii = (parts[name][:, part, None, None, None] for name in ("half", "shape"))
-        inverse = turns[:, :, part, None, None] / half[..., None, :]
+        inverse = rotations[:, :, part, None, None] / half[..., None, :]
         x, y, z = inverse.unbind(-2)
         centre = centres[:, :, part, None, None]
         origin = (rays[..., :1] - centre[..., :1]) * x + (rays[..., 1:] - centre[..., 1:2]) * y - centre[..., 2:] * z
@@ -135,11 +136,11 @@ def _cast(
         normal = torch.stack([(outward * axis).sum(-1) for axis in (x, y, z)], -1)
         depth, nearest = torch.where(wins, enter, depth), nearest.masked_fill(wins, part)
         normals, points = torch.where(wins, normal, normals), torch.where(wins, point * half + part, points)
-    return nearest[..., 0], normalize(normals, dim=-1), points, depth.isfinite().view(-1, 1, RAYS, RAYS)
+    return nearest[..., 0], normalize(normals, dim=-1), points, depth.isfinite().view(-1, 1, RENDER_PX, RENDER_PX)
 
 
 def _shade(normals: Tensor, points: Tensor, paints: Tensor, atlas: Tensor, draw: Draws) -> Tensor:
-    """Colours (n * POSES, 3, h, w): paint, photo texture and stripes under a sun that wanders."""
+    """Colours (n * POSES, 3, h, w): paint, photo texture and stripes under a light that varies between poses."""
     saturation = torch.where(draw.chance(0.55, 5, 1), 0.08, 0.65)
     palette = draw.uniform(0.02, 1, 5, 1) ** 1.2 * draw.factor(saturation, 5, 3)
     palette[:, DARK], palette[:, LIGHT] = draw.uniform(0.02, 0.2, 1), draw.uniform(0.6, 1, 1)
@@ -162,6 +163,6 @@ def _shade(normals: Tensor, points: Tensor, paints: Tensor, atlas: Tensor, draw:
 def _crop_to_figure(pixels: Tensor) -> tuple[Tensor, Tensor]:
     """The pictures cut to their opaque part, and that part's share of the width and height."""
     filled = torch.stack([pixels[:, 3].amax(1), pixels[:, 3].amax(2)], 1)
-    low, high = filled.argmax(-1) / RAYS, 1 - filled.flip(-1).argmax(-1) / RAYS
-    grid = (low + high - 1)[:, None, None] + (high - low)[:, None, None] * pixel_centres(2 * SIDE, pixels.device)
+    low, high = filled.argmax(-1) / RENDER_PX, 1 - filled.flip(-1).argmax(-1) / RENDER_PX
+    grid = (low + high - 1)[:, None, None] + (high - low)[:, None, None] * pixel_centres(2 * SPRITE_PX, pixels.device)
     return avg_pool2d(grid_sample(pixels, grid, padding_mode="border", align_corners=False), 2), high - low

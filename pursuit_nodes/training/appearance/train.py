@@ -20,9 +20,15 @@ from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
-STEPS, BATCH, FIGURES, TILES_A_SIDE = 60_000, 160, 16_000, 24
-RATE, WARM_UP = 3e-3, 0.005
-HELD_OUT_SHARE, HELD_OUT_BATCHES, HELD_OUT_BATCH = 0.01, 10, 32
+TRAINING_STEPS = 60_000
+BATCH_EPISODES = 160
+FIGURE_COUNT = 16_000
+TILES_A_SIDE = 24
+PEAK_LEARNING_RATE = 3e-3
+WARM_UP_SHARE = 0.005
+HELD_OUT_DATA_SHARE = 0.01  # new figures and backdrops, as a share of those in training
+HELD_OUT_BATCHES = 10
+HELD_OUT_BATCH_EPISODES = 32
 
 
 def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
@@ -32,7 +38,7 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     pictures = training_pictures(photos, rng)
     # Below a tenth of the effort, every amount shrinks together, so that a smoke test takes seconds on a CPU.
     scale = min(1.0, (10 * effort) ** 3)
-    steps, batch = max(2, round(STEPS * effort * scale)), max(4, round(BATCH * scale))
+    steps, batch = max(2, round(TRAINING_STEPS * effort * scale)), max(4, round(BATCH_EPISODES * scale))
     network = AppearanceNetwork().to(where)
     optimizers = _optimizers(network)
     maker = _episode_maker(pictures, scale, batch, rng, where)  # named, since a CUDA graph keeps nothing alive
@@ -42,20 +48,20 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     for step, _ in checkpoints.steps("appearance", network.state_dict(), *optimizers, count=steps):
         learn()
         for optimizer in optimizers:
-            set_rate(optimizer, RATE, (step + 0.5) / steps, WARM_UP)
+            set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
             optimizer.step()
-    return finish(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
+    return _score_and_save(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
 
 
 @torch.no_grad()
-def finish(
-    network: AppearanceNetwork, pictures: list[np.ndarray], out: Path, recipe: dict[str, Any], scale: float = 1.0
+def _score_and_save(
+    network: AppearanceNetwork, pictures: list[np.ndarray], out: Path, recipe: dict[str, Any], scale: float
 ) -> dict[str, Any]:
     """On the CPU: score the trained network on fresh episodes, quantise it on them, and write the weights."""
     rng = np.random.default_rng([recipe["seed"], 1])
     torch.manual_seed(rng.integers(2**63))
-    batch = max(4, round(HELD_OUT_BATCH * scale))
-    maker = _episode_maker(pictures, scale * HELD_OUT_SHARE, batch, rng, torch.device("cpu"))
+    batch = max(4, round(HELD_OUT_BATCH_EPISODES * scale))
+    maker = _episode_maker(pictures, scale * HELD_OUT_DATA_SHARE, batch, rng, torch.device("cpu"))
     network.eval()
     figures = {"overlap": float(np.mean([network.loss(maker.make())[1] for _ in range(HELD_OUT_BATCHES)]))}
     save_weights(out, MODEL, export(network, maker.make()), {**recipe, **figures})
@@ -66,7 +72,7 @@ def _episode_maker(
     pictures: list[np.ndarray], share: float, batch: int, rng: np.random.Generator, device: torch.device
 ) -> EpisodeMaker:
     atlas = mosaic(pictures, max(2, round(TILES_A_SIDE * share**0.5)), rng, device)
-    sprites = render_sprites(random_figures(round(FIGURES * share), rng), atlas)
+    sprites = render_sprites(random_figures(round(FIGURE_COUNT * share), rng), atlas)
     return EpisodeMaker(crowded(atlas, sprites), sprites, batch)
 
 
@@ -80,8 +86,8 @@ def _optimizers(network: AppearanceNetwork) -> tuple[torch.optim.Optimizer, torc
             matrices[-1].grad = parameter.grad.flatten(1)
         else:
             others.append(parameter)
-    muon = torch.optim.Muon(matrices, RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
-    return muon, torch.optim.Adam(others, RATE, betas=(0.9, 0.99))
+    muon = torch.optim.Muon(matrices, PEAK_LEARNING_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    return muon, torch.optim.Adam(others, PEAK_LEARNING_RATE, betas=(0.9, 0.99))
 
 
 def _learning_pass(network: AppearanceNetwork, maker: EpisodeMaker) -> Callable[[], None]:

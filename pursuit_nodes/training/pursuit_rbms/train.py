@@ -13,17 +13,19 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
-from pursuit_nodes.tracking.retina import FIELD, PATCH, SELECTIVITY, positive_contrast, retinal_constancy
+from pursuit_nodes.tracking.retina import FIELD_PX, PATCH, SELECTIVITY, positive_contrast, retinal_constancy
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.weights import save_weights
 
-FACTORS, HIDDEN, BATCH = 200, 100, 100
+GATED_FACTORS = 200
+CODE_UNITS = 100
+BATCH_PAIRS = 100
 ENCODER_BATCHES = 15_000
-ENCODER_RATE = 3e-3
+ENCODER_LEARNING_RATE = 3e-3
 SACCADES = 150_000
 SACCADES_A_STEP = 500  # drawn together; each is still learnt on its own
-BORDER = 2 * REACH  # room for a motion and a saccade against it
+PATCH_MARGIN_PX = 2 * REACH  # room for a motion and a saccade against it
 HELD_OUT_EVERY = 8
 
 
@@ -36,7 +38,7 @@ class MovingPatches:
     """Square patches of pictures' positive contrast, which can be cut again at a shift."""
 
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
-        least = PATCH + 2 * BORDER + 1
+        least = PATCH + 2 * PATCH_MARGIN_PX + 1
         images = [positive_contrast(as_grey(picture)) for picture in pictures if min(picture.shape[:2]) >= least]
         if not images:
             raise InputError(f"training needs photos of at least {least}x{least} pixels")
@@ -47,14 +49,14 @@ class MovingPatches:
     def draw(self, rng: np.random.Generator, side: int, *shifts: np.ndarray) -> list[np.ndarray]:
         """Random patches (n, side, side), then the same with their content moved by each of `shifts` (n, 2)."""
         chosen = rng.integers(len(self._sizes), size=len(shifts[0]))
-        corners = rng.integers(BORDER, self._sizes[chosen] - side - BORDER)
+        corners = rng.integers(PATCH_MARGIN_PX, self._sizes[chosen] - side - PATCH_MARGIN_PX)
         widths = self._sizes[chosen, 0]
         grid = self._starts[chosen, None, None] + widths[:, None, None] * np.arange(side)[:, None] + np.arange(side)
         places = (corners - shift for shift in (0, *shifts))
         return [self._pixels[grid + (at[:, 1] * widths + at[:, 0])[:, None, None]].astype(np.float32) for at in places]
 
     def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
-        return self.draw(rng, FIELD, random_shifts(rng, count))
+        return self.draw(rng, FIELD_PX, random_shifts(rng, count))
 
 
 def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH) -> np.ndarray:
@@ -64,13 +66,13 @@ def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH) -> n
 def train_encoder(patches: FieldPairs, checkpoints: Checkpoints, batches: int, device: str = "cpu") -> GatedRbm:
     """The gated RBM, by CD-1 on pairs of receptive fields one frame apart."""
     torch.manual_seed(checkpoints.seed)
-    weights = (0.03 * torch.randn(units, FACTORS) for units in (FIELD**2, FIELD**2, HIDDEN))
-    biases = torch.full((FIELD**2,), -0.7), torch.full((HIDDEN,), -2.0)
+    weights = (0.03 * torch.randn(units, GATED_FACTORS) for units in (FIELD_PX**2, FIELD_PX**2, CODE_UNITS))
+    biases = torch.full((FIELD_PX**2,), -0.7), torch.full((CODE_UNITS,), -2.0)
     rbm = GatedRbm(*(tensor.to(device) for tensor in (*weights, *biases)))
-    optimizer = torch.optim.Adam(vars(rbm).values(), ENCODER_RATE)
+    optimizer = torch.optim.Adam(vars(rbm).values(), ENCODER_LEARNING_RATE)
     for step, rng in checkpoints.steps("motion_encoder", vars(rbm), optimizer, count=batches):
-        optimizer.param_groups[0]["lr"] = ENCODER_RATE * min(1, 2 * (1 - step / batches))
-        fields = patches.pairs(rng, BATCH)
+        optimizer.param_groups[0]["lr"] = ENCODER_LEARNING_RATE * min(1, 2 * (1 - step / batches))
+        fields = patches.pairs(rng, BATCH_PAIRS)
         before, after = (torch.from_numpy(field).flatten(1).to(device) for field in fields)
         learn_batch(rbm, optimizer, after, before)
     return GatedRbm(**as_arrays(vars(rbm)))
@@ -91,15 +93,15 @@ def babble(
     motions, saccades = random_shifts(rng, count, gaze.reach), random_shifts(rng, count, gaze.reach)
     # A saccade equal to the motion brings the first view back onto the retina.
     first, second, third = patches.draw(rng, PATCH, motions, motions - saccades)
-    field = np.s_[:, FIELD:-FIELD, FIELD:-FIELD]
+    field = np.s_[:, FIELD_PX:-FIELD_PX, FIELD_PX:-FIELD_PX]
     constancy = retinal_constancy(first[field].reshape(count, -1), third[field].reshape(count, -1), selectivity)
-    # An empty field is constant under any saccade and would teach nonsense.
-    telling = (constancy > 0) & first[field].any((1, 2))
-    if telling.any():
-        codes = motion_code(encoder, first[telling], second[telling])
-        for code, saccade, rate in zip(codes, saccades[telling], constancy[telling], strict=True):
+    # An empty field is constant under any saccade and would add only noise.
+    informative = (constancy > 0) & first[field].any((1, 2))
+    if informative.any():
+        codes = motion_code(encoder, first[informative], second[informative])
+        for code, saccade, rate in zip(codes, saccades[informative], constancy[informative], strict=True):
             gaze.learn(code, saccade, rate, rng)
-    return constancy[telling], (motions == saccades).all(1)[telling]
+    return constancy[informative], (motions == saccades).all(1)[informative]
 
 
 def accuracy(encoder: GatedRbm, gaze: GazeRbm, patches: MovingPatches, count: int = 2000) -> float:
@@ -119,7 +121,7 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
 
     encoder = train_encoder(patches, checkpoints, batches, device)
-    gaze = GazeRbm.untrained(HIDDEN, rng)
+    gaze = GazeRbm.untrained(CODE_UNITS, rng)
     shared = {name: torch.from_numpy(array) for name, array in vars(gaze.rbm).items()}
     for _, step_rng in checkpoints.steps("gaze_rbm", shared, count=steps):
         babble(gaze, encoder, patches, step_rng, SACCADES_A_STEP)

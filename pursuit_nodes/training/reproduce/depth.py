@@ -23,30 +23,30 @@ from pursuit_nodes.training.reproduce.depth_models import (
     Model,
     train_models,
 )
-from pursuit_nodes.training.reproduce.footage import Film, read_film, render_film
+from pursuit_nodes.training.reproduce.footage import Video, read_video, render_video
 from pursuit_nodes.training.reproduce.report import Claim, Report, Row, Setup
 
 FIGURES = ("scores", "predictions", "footage")
 QUICK_EFFORT = 0.1
-PUBLISHED = {LINEAR: 0.240, RANDOM: 0.252, RBM: 0.302}
+PUBLISHED_R2 = {LINEAR: 0.240, RANDOM: 0.252, RBM: 0.302}
 PUBLISHED_WORDS = {SPARSE: "does not converge", DBN: "well above linear", SMOOTHED: "about 0.04 more"}
 PUBLISHED_MRF_GAIN = 0.04
 LOG_SCORE, DEPTH_SCORE = "R2 of log depth", "R2 of depth"
 EXAMPLES = 4
-CLIPS_A_FILM = 5
-FOOTAGE_WIDTH = 480
+CLIPS_A_VIDEO = 5
+FOOTAGE_WIDTH_PX = 480
 
 
 def reproduce(setup: Setup) -> Report:
-    films = [read_film(path, FOOTAGE_WIDTH, FRAMES) for path in setup.videos] or [_rendered_film(setup.seed)]
+    videos = [read_video(path, FOOTAGE_WIDTH_PX, FRAMES) for path in setup.videos] or [_rendered_video(setup.seed)]
     study = render_study(setup.folder, setup.photos, setup.seed, setup.effort)
     models = train_models(study, setup.folder, setup.device)
 
     truth = study.test.truth()
     maps = {name: np.array(list(map(model, study.test.maps()))) for name, model in tqdm(models.items(), "scoring")}
     scores = {name: _scores(estimate, truth) for name, estimate in maps.items()}
-    published: dict[str, float | str] = {**PUBLISHED, **PUBLISHED_WORDS}
-    footage = [(film.name, read_depths(film, setup.folder)) for film in films]
+    published: dict[str, float | str] = {**PUBLISHED_R2, **PUBLISHED_WORDS}
+    footage = [(video.name, read_depths(video, setup.folder)) for video in videos]
     tables = {
         f"{len(truth)} clips of forests never seen (Figure 11, section 5.5)": [
             {"model": name, **scores[name], "published": published[name]} for name in models
@@ -56,7 +56,7 @@ def reproduce(setup: Setup) -> Report:
 
     rng = np.random.default_rng([setup.seed, EXAMPLES])
     examples = [_example(models, setup.photos, rng) for _ in range(EXAMPLES)]
-    figures = plots.scores(scores, PUBLISHED), plots.predictions(examples), plots.footage(footage)
+    figures = plots.scores(scores, PUBLISHED_R2), plots.predictions(examples), plots.footage(footage)
     stand_ins = {
         "The forests have procedural textures only; give --photos.": setup.photos,
         "A rendered street stands in for real drone footage; give --videos.": setup.videos,
@@ -101,13 +101,13 @@ def claims(scores: Mapping[str, Mapping[str, float]], mrf_gain: Mapping[str, flo
     ]
 
 
-def read_depths(film: Film, weights: Path) -> list[plots.Reading]:
+def read_depths(video: Video, weights: Path) -> list[plots.Reading]:
     """Section 7: evenly spaced clips through the `paper` preset, from the pictures alone."""
     readings = []
-    for first in np.unique(np.linspace(0, len(film.frames) - FRAMES, CLIPS_A_FILM).astype(int)).tolist():
-        estimator = DepthEstimator(film.camera, "paper", weights=str(weights))
-        maps = [estimator.update(film.frames[number], number / FPS) for number in range(first, first + FRAMES)]
-        readings.append(plots.Reading(first + CENTRE, film.frames[first + CENTRE], maps[-1]))
+    for first in np.unique(np.linspace(0, len(video.frames) - FRAMES, CLIPS_A_VIDEO).astype(int)).tolist():
+        estimator = DepthEstimator(video.camera, "paper", weights=str(weights))
+        maps = [estimator.update(video.frames[number], number / FPS) for number in range(first, first + FRAMES)]
+        readings.append(plots.Reading(first + CENTRE, video.frames[first + CENTRE], maps[-1]))
     return readings
 
 
@@ -135,6 +135,6 @@ def _example(models: Mapping[str, Model], photos: Path | None, rng: np.random.Ge
     return plots.Example(flight.view(CENTRE / flight.fps).image, maps)
 
 
-def _rendered_film(seed: int) -> Film:
+def _rendered_video(seed: int) -> Video:
     flight = random_flight(seed, "street", motion="forward", fps=FPS, speed=6.0, altitude=2.0)
-    return render_film("rendered street", flight, 3 * FRAMES)
+    return render_video("rendered street", flight, 3 * FRAMES)

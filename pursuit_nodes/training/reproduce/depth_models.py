@@ -24,7 +24,7 @@ LINEAR, RANDOM, RBM = "linear regression", "random features", "RBM features"
 SPARSE, DBN, SMOOTHED = "network from sparse random weights", "DBN", "DBN and MRF"
 # Section 5.1 says only "a select few" weights, with a deviation below 1.
 SPARSE_CONNECTIONS = 15
-SPARSE_SPREAD = 0.5
+SPARSE_WEIGHT_SIGMA = 0.5
 
 
 def train_models(study: Study, folder: Path, device: str) -> dict[str, Model]:
@@ -49,7 +49,7 @@ def train_models(study: Study, folder: Path, device: str) -> dict[str, Model]:
 def sparse_weights(units: int, inputs: int, rng: np.random.Generator) -> torch.Tensor:
     """Section 5.1: (units, inputs), zero but for a few normal weights into each unit."""
     weights = np.zeros((units, inputs), np.float32)
-    weights[:, :SPARSE_CONNECTIONS] = rng.normal(0, SPARSE_SPREAD, (units, SPARSE_CONNECTIONS))
+    weights[:, :SPARSE_CONNECTIONS] = rng.normal(0, SPARSE_WEIGHT_SIGMA, (units, SPARSE_CONNECTIONS))
     return torch.from_numpy(rng.permuted(weights, axis=1))
 
 

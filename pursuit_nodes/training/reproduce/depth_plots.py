@@ -11,7 +11,7 @@ from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE
 from pursuit_nodes.evaluation.panels import as_rgb, literal, picture_grid
 
-COLOURS = "turbo_r"
+DEPTH_COLOUR_MAP = "turbo_r"
 SCALE_LABEL = "depth, in frames of flight"
 
 
@@ -50,21 +50,21 @@ def predictions(examples: Sequence[Example]) -> Figure:
     for (first, *others), (frame, maps) in zip(grid, examples, strict=True):
         first.imshow(as_rgb(frame))
         for axes, log_depth in zip(others, maps.values(), strict=True):
-            shown = axes.imshow(np.exp(log_depth), COLOURS, norm=LogNorm(*np.exp(LOG_DEPTH_RANGE)))
+            shown = axes.imshow(np.exp(log_depth), DEPTH_COLOUR_MAP, norm=LogNorm(*np.exp(LOG_DEPTH_RANGE)))
     for axes, title in zip(grid[0], ("frame", *examples[0].maps), strict=True):
         axes.set_title(title, size=8)
     figure.colorbar(shown, ax=grid, label=SCALE_LABEL, aspect=40, pad=0.01)
     return figure
 
 
-def footage(films: Sequence[tuple[str, Sequence[Reading]]]) -> Figure:
-    """Section 7: each film's frames above their depths."""
-    figure, grid = picture_grid(2 * len(films), max(len(readings) for _, readings in films))
-    for above, below, (name, readings) in zip(grid[::2], grid[1::2], films, strict=True):
+def footage(videos: Sequence[tuple[str, Sequence[Reading]]]) -> Figure:
+    """Section 7: each video's frames above their depths."""
+    figure, grid = picture_grid(2 * len(videos), max(len(readings) for _, readings in videos))
+    for above, below, (name, readings) in zip(grid[::2], grid[1::2], videos, strict=True):
         above[0].set_ylabel(literal(name), size=8)
         for picture, depth, reading in zip(above, below, readings, strict=False):
             picture.imshow(as_rgb(reading.frame))
             picture.set_title(f"frame {reading.number}", size=8)
-            shown = depth.imshow(reading.result.depth, COLOURS, norm=LogNorm(*np.exp(LOG_DEPTH_RANGE)))
+            shown = depth.imshow(reading.result.depth, DEPTH_COLOUR_MAP, norm=LogNorm(*np.exp(LOG_DEPTH_RANGE)))
     figure.colorbar(shown, ax=grid, label=SCALE_LABEL, aspect=40, pad=0.01)
     return figure

@@ -22,24 +22,24 @@ from pursuit_nodes.training.pursuit_rbms.train import (
     train_encoder,
 )
 from pursuit_nodes.training.reproduce import pursuit_plots as plots
-from pursuit_nodes.training.reproduce.footage import Film, read_film, render_film
+from pursuit_nodes.training.reproduce.footage import Video, read_video, render_video
 from pursuit_nodes.training.reproduce.pursuit_chases import (
-    RENDERED_FRAMES,
-    RENDERED_SIZES,
+    RENDERED_CHASE_FRAMES,
+    RENDERED_SIZES_PX,
     Chase,
     follow,
     rendered_chase,
 )
 from pursuit_nodes.training.reproduce.pursuit_curves import SIMULATED, VIDEO, by_condition, run_trial, saccades_at_tests
 from pursuit_nodes.training.reproduce.pursuit_findings import claims, tables
-from pursuit_nodes.training.reproduce.pursuit_video import VIDEO_WIDTH, VideoPatches
+from pursuit_nodes.training.reproduce.pursuit_video import VIDEO_WIDTH_PX, VideoPatches
 from pursuit_nodes.training.reproduce.report import Report, Setup
 
 FIGURES = ("accuracy", "selectivity", "filters_simulated", "filters_video", "strips")
 QUICK_EFFORT = 0.2
 TRIALS = 5
-RENDERED_FILMS = 60
-RENDERED_FILM_FRAMES = 12
+RENDERED_VIDEOS = 60
+RENDERED_VIDEO_FRAMES = 12
 
 
 def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase] = ()) -> Report:
@@ -47,9 +47,9 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
     rng = np.random.default_rng(setup.seed)
     seen, unseen = _pictures(setup.photos, held_out, rng)
     patches = MovingPatches(seen), MovingPatches(unseen)
-    films = [read_film(path, VIDEO_WIDTH, 2) for path in setup.videos] or _rendered_films(setup.effort, rng)
-    sources: dict[str, FieldPairs] = {SIMULATED: patches[0], VIDEO: VideoPatches(films)}
-    data = [seen, unseen, *(film.frames for film in films)]
+    videos = [read_video(path, VIDEO_WIDTH_PX, 2) for path in setup.videos] or _rendered_videos(setup.effort, rng)
+    sources: dict[str, FieldPairs] = {SIMULATED: patches[0], VIDEO: VideoPatches(videos)}
+    data = [seen, unseen, *(video.frames for video in videos)]
     recipe = {"effort": setup.effort, "data": [sum(crc32(image.tobytes()) for image in part) for part in data]}
 
     # A half-trained encoder would belie the paper, so less effort trains fewer of them, which the trials share.
@@ -64,8 +64,8 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
         trials.append(run_trial(encoders[trial % pairs], patches, tests, Checkpoints(folder, seed, recipe)))
     curves = by_condition(trials)
 
-    length = math.ceil(RENDERED_FRAMES * min(1, setup.effort / QUICK_EFFORT))
-    to_follow = chases or [rendered_chase(*size, length) for size in RENDERED_SIZES]
+    length = math.ceil(RENDERED_CHASE_FRAMES * min(1, setup.effort / QUICK_EFFORT))
+    to_follow = chases or [rendered_chase(*size, length) for size in RENDERED_SIZES_PX]
     strips = [follow(chase, setup.folder / "trial_1") for chase in tqdm(to_follow, "chases")]
     figures = (
         plots.accuracy(tests, curves),
@@ -99,8 +99,8 @@ def _pictures(
     return [each for index, each in enumerate(pictures) if index % HELD_OUT_EVERY], pictures[::HELD_OUT_EVERY]
 
 
-def _rendered_films(effort: float, rng: np.random.Generator) -> list[Film]:
+def _rendered_videos(effort: float, rng: np.random.Generator) -> list[Video]:
     """Short flights of every kind and motion."""
-    kinds = np.resize(list(KINDS), math.ceil(effort * RENDERED_FILMS)).tolist()
-    flights = (random_flight(int(rng.integers(2**62)), kind, None, VIDEO_WIDTH, 120, fps=30) for kind in kinds)
-    return [render_film("rendered", flight, RENDERED_FILM_FRAMES) for flight in tqdm(flights, "films", len(kinds))]
+    kinds = np.resize(list(KINDS), math.ceil(effort * RENDERED_VIDEOS)).tolist()
+    flights = (random_flight(int(rng.integers(2**62)), kind, None, VIDEO_WIDTH_PX, 120, fps=30) for kind in kinds)
+    return [render_video("rendered", flight, RENDERED_VIDEO_FRAMES) for flight in tqdm(flights, "videos", len(kinds))]

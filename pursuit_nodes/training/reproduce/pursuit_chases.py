@@ -14,15 +14,15 @@ from pursuit_nodes.sim.flight import demo_flight
 from pursuit_nodes.tracking.boxes import bounds_of, centre_of, check_in_view
 from pursuit_nodes.tracking.rbms import REACH
 from pursuit_nodes.tracking.tracker import Tracker
-from pursuit_nodes.training.reproduce.footage import shots_of
+from pursuit_nodes.training.reproduce.footage import first_frames
 from pursuit_nodes.training.reproduce.report import Row
 
-LONGEST_CHASE = 240  # frames, as in the paper's longest
-RENDERED_FRAMES = 150
-RENDERED_SIZES = ((240, 180), (480, 360))  # the ball moves twice as many pixels in the larger
-THUMBNAIL_WIDTH = 320
-STRIP_LENGTH = 5
-SPEED_SPAN = 5  # frames over which a target's speed is taken, since labels jitter
+MAX_CHASE_FRAMES = 240  # as in the paper's longest
+RENDERED_CHASE_FRAMES = 150
+RENDERED_SIZES_PX = ((240, 180), (480, 360))  # the ball moves twice as many pixels in the larger
+STRIP_WIDTH_PX = 320  # of each frame shown
+STRIP_FRAMES = 5
+SPEED_SPAN_FRAMES = 5  # over which a target's speed is taken, since labels jitter
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ def labelled_chases(paths: Sequence[Path]) -> list[Chase]:
 
 def chase_in(video: Path, pixel: Sequence[float], name: str, truth: np.ndarray | None = None) -> Chase:
     """Reads the first frame now, so that bad input is refused before any training."""
-    (first,), start = shots_of(video, 1), np.array(pixel)
+    (first,), start = first_frames(video, 1), np.array(pixel)
     try:
         check_in_view(start, bounds_of(first.frame))
     except InputError as error:
         raise InputError(f"{video}: {error}") from error
-    most = LONGEST_CHASE if truth is None else min(LONGEST_CHASE, len(truth))
-    return Chase(name, lambda: (shot.frame for shot in shots_of(video, most)), start, truth)
+    most = MAX_CHASE_FRAMES if truth is None else min(MAX_CHASE_FRAMES, len(truth))
+    return Chase(name, lambda: (posed.frame for posed in first_frames(video, most)), start, truth)
 
 
 def rendered_chase(width: int, height: int, frames: int) -> Chase:
@@ -77,8 +77,8 @@ def follow(chase: Chase, weights: Path) -> Strip:
         # The paper's model counts in frames, so any rising stamp will do.
         gaze = tracker.update(frame, number) if number else tracker.start_at(frame, chase.start.tolist())
         path.append(centre_of(np.array(gaze.box)))
-        thumbnails.append(shrunk(frame, THUMBNAIL_WIDTH))
-    shown = np.linspace(0, len(path) - 1, STRIP_LENGTH).round().astype(int).tolist()
+        thumbnails.append(shrunk(frame, STRIP_WIDTH_PX))
+    shown = np.linspace(0, len(path) - 1, STRIP_FRAMES).round().astype(int).tolist()
     return Strip(chase, np.array(path), bounds_of(frame), {number: thumbnails[number] for number in shown})
 
 
@@ -87,7 +87,7 @@ def chase_scores(path: np.ndarray, truth: np.ndarray) -> Row:
     truth = truth[: len(path)]
     visible = np.isfinite(truth).all(1)
     centres, sizes = truth[visible, :2] + truth[visible, 2:] / 2, truth[visible, 2:]
-    span = min(SPEED_SPAN, len(centres) - 1)
+    span = min(SPEED_SPAN_FRAMES, len(centres) - 1)
     speeds = np.abs(centres[span:] - centres[: len(centres) - span]).max(1) / max(span, 1)
 
     def on_target(gaze: np.ndarray) -> float:

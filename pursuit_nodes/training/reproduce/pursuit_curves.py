@@ -10,7 +10,14 @@ from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, rbm_arrays
 from pursuit_nodes.tracking.retina import SELECTIVITY
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.pursuit_rbms.train import HIDDEN, SACCADES, SACCADES_A_STEP, MovingPatches, accuracy, babble
+from pursuit_nodes.training.pursuit_rbms.train import (
+    CODE_UNITS,
+    SACCADES,
+    SACCADES_A_STEP,
+    MovingPatches,
+    accuracy,
+    babble,
+)
 from pursuit_nodes.weights import save_weights
 
 SIMULATED, VIDEO = "simulated motion", "video"
@@ -65,13 +72,13 @@ def learning_curve(
     rng: np.random.Generator,
 ) -> tuple[GazeRbm, Curve]:
     """Train on the first of `patches`, and test on the second after each number of saccades in `tests`."""
-    gaze, (seen, held_out) = GazeRbm.untrained(HIDDEN, rng, condition.reach), patches
-    lessons, accuracies = [], []
+    gaze, (seen, held_out) = GazeRbm.untrained(CODE_UNITS, rng, condition.reach), patches
+    updates, accuracies = [], []
     for made in range(SACCADES_A_STEP, tests[-1] + 1, SACCADES_A_STEP):
-        lessons.append(babble(gaze, encoder, seen, rng, SACCADES_A_STEP, condition.selectivity))
+        updates.append(babble(gaze, encoder, seen, rng, SACCADES_A_STEP, condition.selectivity))
         if made in tests:
             accuracies.append(accuracy(encoder, gaze, held_out, TEST_SHIFTS))
-    constancy, matched = map(np.concatenate, zip(*lessons, strict=True))
+    constancy, matched = map(np.concatenate, zip(*updates, strict=True))
     right = constancy[matched].sum() / (constancy.sum() or 1)
     return gaze, Curve(np.array(accuracies), np.array(len(constancy) / tests[-1]), np.array(right))
 

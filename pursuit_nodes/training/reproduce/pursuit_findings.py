@@ -15,27 +15,27 @@ from pursuit_nodes.training.reproduce.pursuit_curves import (
 )
 from pursuit_nodes.training.reproduce.report import Claim, Row
 
-VERY_GOOD = 0.9
-ACCEPTABLE = 0.7
-NEARLY_ALWAYS = 0.9
-PUBLISHED = ("very good", "very good", "acceptable", "worse")  # for each of FIGURE_3
+VERY_GOOD_ACCURACY = 0.9
+ACCEPTABLE_ACCURACY = 0.7
+HELD_SHARE = 0.9  # of the frames
+PUBLISHED_VERDICTS = ("very good", "very good", "acceptable", "worse")  # for each of FIGURE_3
 
 
 def tables(tests: np.ndarray, curves: Mapping[Condition, Curve], strips: Sequence[Strip]) -> dict[str, list[Row]]:
     def outcome(condition: Condition) -> Row:
         curve = curves[condition]
-        good = tests[curve.accuracy.mean(0) >= VERY_GOOD]
+        good = tests[curve.accuracy.mean(0) >= VERY_GOOD_ACCURACY]
         return {
             "accuracy": curve.final,
             "deviation": float(curve.accuracy[:, -1].std(ddof=1)),
             "chance": condition.chance,
-            f"saccades to {VERY_GOOD}": int(good[0]) if len(good) else None,
+            f"saccades to {VERY_GOOD_ACCURACY}": int(good[0]) if len(good) else None,
         }
 
     return {
         f"Accuracy after {tests[-1]} saccades (Figure 3)": [
             {"encoder": condition.encoder, "range": condition.reach, **outcome(condition), "published": words}
-            for condition, words in zip(FIGURE_3, PUBLISHED, strict=True)
+            for condition, words in zip(FIGURE_3, PUBLISHED_VERDICTS, strict=True)
         ],
         "Selectivity; 0 is the control without gating": [
             {
@@ -55,13 +55,13 @@ def claims(curves: Mapping[Condition, Curve], strips: Sequence[Strip]) -> list[C
     learnt, right = np.transpose([(curves[each].learnt.mean(), curves[each].right.mean()) for each in SELECTIVITIES])
     gated, ungated = curves[AS_PUBLISHED].final, curves[UNGATED].final
     rows = _chase_rows(strips)
-    reachable = [row["on target"] >= NEARLY_ALWAYS for row in rows if row["within reach"] >= NEARLY_ALWAYS]
+    reachable = [row["on target"] >= HELD_SHARE for row in rows if row["within reach"] >= HELD_SHARE]
     return [
         Claim(
             "Trained on simulated motion, accuracy is very good in both ranges",
-            f"both at least {VERY_GOOD}",
+            f"both at least {VERY_GOOD_ACCURACY}",
             f"{simulated_1:.3f} and {simulated_2:.3f}",
-            min(simulated_1, simulated_2) >= VERY_GOOD,
+            min(simulated_1, simulated_2) >= VERY_GOOD_ACCURACY,
         ),
         Claim(
             "An encoder trained on video does worse",
@@ -71,9 +71,9 @@ def claims(curves: Mapping[Condition, Curve], strips: Sequence[Strip]) -> list[C
         ),
         Claim(
             "It is still acceptable in the smaller range",
-            f"at least {ACCEPTABLE}",
+            f"at least {ACCEPTABLE_ACCURACY}",
             f"{video_1:.3f}",
-            video_1 >= ACCEPTABLE,
+            video_1 >= ACCEPTABLE_ACCURACY,
         ),
         Claim(
             "The smaller range is more accurate",
@@ -95,7 +95,7 @@ def claims(curves: Mapping[Condition, Curve], strips: Sequence[Strip]) -> list[C
         ),
         Claim(
             "It follows targets in video, within its range of motion",
-            f"most targets within reach in {NEARLY_ALWAYS} of the frames are held as often",
+            f"most targets within reach in {HELD_SHARE} of the frames are held as often",
             f"{sum(reachable)} of {len(reachable)}",
             2 * sum(reachable) > len(reachable) if reachable else None,
         ),

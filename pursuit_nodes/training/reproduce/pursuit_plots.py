@@ -9,8 +9,8 @@ from matplotlib.patches import Rectangle
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.evaluation.panels import as_rgb, literal, picture_grid
-from pursuit_nodes.tracking.retina import FIELD
-from pursuit_nodes.training.reproduce.pursuit_chases import STRIP_LENGTH, Strip
+from pursuit_nodes.tracking.retina import FIELD_PX
+from pursuit_nodes.training.reproduce.pursuit_chases import STRIP_FRAMES, Strip
 from pursuit_nodes.training.reproduce.pursuit_curves import FIGURE_3, SELECTIVITIES, Condition, Curve
 
 FILTER_ROWS, FILTER_COLUMNS = 6, 10
@@ -32,7 +32,8 @@ def filter_pairs(encoder: GatedRbm, source: str) -> Figure:
     strength *= np.linalg.norm(encoder.hidden_weights, axis=0)
     strongest = np.argsort(-strength)[: FILTER_ROWS * FILTER_COLUMNS]
     filters = np.array([encoder.input_weights.T[strongest], encoder.output_weights.T[strongest]])
-    filters = (filters / np.abs(filters).max(-1, keepdims=True)).reshape(2, FILTER_ROWS, FILTER_COLUMNS, FIELD, FIELD)
+    filters /= np.abs(filters).max(-1, keepdims=True)
+    filters = filters.reshape(2, FILTER_ROWS, FILTER_COLUMNS, FIELD_PX, FIELD_PX)
     pairs = np.concatenate([_gapped(filters[0], 4, 1), _gapped(filters[1], 4, 4)], axis=-1)
     figure = Figure((8, 2.9), layout="constrained")
     axes = figure.subplots()
@@ -44,7 +45,7 @@ def filter_pairs(encoder: GatedRbm, source: str) -> Figure:
 
 def frame_strips(strips: Sequence[Strip]) -> Figure:
     """Figure 4: the receptive field in red, with its path so far, and the true box in white."""
-    figure, grid = picture_grid(len(strips), STRIP_LENGTH)
+    figure, grid = picture_grid(len(strips), STRIP_FRAMES)
     for row, strip in zip(grid, strips, strict=True):
         row[0].set_ylabel(literal(strip.chase.name), size=8)
         for axes, (number, picture) in zip(row, strip.shown.items(), strict=False):
@@ -54,7 +55,7 @@ def frame_strips(strips: Sequence[Strip]) -> Figure:
             axes.plot(*strip.path[: number + 1].T, color="red", linewidth=0.5)
             if strip.chase.truth is not None:
                 _outline(axes, strip.chase.truth[number], "white")
-            _outline(axes, np.array([*strip.path[number] - FIELD / 2, FIELD, FIELD]), "red")
+            _outline(axes, np.array([*strip.path[number] - FIELD_PX / 2, FIELD_PX, FIELD_PX]), "red")
     return figure
 
 
