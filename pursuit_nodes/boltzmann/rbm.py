@@ -1,4 +1,4 @@
-"""Restricted Boltzmann machines. Equation numbers are those of Yogeswaran and Payeur (2017).
+"""Restricted Boltzmann machines and their learning rule. Equation numbers are those of Yogeswaran and Payeur (2017).
 
 A machine's fields are all NumPy arrays (inference, online learning) or all torch tensors (training), so
 `Rbm(**arrays)` loads one and `vars(rbm)` names its parameters. Patterns are rows.
@@ -6,7 +6,9 @@ A machine's fields are all NumPy arrays (inference, online learning) or all torc
 
 from dataclasses import dataclass
 
-from pursuit_nodes.boltzmann.units import Array, Noise, sample_binary, sigmoid
+import numpy as np
+
+from pursuit_nodes.boltzmann.units import Array, sample_binary, sigmoid
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +30,6 @@ class Rbm:
         """The mean of v given h: P(v = 1 | h), eq. 3."""
         return sigmoid(self.visible_drive(hidden))
 
-    def sample_visible(self, hidden: Array, noise: Noise) -> Array:
-        return sample_binary(self.visible(hidden), noise)
-
     def statistics(self, visible: Array, hidden: Array) -> dict[str, Array]:
         """-dE/dθ for each parameter, averaged over the rows: one bracket of eq. 4."""
         return {
@@ -48,10 +47,6 @@ class GaussianRbm(Rbm):
 
     def visible(self, hidden: Array) -> Array:
         return self.visible_drive(hidden)
-
-    def sample_visible(self, hidden: Array, noise: Noise) -> Array:
-        mean = self.visible(hidden)
-        return mean + noise.standard_normal(mean.shape)
 
     def statistics(self, visible: Array, hidden: Array) -> dict[str, Array]:
         return {**super().statistics(visible, hidden), "visible_bias": visible.mean(0) - self.visible_bias}
@@ -81,9 +76,6 @@ class GatedRbm:
         factors = (given @ self.input_weights) * (hidden @ self.hidden_weights)
         return sigmoid(factors @ self.output_weights.T + self.output_bias)
 
-    def sample_visible(self, hidden: Array, noise: Noise, given: Array) -> Array:
-        return sample_binary(self.visible(hidden, given), noise)
-
     def statistics(self, output: Array, hidden: Array, given: Array) -> dict[str, Array]:
         """-dE/dθ for each parameter, averaged over the rows."""
         x, y, h = given @ self.input_weights, output @ self.output_weights, hidden @ self.hidden_weights
@@ -94,3 +86,17 @@ class GatedRbm:
             "output_bias": output.mean(0),
             "hidden_bias": hidden.mean(0),
         }
+
+
+def contrastive_divergence(
+    rbm: Rbm | GatedRbm, data: Array, *given: Array, rng: np.random.Generator | None = None
+) -> dict[str, Array]:
+    """CD-1: for each parameter, the direction that raises the likelihood of `data` (rows), the bracket of eq. 4.
+
+    `given` is a gated machine's input image. The reconstruction is the mean, which has less variance than a sample.
+    """
+    hidden = rbm.hidden(data, *given)
+    reconstruction = rbm.visible(sample_binary(hidden, rng), *given)
+    positive = rbm.statistics(data, hidden, *given)
+    negative = rbm.statistics(reconstruction, rbm.hidden(reconstruction, *given), *given)
+    return {name: positive[name] - negative[name] for name in positive}

@@ -1,13 +1,11 @@
 """Training in torch: one step of contrastive divergence, and greedy stacking into a deep belief network."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
 
-from pursuit_nodes.boltzmann.contrastive_divergence import contrastive_divergence
-from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm
+from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm, contrastive_divergence
 
 INITIAL_SPREAD = 0.01
 
@@ -15,24 +13,11 @@ INITIAL_SPREAD = 0.01
 Loop = Callable[[str, Mapping[str, torch.Tensor], torch.optim.Optimizer], Iterable[object]]
 
 
-@dataclass(frozen=True)
-class TorchNoise:
-    """Random tensors from torch's own generator."""
-
-    device: torch.device
-
-    def random(self, size: Sequence[int]) -> torch.Tensor:
-        return torch.rand(size, device=self.device)
-
-    def standard_normal(self, size: Sequence[int]) -> torch.Tensor:
-        return torch.randn(size, device=self.device)
-
-
 def learn_batch(
     rbm: Rbm | GatedRbm, optimizer: torch.optim.Optimizer, data: torch.Tensor, *given: torch.Tensor
 ) -> None:
     """One CD-1 update (eq. 4) by an optimizer that holds `vars(rbm).values()`."""
-    for name, ascent in contrastive_divergence(rbm, data, TorchNoise(data.device), *given).items():
+    for name, ascent in contrastive_divergence(rbm, data, *given).items():
         getattr(rbm, name).grad = -ascent
     optimizer.step()
 

@@ -1,18 +1,10 @@
 """Stochastic units. Everything here takes NumPy arrays or torch tensors, and never imports torch."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 Array = Any  # np.ndarray or torch.Tensor; one call never mixes the two
-
-
-class Noise(Protocol):
-    """A source of random arrays: a NumPy `Generator`, or `stacking.TorchNoise` for tensors."""
-
-    def random(self, size: Any, /) -> Array: ...
-
-    def standard_normal(self, size: Any, /) -> Array: ...
 
 
 def sigmoid(drive: Array) -> Array:
@@ -20,7 +12,8 @@ def sigmoid(drive: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * drive) if isinstance(drive, np.ndarray) else drive.sigmoid()
 
 
-def sample_binary(probability: Array, noise: Noise) -> Array:
-    """Zeros and ones, of the probabilities' own type."""
-    on = noise.random(probability.shape) < probability
-    return on.astype(probability.dtype) if isinstance(on, np.ndarray) else on.to(probability.dtype)
+def sample_binary(probability: Array, rng: np.random.Generator | None) -> Array:
+    """Zeros and ones, of the probabilities' own type. Arrays need `rng`; tensors draw from torch's generator."""
+    if rng is None:
+        return (probability.new_empty(probability.shape).uniform_() < probability).to(probability.dtype)
+    return (rng.random(probability.shape) < probability).astype(probability.dtype)

@@ -4,8 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from pursuit_nodes.boltzmann.contrastive_divergence import contrastive_divergence
-from pursuit_nodes.boltzmann.rbm import GatedRbm, Rbm
+from pursuit_nodes.boltzmann.rbm import GatedRbm, Rbm, contrastive_divergence
 from pursuit_nodes.tracking.retina import windows
 from pursuit_nodes.weights import load_weights
 
@@ -37,7 +36,7 @@ class GazeRbm:
         """Eq. 10 and 15: one update, in place, from one `saccade` (whole x, y) at a rate gated by its constancy."""
         if constancy > 0:
             pattern = np.hstack([code[None], self.halves(saccade[None])])
-            for name, ascent in contrastive_divergence(self.rbm, pattern, rng).items():
+            for name, ascent in contrastive_divergence(self.rbm, pattern, rng=rng).items():
                 getattr(self.rbm, name)[...] += GAZE_LEARNING_RATE * constancy * ascent
 
     def shift(self, code: np.ndarray) -> np.ndarray:

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from pursuit_nodes.boltzmann.contrastive_divergence import contrastive_divergence
-from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm
+from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm, contrastive_divergence
 from pursuit_nodes.boltzmann.stacking import pretrain_stack, propagate
 
 
@@ -70,17 +69,22 @@ def test_statistics_are_the_free_energy_gradient_by_autograd(kind):
 
 
 @KINDS
-def test_long_chains_reach_the_exact_likelihood_gradient(kind):
-    rbm, data = tiny(kind), binary_states(2)[1:3]
-    log_partition = (-energy(rbm, VISIBLE[kind], HIDDEN)).logsumexp((0, 1))
-    ((-energy(rbm, data, HIDDEN)).logsumexp(1).mean() - log_partition).backward()
-    many = data.repeat(10_000, 1).numpy()
-    inputs = [x.numpy() for x in given(rbm, len(many))]
-    ascent = contrastive_divergence(
-        in_numpy(rbm), many, np.random.default_rng(0), *inputs, steps=20, sample_visible=True
-    )
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_contrastive_divergence_averages_to_its_expectation_under_the_energy(kind, library):
+    rbm, datum = tiny(kind), binary_states(2)[1:2]
+    chances = (-energy(rbm, datum, HIDDEN)).softmax(1)[0].detach()
+    reconstructions = (-energy(rbm, VISIBLE[kind], HIDDEN)).softmax(0).T.detach() @ VISIBLE[kind]
+    positive, negative = ((-energy(rbm, each, HIDDEN)).logsumexp(1) for each in (datum, reconstructions))
+    (positive[0] - chances @ negative).backward()
+    inputs = [datum.repeat(20_000, 1), *given(rbm, 20_000)]
+    if library == "numpy":
+        ascent = contrastive_divergence(in_numpy(rbm), *(x.numpy() for x in inputs), rng=np.random.default_rng(0))
+    else:
+        torch.manual_seed(0)
+        with torch.no_grad():
+            ascent = contrastive_divergence(rbm, *inputs)
     for name, parameter in vars(rbm).items():
-        np.testing.assert_allclose(ascent[name], parameter.grad, atol=0.04)
+        np.testing.assert_allclose(ascent[name], parameter.grad, atol=0.02)
 
 
 def test_a_pretrained_stack_generates_the_clusters_it_was_shown():

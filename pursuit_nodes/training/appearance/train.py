@@ -1,6 +1,5 @@
 """Trains the appearance network of the `default` pursuit preset, on synthetic episodes made as it goes."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from pursuit_nodes.training.appearance.figures import random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import crowded, render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.devices import graphed
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
@@ -41,12 +41,14 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     steps, batch = max(2, round(TRAINING_STEPS * effort * scale)), max(4, round(BATCH_EPISODES * scale))
     network = AppearanceNetwork().to(where)
     optimizers = _optimizers(network)
-    maker = _episode_maker(pictures, scale, batch, rng, where)  # named, since a CUDA graph keeps nothing alive
-    learn = _learning_pass(network, maker)
+    maker = _episode_maker(pictures, scale, batch, rng, where)
+    if where.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    compute_gradients = graphed(lambda: _compute_gradients(network, maker), where)
     recipe = {"photos": fingerprint(photos), "effort": effort, "batch": batch}
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
     for step, _ in checkpoints.steps("appearance", network.state_dict(), *optimizers, count=steps):
-        learn()
+        compute_gradients()
         for optimizer in optimizers:
             set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
             optimizer.step()
@@ -90,26 +92,11 @@ def _optimizers(network: AppearanceNetwork) -> tuple[torch.optim.Optimizer, torc
     return muon, torch.optim.Adam(others, PEAK_LEARNING_RATE, betas=(0.9, 0.99))
 
 
-def _learning_pass(network: AppearanceNetwork, maker: EpisodeMaker) -> Callable[[], None]:
-    """Makes a batch and leaves its gradients. On CUDA it is one graph, as launching its small kernels takes longest."""
-    on_cuda = network.cells.is_cuda
-
-    def learn() -> None:
-        episodes = maker.make()
-        network.zero_grad(set_to_none=False)
-        with torch.autocast(network.cells.device.type, torch.bfloat16, enabled=on_cuda, cache_enabled=False):
-            loss, _ = network.loss(episodes)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-
-    if not on_cuda:
-        return learn
-    torch.backends.cudnn.benchmark = True
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            learn()
-    with torch.cuda.graph(graph, stream=stream):
-        learn()
-    return graph.replay
+def _compute_gradients(network: AppearanceNetwork, maker: EpisodeMaker) -> None:
+    """On a new batch."""
+    episodes, device = maker.make(), network.cells.device
+    network.zero_grad(set_to_none=False)
+    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+        loss, _ = network.loss(episodes)
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)

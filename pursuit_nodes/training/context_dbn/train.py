@@ -17,6 +17,7 @@ from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.context_dbn.model import TorchDbn, loss, relative_error, relax
 from pursuit_nodes.training.context_dbn.samples import FIELDS, render_samples
+from pursuit_nodes.training.devices import graphed
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
@@ -119,7 +120,7 @@ def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, st
             loss(model(evidence, peaks), nearness.float(), flags).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
 
-        return _recorded(gradient) if on_gpu else gradient
+        return graphed(gradient, device)
 
     gradients = [gradient_on(group) for group in data]
     for step, rng in checkpoints.steps("fine_tune", model.state_dict(), optimizer, count=steps):
@@ -150,16 +151,3 @@ def save(model: TorchDbn, out: Path, training: dict[str, Any]) -> None:
 
 def _spread_over(field: torch.Tensor, count: int) -> torch.Tensor:
     return field[:: math.ceil(len(field) / count)]
-
-
-def _recorded(work: Callable[[], None]) -> Callable[[], None]:
-    """`work` as a CUDA graph: the network is so small that launching its kernels would take most of the time."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            work()
-    torch.cuda.current_stream().wait_stream(stream)
-    with torch.cuda.graph(graph):
-        work()
-    return graph.replay
