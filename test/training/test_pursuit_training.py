@@ -1,8 +1,11 @@
-import numpy as np
-import torch
-from pursuit_scenes import backdrop, follow, scene
+from copy import deepcopy
 
-from pursuit_nodes import Tracker
+import numpy as np
+import pytest
+import torch
+from pursuit_scenes import backdrop, scene
+
+from pursuit_nodes.tracking.catch_up.appearance import AppearanceMemory
 from pursuit_nodes.tracking.rbms import load_rbms
 from pursuit_nodes.training.appearance import train as pursuit_default
 from pursuit_nodes.training.appearance.backdrops import mosaic
@@ -12,6 +15,7 @@ from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pursuit_rbms import train as pursuit_paper
+from pursuit_nodes.weights import load_weights
 
 
 def small_mosaic():
@@ -36,11 +40,36 @@ def test_the_gated_rbm_learns_to_predict_the_second_patch_from_the_first(tmp_pat
     assert right < 0.9 * min(wrong, after.var())
 
 
-def test_the_default_model_trains_into_weights_that_the_tracker_uses(tmp_path):
-    pursuit_default.train(tmp_path, photos=None, effort=0.01)
-    box = (100, 120, 40, 40)
-    untrained, shipped = (follow(Tracker(weights=folder), [scene(box)] * 2, box)[1] for folder in (str(tmp_path), ""))
-    assert untrained.confidence < 0.2 < 0.8 < shipped.confidence
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The folder of a 24-step run, and its network as the last checkpoint holds it."""
+    folder, network = tmp_path_factory.mktemp("weights"), AppearanceNetwork()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pursuit_default, "TRAINING_STEPS", 40 * pursuit_default.TRAINING_STEPS)
+        pursuit_default.train(folder, photos=None, effort=0.01)
+    arrays = load_weights("appearance", folder / "checkpoints").arrays
+    network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
+    return folder, network
+
+
+@torch.no_grad()
+def test_training_lowers_the_loss_on_figures_and_backdrops_it_never_saw(trained):
+    torch.manual_seed(0)
+    untrained, atlas = AppearanceNetwork(), small_mosaic()
+    held_out = EpisodeMaker(atlas, render_sprites(random_figures(1, np.random.default_rng(1)), atlas), 32).make()
+    # In training mode, so that neither depends on the running statistics of its batch normalisation.
+    before, after = (deepcopy(network).train().loss(held_out)[0] for network in (untrained, trained[1]))
+    assert after < 0.95 * before
+
+
+@torch.no_grad()
+def test_the_exported_weights_hold_the_network_that_was_trained(trained):
+    folder, network = trained[0], deepcopy(trained[1]).eval()
+    frame, centre, size = scene((100, 120, 32, 32)), np.array([116.0, 136]), np.array([32.0, 32])
+    expected = network.describe(torch.tensor(frame[None, 72:200, 52:180]).float())[0].numpy()
+    ours, shipped = (AppearanceMemory(each).view(frame, centre, size).features for each in (str(folder), ""))
+    assert np.corrcoef(ours.ravel(), expected.ravel())[0, 1] > 0.98
+    assert np.corrcoef(shipped.ravel(), expected.ravel())[0, 1] < 0.5
 
 
 def test_a_ray_cast_ball_is_a_disc_that_fills_its_box():
