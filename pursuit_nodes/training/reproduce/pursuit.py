@@ -30,7 +30,13 @@ from pursuit_nodes.training.reproduce.pursuit_chases import (
     follow,
     rendered_chase,
 )
-from pursuit_nodes.training.reproduce.pursuit_curves import SIMULATED, VIDEO, by_condition, run_trial, saccades_at_tests
+from pursuit_nodes.training.reproduce.pursuit_curves import (
+    SIMULATED_SOURCE,
+    VIDEO_SOURCE,
+    by_condition,
+    run_trial,
+    saccades_at_tests,
+)
 from pursuit_nodes.training.reproduce.pursuit_findings import claims, tables
 from pursuit_nodes.training.reproduce.pursuit_video import VIDEO_WIDTH_PX, VideoPatches
 from pursuit_nodes.training.reproduce.report import Report, Setup
@@ -48,7 +54,7 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
     seen, unseen = _pictures(setup.photos, held_out, rng)
     patches = MovingPatches(seen), MovingPatches(unseen)
     videos = [read_video(path, VIDEO_WIDTH_PX, 2) for path in setup.videos] or _rendered_videos(setup.effort, rng)
-    sources: dict[str, FieldPairs] = {SIMULATED: patches[0], VIDEO: VideoPatches(videos)}
+    sources: dict[str, FieldPairs] = {SIMULATED_SOURCE: patches[0], VIDEO_SOURCE: VideoPatches(videos)}
     data = [seen, unseen, *(video.frames for video in videos)]
     recipe = {"effort": setup.effort, "data": [sum(crc32(image.tobytes()) for image in part) for part in data]}
 

@@ -20,7 +20,7 @@ from pursuit_nodes.training.pursuit_rbms.train import (
 )
 from pursuit_nodes.weights import save_weights
 
-SIMULATED, VIDEO = "simulated motion", "video"
+SIMULATED_SOURCE, VIDEO_SOURCE = "simulated motion", "video"
 TESTS_A_CURVE = 16
 TEST_SHIFTS = 1000
 
@@ -28,7 +28,7 @@ TEST_SHIFTS = 1000
 class Condition(NamedTuple):
     """What the encoder learnt from, the largest shift in pixels, and α. With α = 0, constancy is always 1."""
 
-    encoder: str = SIMULATED
+    encoder: str = SIMULATED_SOURCE
     reach: int = REACH
     selectivity: float = SELECTIVITY
 
@@ -38,7 +38,7 @@ class Condition(NamedTuple):
 
 
 AS_PUBLISHED, UNGATED = Condition(), Condition(selectivity=0.0)
-FIGURE_3 = tuple(Condition(encoder, reach) for encoder in (SIMULATED, VIDEO) for reach in (1, 2))
+FIGURE_3 = tuple(Condition(encoder, reach) for encoder in (SIMULATED_SOURCE, VIDEO_SOURCE) for reach in (1, 2))
 # Unrelated views differ in about 0.4 of their pixels, so these few α span all from an open gate to a shut one.
 SELECTIVITIES = (UNGATED, *(Condition(selectivity=alpha) for alpha in (2.0, 3.0, 5.0)), AS_PUBLISHED)
 CONDITIONS = tuple(dict.fromkeys(FIGURE_3 + SELECTIVITIES))
