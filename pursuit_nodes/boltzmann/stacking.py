@@ -7,7 +7,7 @@ import torch
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm, contrastive_divergence
 
-INITIAL_SPREAD = 0.01
+INITIAL_WEIGHT_SIGMA = 0.01
 
 # Called as loop(name, tensors, optimizer) for each layer; yields once for each step that is still to do.
 Loop = Callable[[str, Mapping[str, torch.Tensor], torch.optim.Optimizer], Iterable[object]]
@@ -39,7 +39,7 @@ def pretrain_stack(
     generator = torch.Generator().manual_seed(seed)
     stack: list[Rbm] = []
     for below, above in pairwise((data.shape[1], *widths)):
-        weights = INITIAL_SPREAD * torch.randn(below, above, generator=generator).to(data.device)
+        weights = INITIAL_WEIGHT_SIGMA * torch.randn(below, above, generator=generator).to(data.device)
         rbm = (Rbm if stack else GaussianRbm)(weights, weights.new_zeros(below), weights.new_zeros(above))
         optimizer = torch.optim.Adam(vars(rbm).values(), rate)
         for _ in loop(f"rbm{len(stack) + 1}", vars(rbm), optimizer):

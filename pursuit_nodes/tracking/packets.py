@@ -10,7 +10,7 @@ from pursuit_nodes.errors import InputError
 
 Pair = tuple[float, float]
 
-NOMINAL_PERIOD = 1 / 30
+NOMINAL_PERIOD_S = 1 / 30
 MIN_PERIOD_S = 1e-3
 MAX_PERIOD_S = 1.0
 
@@ -52,7 +52,7 @@ def checked_stamp(stamp: float) -> float:
 
 def interval(earlier: float, later: float) -> float:
     """Seconds between two stamps; the nominal period where they repeat or run backward, and a second at most."""
-    return min(later - earlier, MAX_PERIOD_S) if later - earlier >= MIN_PERIOD_S else NOMINAL_PERIOD
+    return min(later - earlier, MAX_PERIOD_S) if later - earlier >= MIN_PERIOD_S else NOMINAL_PERIOD_S
 
 
 def pair(vector: np.ndarray) -> Pair:

@@ -9,7 +9,7 @@ from pursuit_nodes.tracking.retina import windows
 from pursuit_nodes.weights import load_weights
 
 MODEL = "pursuit_paper"
-REACH = 2  # the largest shift, retinal pixels (eq. 16)
+REACH_PX = 2  # the largest shift, retinal pixels (eq. 16)
 GAZE_HIDDEN_UNITS = 25
 GAZE_LEARNING_RATE = 0.05  # γ of eq. 15
 
@@ -24,10 +24,10 @@ class GazeRbm:
     """An RBM over a motion code and two one-hot halves, for horizontal and vertical shifts up to `reach` (eq. 13)."""
 
     rbm: Rbm
-    reach: int = REACH
+    reach: int = REACH_PX
 
     @classmethod
-    def untrained(cls, code_length: int, rng: np.random.Generator, reach: int = REACH) -> "GazeRbm":
+    def untrained(cls, code_length: int, rng: np.random.Generator, reach: int = REACH_PX) -> "GazeRbm":
         visible = code_length + 2 * (2 * reach + 1)
         weights = rng.normal(0, 0.05, (visible, GAZE_HIDDEN_UNITS)).astype(np.float32)
         return cls(Rbm(weights, np.zeros(visible, np.float32), np.zeros(GAZE_HIDDEN_UNITS, np.float32)), reach)

@@ -6,13 +6,13 @@ import numpy as np
 from pursuit_nodes.frames import as_grey
 
 FIELD_PX = 14  # side of the receptive field
-PATCH = 3 * FIELD_PX  # the field and the eight windows around it
+PATCH_PX = 3 * FIELD_PX  # the field and the eight windows around it
 SELECTIVITY = 100.0  # α of eq. 14
 
 CONTRAST_KERNEL = cv2.getGaussianKernel(7, 1.6, cv2.CV_32F)  # the neighbourhood that contrast is measured against
 NOISE_FLOOR_LEVELS = 1.0  # keeps a flat area from being amplified into texture
 CONTRAST_THRESHOLD_SIGMAS = 0.3  # local standard deviations above the local mean
-LEAST_TEXTURE = 0.02  # share of a view that must have contrast
+MIN_LIT_SHARE = 0.02  # share of a view that must have contrast
 
 
 def glimpse(frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -46,7 +46,7 @@ def positive_contrast(grey: np.ndarray) -> np.ndarray:
 
 
 def retinal_image(
-    frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray = 1.0, side: int = PATCH
+    frame: np.ndarray, centre: np.ndarray, step: float | np.ndarray = 1.0, side: int = PATCH_PX
 ) -> np.ndarray:
     """The positive contrast of a square glimpse."""
     return positive_contrast(as_grey(glimpse(frame, centre, step, (side, side))))
@@ -67,6 +67,6 @@ def retinal_constancy(before: np.ndarray, after: np.ndarray, selectivity: float 
 def normalised_constancy(before: np.ndarray, after: np.ndarray) -> float:
     """Eq. 14 for two float32 images (h, w) of zeros and ones, with the α at which unrelated images score 0."""
     lit = cv2.countNonZero(before)
-    if not LEAST_TEXTURE * before.size <= lit < before.size:
+    if not MIN_LIT_SHARE * before.size <= lit < before.size:
         return 0.0
     return max(0.0, 1 - cv2.norm(before, after, cv2.NORM_L1) / (2 * lit * (1 - lit / before.size)))

@@ -8,8 +8,8 @@ import numpy as np
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.control.babbling.view import SIDE
-from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
-from pursuit_nodes.tracking.retina import LEAST_TEXTURE, PATCH, retinal_constancy
+from pursuit_nodes.tracking.rbms import MODEL, REACH_PX, GazeRbm, motion_code, rbm_arrays
+from pursuit_nodes.tracking.retina import MIN_LIT_SHARE, PATCH_PX, retinal_constancy
 from pursuit_nodes.weights import save_weights
 
 MEMORY = 256  # views
@@ -18,7 +18,7 @@ JUDGED = 4000  # the recent saccades over which that share is kept
 SCORED = 500  # the recent lessons on which a layer is scored
 RATE_GAIN, HIGHEST_RATE = 10.0, 1.5  # noisy views' constancy stays far below the 1 of exact copies
 PATCHES = 4
-INNER = SIDE - 2 * REACH
+INNER = SIDE - 2 * REACH_PX
 
 
 class GazePractice:
@@ -48,10 +48,10 @@ class GazePractice:
             return
         first = rng.integers(held, size=count)
         second = (first + rng.integers(1, held, count)) % held
-        saccades = rng.integers(-REACH, REACH + 1, (count, 2))
+        saccades = rng.integers(-REACH_PX, REACH_PX + 1, (count, 2))
         windows = np.lib.stride_tricks.sliding_window_view(self._views, (1, INNER, INNER))[:, :, :, 0]
-        before = windows[first, REACH, REACH]
-        after = windows[second, REACH + saccades[:, 1], REACH + saccades[:, 0]]
+        before = windows[first, REACH_PX, REACH_PX]
+        after = windows[second, REACH_PX + saccades[:, 1], REACH_PX + saccades[:, 0]]
         changed = before != after
         # The paper's α of 100 suits exact copies. No two frames of a camera pass it, so α follows their noise.
         changes = np.array([np.count_nonzero(pixels) for pixels in changed]) / INNER**2
@@ -60,7 +60,9 @@ class GazePractice:
         for trial in np.flatnonzero(changes < limit):
             constancy = float(retinal_constancy(before[trial].ravel(), after[trial].ravel(), 1 / limit))
             rate = pace * min(RATE_GAIN * constancy, HIGHEST_RATE)
-            self._learn(before[trial], windows[second[trial], REACH, REACH], changed[trial], saccades[trial], rate)
+            self._learn(
+                before[trial], windows[second[trial], REACH_PX, REACH_PX], changed[trial], saccades[trial], rate
+            )
 
     def score(self, gaze: GazeRbm) -> float:
         """How often `gaze` names the saccade that kept the view constant, over the recent lessons."""
@@ -78,9 +80,10 @@ class GazePractice:
     ) -> None:
         """Eq. 15 on the steadiest of a few patches: the contrast of a blank sky is only noise."""
         places = [
-            np.s_[y : y + PATCH, x : x + PATCH] for x, y in self._rng.integers(INNER - PATCH + 1, size=(PATCHES, 2))
+            np.s_[y : y + PATCH_PX, x : x + PATCH_PX]
+            for x, y in self._rng.integers(INNER - PATCH_PX + 1, size=(PATCHES, 2))
         ]
-        textured = [place for place in places if before[place].mean() > LEAST_TEXTURE]
+        textured = [place for place in places if before[place].mean() > MIN_LIT_SHARE]
         if textured:
             place = min(textured, key=lambda place: changed[place].sum() / before[place].sum())
             pair, saccade = _mirrored(np.array([before[place], after[place]], np.float32), saccade, self._rng)

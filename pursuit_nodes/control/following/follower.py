@@ -16,7 +16,7 @@ from pursuit_nodes.control.limits import GazeLimits
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.settings import Settings, setting
 from pursuit_nodes.tracking.gaze import Gaze
-from pursuit_nodes.tracking.packets import NOMINAL_PERIOD
+from pursuit_nodes.tracking.packets import NOMINAL_PERIOD_S
 
 # Together these are stable on a head or a drone that takes up to 0.6 s to answer.
 ERROR_GAIN = 2.0  # 1/s
@@ -54,7 +54,7 @@ class Follower:
         self.predicting = False
         self._path = HeadPath()
         self._rate = np.zeros(2)
-        self._period = NOMINAL_PERIOD
+        self._period = NOMINAL_PERIOD_S
         self._age = 0.0
         self._frame_clock, self._joint_clock = ClockGap(), ClockGap()
         self._new_joint_stamp = math.nan

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_nodes.tracking.packets import NOMINAL_PERIOD
+from pursuit_nodes.tracking.packets import NOMINAL_PERIOD_S
 
 MODES = 4
 START_SPEED = 300.0  # the spread of a new target's speed, in noise units a second
@@ -52,7 +52,7 @@ def _tone(hertz: float, damping: float) -> tuple[complex, complex]:
 def _model(own_poles: tuple[complex, ...], bandwidth: float) -> tuple[np.ndarray, ...]:
     """An unknown offset (mode 0) plus a system whose motion sinks into the noise at `bandwidth` rad/s.
 
-    That holds with `NOMINAL_PERIOD` between frames. Returns one column of each of the arrays in `Models` but the last.
+    That holds for frames `NOMINAL_PERIOD_S` apart. Returns one column of each of the arrays in `Models` but the last.
     """
     order = len(own_poles)
     own = slice(1, 1 + order)
@@ -62,7 +62,7 @@ def _model(own_poles: tuple[complex, ...], bandwidth: float) -> tuple[np.ndarray
     drive = from_derivatives[:, -1] * bandwidth**order
     spread = from_derivatives * START_SPEED * 2.0 ** (np.arange(order) - 1)
     noise, start, kick = np.zeros((3, MODES, MODES), complex)
-    noise[0, 0], noise[own, own] = 0.1, np.outer(drive, drive.conj()) * NOMINAL_PERIOD
+    noise[0, 0], noise[own, own] = 0.1, np.outer(drive, drive.conj()) * NOMINAL_PERIOD_S
     start[0, 0], start[own, own] = 1e8, spread @ spread.conj().T
     kick[own, own] = KICK_SPEED**2 * from_derivatives[:, 1:2] @ from_derivatives[:, 1:2].conj().T
     return poles, -noise / np.add.outer(poles, poles.conj()), start, kick

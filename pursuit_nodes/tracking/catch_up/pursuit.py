@@ -12,7 +12,7 @@ from pursuit_nodes.tracking.catch_up.pyramid import target_retina
 from pursuit_nodes.tracking.catch_up.readout import CLEAR_SIGMA_PX, VAGUE_SIGMA_PX, PopulationReadout
 from pursuit_nodes.tracking.catch_up.search import Gallery, sweeps
 from pursuit_nodes.tracking.gaze import Gaze
-from pursuit_nodes.tracking.packets import NOMINAL_PERIOD, Fixation, MotionCode, pair
+from pursuit_nodes.tracking.packets import NOMINAL_PERIOD_S, Fixation, MotionCode, pair
 from pursuit_nodes.tracking.rbms import GazeRbm
 
 # SIZES are multiples of the target's size. A confidence is the network's; a score is that times the prior.
@@ -112,7 +112,7 @@ class CatchUpPursuit:
             self._velocity = self._velocity * math.exp(-period / VELOCITY_DECAY_S)
             slip = self._velocity + camera_velocity
         elif seen:
-            rate = VELOCITY_GAIN * min(period / NOMINAL_PERIOD, 1.0)  # stamps in a burst must not inflate it
+            rate = VELOCITY_GAIN * min(period / NOMINAL_PERIOD_S, 1.0)  # stamps in a burst must not inflate it
             self._velocity = self._velocity + rate * (slip - camera_velocity - self._velocity)
         self._unseen = 0.0 if seen else self._unseen + period
         if self._unseen > COASTING_S:

@@ -10,10 +10,10 @@ from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.tracking.boxes import bounds_of
 from pursuit_nodes.tracking.catch_up.readout import VAGUE_SIGMA_PX, PopulationReadout
 from pursuit_nodes.tracking.catch_up.sparse_coder import SparseCoder
-from pursuit_nodes.tracking.rbms import REACH, GazeRbm
+from pursuit_nodes.tracking.rbms import REACH_PX, GazeRbm
 from pursuit_nodes.tracking.retina import (
     FIELD_PX,
-    PATCH,
+    PATCH_PX,
     normalised_constancy,
     positive_contrast,
     retinal_image,
@@ -21,8 +21,8 @@ from pursuit_nodes.tracking.retina import (
 )
 
 # Pixels are retinal ones, except in MIN_STEP_PX.
-GUESS_SPACING_PX = 2 * REACH + 1  # the guesses' reaches just tile the plane
-GUESS_MARGIN_PX = GUESS_SPACING_PX + REACH
+GUESS_SPACING_PX = 2 * REACH_PX + 1  # the guesses' reaches just tile the plane
+GUESS_MARGIN_PX = GUESS_SPACING_PX + REACH_PX
 GUESSES_PX = GUESS_SPACING_PX * np.array(sorted(product((-1.0, 0.0, 1.0), repeat=2), key=np.count_nonzero))
 GOOD_CONSTANCY = 0.45  # wider guesses are tried only below this
 MIN_CONSTANCY_GAIN = 0.15  # and taken only if they are this much better
@@ -31,13 +31,13 @@ MIN_STEP_PX = 0.6  # magnifying further shows no more detail
 SCENE_FIELDS = 36  # receptive fields in the thumbnail of the whole frame
 # The read-out is biased toward whole pixels; between two views half a pixel apart, the biases cancel.
 TREMOR_PX = (-0.25, 0.25)
-TREMOR_CORNERS_PX = np.array([(0.0, 0.0), (0.0, PATCH)])  # of those views, stacked one above the other
+TREMOR_CORNERS_PX = np.array([(0.0, 0.0), (0.0, PATCH_PX)])  # of those views, stacked one above the other
 LONG_SLIP_PX = 1.3  # the read-out underestimates longer slips, so they are read again
 
 
 def target_steps(size: np.ndarray) -> np.ndarray:
     """Frame pixels to a retinal one, (2 levels, x and y): the target fills one receptive field, then all nine."""
-    return np.maximum(size / [[FIELD_PX], [PATCH]], MIN_STEP_PX)
+    return np.maximum(size / [[FIELD_PX], [PATCH_PX]], MIN_STEP_PX)
 
 
 def target_retina(frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
-from pursuit_nodes.boltzmann.stacking import INITIAL_SPREAD, learn_batch
+from pursuit_nodes.boltzmann.stacking import INITIAL_WEIGHT_SIGMA, learn_batch
 from pursuit_nodes.depth.plane_sweep.network import MODEL, UPWARD
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
@@ -89,7 +89,7 @@ def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, ste
         windows = windows.transpose(1, 2).flatten(0, 1)
         patterns = windows if first else (windows + 1) / 2
         torch.manual_seed(checkpoints.seed)
-        weights = INITIAL_SPREAD * torch.randn(patterns.shape[1], layer.units, device=below.device)
+        weights = INITIAL_WEIGHT_SIGMA * torch.randn(patterns.shape[1], layer.units, device=below.device)
         visible_bias = patterns.mean(0) if first else torch.logit(patterns.mean(0), 0.01)
         rbm = (GaussianRbm if first else Rbm)(weights, visible_bias, weights.new_zeros(layer.units))
         optimizer = torch.optim.Adam(vars(rbm).values(), 3e-3)

@@ -12,8 +12,8 @@ from pursuit_nodes.boltzmann.stacking import learn_batch
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.sim.photos import fingerprint
-from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
-from pursuit_nodes.tracking.retina import FIELD_PX, PATCH, SELECTIVITY, positive_contrast, retinal_constancy
+from pursuit_nodes.tracking.rbms import MODEL, REACH_PX, GazeRbm, motion_code, rbm_arrays
+from pursuit_nodes.tracking.retina import FIELD_PX, PATCH_PX, SELECTIVITY, positive_contrast, retinal_constancy
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.weights import save_weights
@@ -25,7 +25,7 @@ ENCODER_BATCHES = 15_000
 ENCODER_LEARNING_RATE = 3e-3
 SACCADES = 150_000
 SACCADES_A_STEP = 500  # drawn together; each is still learnt on its own
-PATCH_MARGIN_PX = 2 * REACH  # room for a motion and a saccade against it
+PATCH_MARGIN_PX = 2 * REACH_PX  # room for a motion and a saccade against it
 HELD_OUT_EVERY = 8
 
 
@@ -38,7 +38,7 @@ class MovingPatches:
     """Square patches of pictures' positive contrast, which can be cut again at a shift."""
 
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
-        least = PATCH + 2 * PATCH_MARGIN_PX + 1
+        least = PATCH_PX + 2 * PATCH_MARGIN_PX + 1
         images = [positive_contrast(as_grey(picture)) for picture in pictures if min(picture.shape[:2]) >= least]
         if not images:
             raise InputError(f"training needs photos of at least {least}x{least} pixels")
@@ -59,7 +59,7 @@ class MovingPatches:
         return self.draw(rng, FIELD_PX, random_shifts(rng, count))
 
 
-def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH) -> np.ndarray:
+def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH_PX) -> np.ndarray:
     return rng.integers(-reach, reach + 1, (count, 2))
 
 
@@ -92,7 +92,7 @@ def babble(
     """
     motions, saccades = random_shifts(rng, count, gaze.reach), random_shifts(rng, count, gaze.reach)
     # A saccade equal to the motion brings the first view back onto the retina.
-    first, second, third = patches.draw(rng, PATCH, motions, motions - saccades)
+    first, second, third = patches.draw(rng, PATCH_PX, motions, motions - saccades)
     field = np.s_[:, FIELD_PX:-FIELD_PX, FIELD_PX:-FIELD_PX]
     constancy = retinal_constancy(first[field].reshape(count, -1), third[field].reshape(count, -1), selectivity)
     # An empty field is constant under any saccade and would add only noise.
@@ -108,7 +108,7 @@ def accuracy(encoder: GatedRbm, gaze: GazeRbm, patches: MovingPatches, count: in
     """The share of random shifts that the model names exactly, in both axes."""
     rng = np.random.default_rng(0)
     shifts = random_shifts(rng, count, gaze.reach)
-    return float((gaze.shift(motion_code(encoder, *patches.draw(rng, PATCH, shifts))) == shifts).all(1).mean())
+    return float((gaze.shift(motion_code(encoder, *patches.draw(rng, PATCH_PX, shifts))) == shifts).all(1).mean())
 
 
 def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pursuit_nodes.evaluation.tracking import is_tracking_sequence, true_boxes
 from pursuit_nodes.messages.pictures import shrunk
 from pursuit_nodes.sim.flight import demo_flight
 from pursuit_nodes.tracking.boxes import bounds_of, centre_of, check_in_view
-from pursuit_nodes.tracking.rbms import REACH
+from pursuit_nodes.tracking.rbms import REACH_PX
 from pursuit_nodes.tracking.tracker import Tracker
 from pursuit_nodes.training.reproduce.footage import first_frames
 from pursuit_nodes.training.reproduce.report import Row
@@ -95,7 +95,7 @@ def chase_scores(path: np.ndarray, truth: np.ndarray) -> Row:
 
     return {
         "frames": len(path),
-        "within reach": float((speeds <= REACH).mean()),
+        "within reach": float((speeds <= REACH_PX).mean()),
         "on target": on_target(path[visible]),
         "if the gaze stood still": on_target(path[0]),
     }

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, rbm_arrays
+from pursuit_nodes.tracking.rbms import MODEL, REACH_PX, GazeRbm, rbm_arrays
 from pursuit_nodes.tracking.retina import SELECTIVITY
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pursuit_rbms.train import (
@@ -29,7 +29,7 @@ class Condition(NamedTuple):
     """What the encoder learnt from, the largest shift in pixels, and α. With α = 0, constancy is always 1."""
 
     encoder: str = SIMULATED_SOURCE
-    reach: int = REACH
+    reach: int = REACH_PX
     selectivity: float = SELECTIVITY
 
     @property
