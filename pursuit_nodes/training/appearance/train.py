@@ -1,6 +1,5 @@
 """Trains the appearance network of the `default` pursuit preset, on synthetic episodes made as it goes."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,20 @@ from pursuit_nodes.training.appearance.figures import random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import crowded, render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.devices import graphed
 from pursuit_nodes.training.pictures import training_pictures
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
-STEPS, BATCH, FIGURES, TILES_A_SIDE = 60_000, 160, 16_000, 24
-RATE, WARM_UP = 3e-3, 0.005
-HELD_OUT_SHARE, HELD_OUT_BATCHES, HELD_OUT_BATCH = 0.01, 10, 32
+TRAINING_STEPS = 60_000
+BATCH_EPISODES = 160
+FIGURE_COUNT = 16_000
+TILES_A_SIDE = 24
+PEAK_LEARNING_RATE = 3e-3
+WARM_UP_SHARE = 0.005
+HELD_OUT_DATA_SHARE = 0.01  # new figures and backdrops, as a share of those in training
+HELD_OUT_BATCHES = 10
+HELD_OUT_BATCH_EPISODES = 32
 
 
 def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu", effort: float = 1.0) -> dict[str, Any]:
@@ -32,30 +38,32 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     pictures = training_pictures(photos, rng)
     # Below a tenth of the effort, every amount shrinks together, so that a smoke test takes seconds on a CPU.
     scale = min(1.0, (10 * effort) ** 3)
-    steps, batch = max(2, round(STEPS * effort * scale)), max(4, round(BATCH * scale))
+    steps, batch = max(2, round(TRAINING_STEPS * effort * scale)), max(4, round(BATCH_EPISODES * scale))
     network = AppearanceNetwork().to(where)
     optimizers = _optimizers(network)
-    maker = _episode_maker(pictures, scale, batch, rng, where)  # named, since a CUDA graph keeps nothing alive
-    learn = _learning_pass(network, maker)
+    maker = _episode_maker(pictures, scale, batch, rng, where)
+    if where.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    compute_gradients = graphed(lambda: _compute_gradients(network, maker), where)
     recipe = {"photos": fingerprint(photos), "effort": effort, "batch": batch}
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
     for step, _ in checkpoints.steps("appearance", network.state_dict(), *optimizers, count=steps):
-        learn()
+        compute_gradients()
         for optimizer in optimizers:
-            set_rate(optimizer, RATE, (step + 0.5) / steps, WARM_UP)
+            set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
             optimizer.step()
-    return finish(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
+    return _score_and_save(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
 
 
 @torch.no_grad()
-def finish(
-    network: AppearanceNetwork, pictures: list[np.ndarray], out: Path, recipe: dict[str, Any], scale: float = 1.0
+def _score_and_save(
+    network: AppearanceNetwork, pictures: list[np.ndarray], out: Path, recipe: dict[str, Any], scale: float
 ) -> dict[str, Any]:
     """On the CPU: score the trained network on fresh episodes, quantise it on them, and write the weights."""
     rng = np.random.default_rng([recipe["seed"], 1])
     torch.manual_seed(rng.integers(2**63))
-    batch = max(4, round(HELD_OUT_BATCH * scale))
-    maker = _episode_maker(pictures, scale * HELD_OUT_SHARE, batch, rng, torch.device("cpu"))
+    batch = max(4, round(HELD_OUT_BATCH_EPISODES * scale))
+    maker = _episode_maker(pictures, scale * HELD_OUT_DATA_SHARE, batch, rng, torch.device("cpu"))
     network.eval()
     figures = {"overlap": float(np.mean([network.loss(maker.make())[1] for _ in range(HELD_OUT_BATCHES)]))}
     save_weights(out, MODEL, export(network, maker.make()), {**recipe, **figures})
@@ -66,7 +74,7 @@ def _episode_maker(
     pictures: list[np.ndarray], share: float, batch: int, rng: np.random.Generator, device: torch.device
 ) -> EpisodeMaker:
     atlas = mosaic(pictures, max(2, round(TILES_A_SIDE * share**0.5)), rng, device)
-    sprites = render_sprites(random_figures(round(FIGURES * share), rng), atlas)
+    sprites = render_sprites(random_figures(round(FIGURE_COUNT * share), rng), atlas)
     return EpisodeMaker(crowded(atlas, sprites), sprites, batch)
 
 
@@ -80,30 +88,15 @@ def _optimizers(network: AppearanceNetwork) -> tuple[torch.optim.Optimizer, torc
             matrices[-1].grad = parameter.grad.flatten(1)
         else:
             others.append(parameter)
-    muon = torch.optim.Muon(matrices, RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
-    return muon, torch.optim.Adam(others, RATE, betas=(0.9, 0.99))
+    muon = torch.optim.Muon(matrices, PEAK_LEARNING_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    return muon, torch.optim.Adam(others, PEAK_LEARNING_RATE, betas=(0.9, 0.99))
 
 
-def _learning_pass(network: AppearanceNetwork, maker: EpisodeMaker) -> Callable[[], None]:
-    """Makes a batch and leaves its gradients. On CUDA it is one graph, as launching its small kernels takes longest."""
-    on_cuda = network.cells.is_cuda
-
-    def learn() -> None:
-        episodes = maker.make()
-        network.zero_grad(set_to_none=False)
-        with torch.autocast(network.cells.device.type, torch.bfloat16, enabled=on_cuda, cache_enabled=False):
-            loss, _ = network.loss(episodes)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-
-    if not on_cuda:
-        return learn
-    torch.backends.cudnn.benchmark = True
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            learn()
-    with torch.cuda.graph(graph, stream=stream):
-        learn()
-    return graph.replay
+def _compute_gradients(network: AppearanceNetwork, maker: EpisodeMaker) -> None:
+    """On a new batch."""
+    episodes, device = maker.make(), network.cells.device
+    network.zero_grad(set_to_none=False)
+    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+        loss, _ = network.loss(episodes)
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)

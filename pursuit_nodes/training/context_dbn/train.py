@@ -11,12 +11,13 @@ import torch
 from torch.nn import functional
 
 from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
-from pursuit_nodes.boltzmann.stacking import INITIAL_SPREAD, learn_batch
+from pursuit_nodes.boltzmann.stacking import INITIAL_WEIGHT_SIGMA, learn_batch
 from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.context_dbn.model import UPWARD, TorchDbn, loss, relative_error, relax
 from pursuit_nodes.training.context_dbn.samples import render_samples
+from pursuit_nodes.training.devices import graphed
 from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
@@ -89,7 +90,7 @@ def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, ste
         windows = windows.transpose(1, 2).flatten(0, 1)
         patterns = windows if first else (windows + 1) / 2
         torch.manual_seed(checkpoints.seed)
-        weights = INITIAL_SPREAD * torch.randn(patterns.shape[1], units, device=below.device)
+        weights = INITIAL_WEIGHT_SIGMA * torch.randn(patterns.shape[1], units, device=below.device)
         visible_bias = patterns.mean(0) if first else torch.logit(patterns.mean(0), 0.01)
         rbm = (GaussianRbm if first else Rbm)(weights, visible_bias, weights.new_zeros(units))
         optimizer = torch.optim.Adam(vars(rbm).values(), 3e-3)
@@ -120,7 +121,7 @@ def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, st
             loss(model(evidence, peaks), inverse_depth.float(), flags).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
 
-        return _recorded(gradient) if on_gpu else gradient
+        return graphed(gradient, device)
 
     gradients = [gradient_on(group) for group in data]
     for step, rng in checkpoints.steps("fine_tune", model.state_dict(), optimizer, count=steps):
@@ -151,16 +152,3 @@ def save(model: TorchDbn, out: Path, training: dict[str, Any]) -> None:
 
 def _spread_over(field: torch.Tensor, count: int) -> torch.Tensor:
     return field[:: math.ceil(len(field) / count)]
-
-
-def _recorded(work: Callable[[], None]) -> Callable[[], None]:
-    """`work` as a CUDA graph: the network is so small that launching its kernels would take most of the time."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            work()
-    torch.cuda.current_stream().wait_stream(stream)
-    with torch.cuda.graph(graph):
-        work()
-    return graph.replay

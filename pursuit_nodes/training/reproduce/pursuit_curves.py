@@ -7,13 +7,20 @@ import numpy as np
 import torch
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, rbm_arrays
+from pursuit_nodes.tracking.rbms import MODEL, REACH_PX, GazeRbm, rbm_arrays
 from pursuit_nodes.tracking.retina import SELECTIVITY
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.pursuit_rbms.train import HIDDEN, SACCADES, SACCADES_A_STEP, MovingPatches, accuracy, babble
+from pursuit_nodes.training.pursuit_rbms.train import (
+    CODE_UNITS,
+    SACCADES,
+    SACCADES_A_STEP,
+    MovingPatches,
+    accuracy,
+    babble,
+)
 from pursuit_nodes.weights import save_weights
 
-SIMULATED, VIDEO = "simulated motion", "video"
+SIMULATED_SOURCE, VIDEO_SOURCE = "simulated motion", "video"
 TESTS_A_CURVE = 16
 TEST_SHIFTS = 1000
 
@@ -21,8 +28,8 @@ TEST_SHIFTS = 1000
 class Condition(NamedTuple):
     """What the encoder learnt from, the largest shift in pixels, and α. With α = 0, constancy is always 1."""
 
-    encoder: str = SIMULATED
-    reach: int = REACH
+    encoder: str = SIMULATED_SOURCE
+    reach: int = REACH_PX
     selectivity: float = SELECTIVITY
 
     @property
@@ -31,7 +38,7 @@ class Condition(NamedTuple):
 
 
 AS_PUBLISHED, UNGATED = Condition(), Condition(selectivity=0.0)
-FIGURE_3 = tuple(Condition(encoder, reach) for encoder in (SIMULATED, VIDEO) for reach in (1, 2))
+FIGURE_3 = tuple(Condition(encoder, reach) for encoder in (SIMULATED_SOURCE, VIDEO_SOURCE) for reach in (1, 2))
 # Unrelated views differ in about 0.4 of their pixels, so these few α span all from an open gate to a shut one.
 SELECTIVITIES = (UNGATED, *(Condition(selectivity=alpha) for alpha in (2.0, 3.0, 5.0)), AS_PUBLISHED)
 CONDITIONS = tuple(dict.fromkeys(FIGURE_3 + SELECTIVITIES))
@@ -65,13 +72,13 @@ def learning_curve(
     rng: np.random.Generator,
 ) -> tuple[GazeRbm, Curve]:
     """Train on the first of `patches`, and test on the second after each number of saccades in `tests`."""
-    gaze, (seen, held_out) = GazeRbm.untrained(HIDDEN, rng, condition.reach), patches
-    lessons, accuracies = [], []
+    gaze, (seen, held_out) = GazeRbm.untrained(CODE_UNITS, rng, condition.reach), patches
+    updates, accuracies = [], []
     for made in range(SACCADES_A_STEP, tests[-1] + 1, SACCADES_A_STEP):
-        lessons.append(babble(gaze, encoder, seen, rng, SACCADES_A_STEP, condition.selectivity))
+        updates.append(babble(gaze, encoder, seen, rng, SACCADES_A_STEP, condition.selectivity))
         if made in tests:
             accuracies.append(accuracy(encoder, gaze, held_out, TEST_SHIFTS))
-    constancy, matched = map(np.concatenate, zip(*lessons, strict=True))
+    constancy, matched = map(np.concatenate, zip(*updates, strict=True))
     right = constancy[matched].sum() / (constancy.sum() or 1)
     return gaze, Curve(np.array(accuracies), np.array(len(constancy) / tests[-1]), np.array(right))
 
