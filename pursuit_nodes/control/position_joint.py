@@ -7,7 +7,7 @@ from pursuit_nodes.control.feedback import RESTING_TOLERANCE_RAD
 from pursuit_nodes.control.joint import LONGEST_LAG_S, VISIBLE_MOVE_RAD, Joint, clamp
 
 MAX_LEAD_RAD = 0.25  # of the set-point over a head that stands still
-SPEED_SPAN_S = 0.09
+JOINT_SPEED_SPAN_S = 0.09
 ROUNDING_RAD = 1e-6
 
 
@@ -45,7 +45,7 @@ class PositionJoint(Joint):
         if not self.known or (self._history and now < self._history[-1][0]):
             self._history.clear()
         self._history.append((now, angle))
-        while len(self._history) > 1 and self._history[1][0] < now - SPEED_SPAN_S:
+        while len(self._history) > 1 and self._history[1][0] < now - JOINT_SPEED_SPAN_S:
             self._history.popleft()
         then, before = self._history[0]
         self._measured_speed = abs(angle - before) / (now - then) if now > then else 0.0

@@ -25,7 +25,7 @@ from pursuit_nodes.recordings.video_writer import VideoWriter
 RENDERED = ("image", "camera_info", "sim/target", "sim/depth")
 STAMPED = (*RENDERED, "gaze/twist", "gaze/box", "gaze/image", "depth/image", "depth/confidence")
 RATED = ("image", "gaze/twist", "pan_tilt/commands", "depth/image")
-FRAMES_HELD = 60  # until all the answers to a frame are in
+HELD_FRAMES = 60  # until all the answers to a frame are in
 
 
 def write_report(bag_folder: Path, video_path: Path) -> str:
@@ -63,7 +63,7 @@ def _frames(bag: Bag) -> Iterator[dict[str, Event]]:
 
     for event in bag.read({topic: f"/{topic}" for topic in STAMPED if f"/{topic}" in bag.topics}):
         held[Header.of(event.message).nanoseconds].setdefault(event.topic, event)
-        if len(held) > FRAMES_HELD:
+        if len(held) > HELD_FRAMES:
             yield from complete([held.pop(min(held))])
     yield from complete([held[stamp] for stamp in sorted(held)])
 

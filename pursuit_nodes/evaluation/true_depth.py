@@ -24,7 +24,7 @@ from pursuit_nodes.recordings.opening import open_recording
 
 PNG_UNITS_PER_METRE = 256
 DEPTH_ENCODINGS = {"32FC1": ("f4", 1.0), "16UC1": ("u2", 1e-3), "mono16": ("u2", 1e-3)}
-PAIRING_S = 0.02
+MAX_TRUTH_OFFSET_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _paired(frames: Iterable[PosedFrame], depths: Iterator[Message]) -> Iterator
             Header.of(following).seconds <= posed.info.header.seconds or gap(following, posed) < gap(nearest, posed)
         ):
             nearest, following = following, next(depths, None)
-        yield posed, nearest if gap(nearest, posed) <= PAIRING_S else None
+        yield posed, nearest if gap(nearest, posed) <= MAX_TRUTH_OFFSET_S else None
 
 
 def _from_folder(folder: Path, values: Mapping[str, Any]) -> Iterator[LabelledFrame]:

@@ -12,9 +12,9 @@ STATE_COLOURS = {
     "searching": (0, 140, 255),
     "lost": (70, 70, 255),
 }
-WHITE, UNKNOWN, SKY = (255, 255, 255), (40, 40, 40), (235, 215, 190)
+WHITE, UNKNOWN_BGR, SKY_BGR = (255, 255, 255), (40, 40, 40), (235, 215, 190)
 ARROW_S = 0.2
-FULL_BRIGHTNESS_SPEED = 0.02  # of the picture's width a frame
+FULL_BRIGHTNESS_WIDTHS = 0.02  # a frame
 
 
 def shrunk(picture: np.ndarray, width: int) -> np.ndarray:
@@ -47,7 +47,7 @@ def depth_picture(depth: np.ndarray, colour_range: tuple[float, ...]) -> np.ndar
     near, far = colour_range
     level = np.log(far / np.clip(np.nan_to_num(depth, nan=far), near, far)) / np.log(far / near)
     picture = cv2.applyColorMap((20 + 225 * level).astype(np.uint8), cv2.COLORMAP_TURBO)
-    picture[np.isnan(depth)], picture[np.isposinf(depth)] = UNKNOWN, SKY
+    picture[np.isnan(depth)], picture[np.isposinf(depth)] = UNKNOWN_BGR, SKY_BGR
     return picture
 
 
@@ -55,7 +55,7 @@ def motion_picture(motion: np.ndarray) -> np.ndarray:
     """The thesis's Figure 3: hue for direction, brightness for speed. `motion` is (h, w, 2) in its pixels a frame."""
     across, down = cv2.split(np.nan_to_num(motion).astype(np.float32))
     speed, degrees = cv2.cartToPolar(across, down, angleInDegrees=True)
-    brightness = np.sqrt(np.minimum(speed / (FULL_BRIGHTNESS_SPEED * motion.shape[1]), 1))
+    brightness = np.sqrt(np.minimum(speed / (FULL_BRIGHTNESS_WIDTHS * motion.shape[1]), 1))
     colours = cv2.cvtColor(cv2.merge([degrees, np.ones_like(speed), brightness]), cv2.COLOR_HSV2BGR)
     return (255 * colours).astype(np.uint8)
 

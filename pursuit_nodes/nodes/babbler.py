@@ -25,7 +25,7 @@ from pursuit_nodes.nodes.topics import advertise, info_topic
 
 LOOK_AROUND_S = 4.0  # Fast DDS repeats a missed announcement after 3
 SUPERVISE_PERIOD_S = 0.05
-START_TIMEOUT_S, PROGRESS_TIMEOUT_S = 10.0, 3.0
+FIRST_PROGRESS_TIMEOUT_S, PROGRESS_TIMEOUT_S = 10.0, 3.0
 STEERING_TOPICS = ("gaze/twist", "pan_tilt/commanded")
 
 
@@ -71,7 +71,7 @@ class BabblerNode(StageNode):
         self._babbler, self._commander, self._stop, self._show = babbler, commander, stop, show
         self._twist = GazeOutputSettings(stamped_twist=commander.settings[TwistSettings].stamped_twist)
         self._twists = advertise(self, ros_type(self._twist.kind), "gaze/twist")
-        self._give_up_at, self._pictured_at = time.monotonic() + START_TIMEOUT_S, 0.0
+        self._give_up_at, self._pictured_at = time.monotonic() + FIRST_PROGRESS_TIMEOUT_S, 0.0
         self._unreadable = ""
         self.subscribe(JointState, "pan_tilt/measured", lambda m: babbler.observe_head(*stamped_angles(m)))
         self.subscribe(JointState, "pan_tilt/commanded", lambda m: babbler.observe_command(*stamped_angles(m)))

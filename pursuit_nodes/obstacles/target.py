@@ -10,7 +10,7 @@ Box = tuple[float, float, float, float]
 
 CORE_SHARE = 0.5  # of the box's sides that is surely target
 HISTORY_FRAMES = 32
-PAIRING_S = 0.1  # how far a box's stamp may be from the depth's
+MAX_BOX_OFFSET_S = 0.1  # how far a box's stamp may be from the depth's
 
 
 class BoxHistory:
@@ -24,7 +24,7 @@ class BoxHistory:
 
     def at(self, stamp: float) -> Box | None:
         time, box = min(self._boxes, key=lambda entry: abs(entry[0] - stamp), default=(stamp, None))
-        return box if abs(time - stamp) <= PAIRING_S else None
+        return box if abs(time - stamp) <= MAX_BOX_OFFSET_S else None
 
 
 def box_centre(box: Box) -> np.ndarray:

@@ -10,7 +10,7 @@ from pursuit_nodes.recordings.bag_files import Topic
 from pursuit_nodes.settings import check_names
 
 VIDEO_PACKETS = ("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo")
-KINDS = {
+INPUT_TYPES = {
     "image": (IMAGE, COMPRESSED_IMAGE, *VIDEO_PACKETS),
     "camera_info": (CAMERA_INFO,),
     **{role: (kind,) for role, kind in MOTION_TOPICS.items()},
@@ -29,16 +29,16 @@ NO_MEASUREMENT = re.compile(
 def choose_topics(topics: Mapping[str, Topic], chosen: Mapping[str, str], bag: str) -> dict[str, str]:
     """The bag's topic for each of our input topics. `chosen` holds the user's choices; an empty one means none."""
     listing = ", ".join(f"{name} ({topic.kind.split('/')[-1]})" for name, topic in sorted(topics.items())) or "none"
-    check_names(chosen, KINDS, "input")
+    check_names(chosen, INPUT_TYPES, "input")
     found: dict[str, str] = {}
     for role, name in chosen.items():
         name = next((each for each in topics if each.lstrip("/") == name.lstrip("/")), name)
-        if name and (name not in topics or topics[name].kind not in KINDS[role] or not topics[name].count):
+        if name and (name not in topics or topics[name].kind not in INPUT_TYPES[role] or not topics[name].count):
             raise InputError(f"{bag} has no messages on {name} that can serve as {role}; its topics: {listing}")
         found[role] = name
 
     def candidates(role: str) -> list[str]:
-        fitting = (name for name, topic in sorted(topics.items()) if topic.kind in KINDS[role] and topic.count)
+        fitting = (name for name, topic in sorted(topics.items()) if topic.kind in INPUT_TYPES[role] and topic.count)
         return [name for name in fitting if not (NO_CAMERA if role == "image" else NO_MEASUREMENT).search(name)]
 
     if not found.get("image"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, pan_tilt
 
-MEMORY = 2.0  # seconds into the past for which the angles can still be asked
+HISTORY_S = 2.0  # seconds into the past for which the angles can still be asked
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class SimulatedHead:
             while moves and moves[-1].start > start:
                 moves.pop()
             moves.append(move)
-            while len(moves) > 1 and moves[1].start < now - MEMORY:
+            while len(moves) > 1 and moves[1].start < now - HISTORY_S:
                 moves.popleft()
 
     def _state(self, moves: deque[_Move], now: float) -> tuple[float, float]:

@@ -1,1 +1,1 @@
-"""Training and scoring of the models."""
+"""Training, in torch: one folder a model."""
