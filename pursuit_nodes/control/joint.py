@@ -11,8 +11,7 @@ from pursuit_nodes.control.settings import CommanderSettings
 
 LONGEST_LAG_S = 0.35  # by which a head is assumed to trail its commands
 CREEP_RAD_S = 0.3  # back within the limits, and when a stuck joint is tried again
-MEASURED_MOVE_RAD = 0.02  # a joint state that changes less may be noise
-VISIBLE_MOVE_RAD = 0.05  # a commanded move that joint states must show
+VISIBLE_RESOLUTIONS = 5  # a commanded move that joint states must show
 RETRY_PERIOD_S = 2.0
 NEAR_GOAL_RAD = 0.003
 
@@ -30,7 +29,7 @@ class Retry(NamedTuple):
 
     time: float
     goal: float
-    tried: bool
+    tries: int
 
 
 def clamp(value: float, low: float, high: float) -> float:
@@ -47,7 +46,7 @@ class Joint(ABC):
     """A rate within the limits, and its integral, `angle`. Call `configure` before anything else."""
 
     def __init__(self) -> None:
-        self.rate = self.angle = 0.0
+        self.rate = self.angle = self._braking = 0.0
         self.known, self.resting = False, True
         self.feedback, self._response = Feedback(), ResponseCheck()
         self._confirmed = math.inf  # the joint state from which motion is measured
@@ -55,6 +54,7 @@ class Joint(ABC):
 
     def configure(self, settings: CommanderSettings, ends: tuple[float, float], hold: float) -> None:
         """A command may stand for up to `hold` seconds. What is known of the joint is kept."""
+        self._braking = max(self._braking, settings.max_acceleration)
         self._settings, (self.low, self.high), self._hold = settings, ends, hold
 
     def start_at(self, angle: float) -> None:
@@ -74,13 +74,17 @@ class Joint(ABC):
             angle = before + math.remainder(angle - before, math.tau)
         if not self.feedback.observe(now, angle, 0.0 if self.resting else self._settings.max_speed, publishers):
             return
-        if moved := abs(angle - self._confirmed) > MEASURED_MOVE_RAD or not self.known:
-            self._confirmed, self._retry = angle, None
-            self._response.confirm()
+        if moved := abs(angle - self._confirmed) > self.feedback.resolution or not self.known:
+            self._confirmed = angle
+            self.clear_fault()
         else:
             self._response.deny(now)
         self._believe(now, angle, moved)
         self.known = True
+
+    def clear_fault(self) -> None:
+        self._response.confirm()
+        self._retry = None
 
     def fault(self, now: float) -> Fault | None:
         if self.feedback.disputed(now):
@@ -94,10 +98,10 @@ class Joint(ABC):
         if not self._response.failed:
             return 0.0
         blocked_way = math.copysign(1.0, self._response.unconfirmed.real)
-        self._retry = self._retry or Retry(now, self._retry_goal(0.0), tried=False)
-        if abs(now - self._retry.time) > RETRY_PERIOD_S or (not self._retry.tried and wanted * blocked_way < 0):
+        self._retry = self._retry or Retry(now, self._retry_goal(0.0), tries=0)
+        if abs(now - self._retry.time) > RETRY_PERIOD_S or (not self._retry.tries and wanted * blocked_way < 0):
             self._confirmed = self.feedback.angle or 0.0
-            self._retry = Retry(now, self._retry_goal(wanted or blocked_way), tried=True)
+            self._retry = Retry(now, self._retry_goal(wanted or blocked_way), self._retry.tries + 1)
         gap = self._retry.goal - self.angle
         speed = min(CREEP_RAD_S, stopping_speed(abs(gap), self._settings.max_acceleration, self._hold))
         return math.copysign(speed, gap) if abs(gap) > NEAR_GOAL_RAD else 0.0
@@ -113,6 +117,10 @@ class Joint(ABC):
     def position(self) -> float:
         """Where the joint is bound for."""
         return self.angle
+
+    @property
+    def _visible_move(self) -> float:
+        return VISIBLE_RESOLUTIONS * self.feedback.resolution
 
     @property
     def moves_unplaced(self) -> bool:
@@ -139,5 +147,7 @@ class Joint(ABC):
         top = min(self._settings.max_speed, ceiling)
         gentle = CREEP_RAD_S if self.known and not self.low <= self.position <= self.high else top
         wanted = clamp(clamp(wanted, slowest, fastest), -gentle, gentle)
-        change = acceleration * min(elapsed, self._hold)
+        if slowest <= self.rate <= fastest:  # until then, a lowered limit must not keep it from braking in time
+            self._braking = acceleration
+        change = self._braking * min(elapsed, self._hold)
         return clamp(clamp(wanted, self.rate - change, self.rate + change), -top, top)

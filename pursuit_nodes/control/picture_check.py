@@ -1,12 +1,11 @@
 """Tells when the camera is being turned and its picture does not move: a frozen camera, or a vehicle that is deaf."""
 
-import cmath
 import math
-from enum import IntEnum
 
 import cv2
 import numpy as np
 
+from pursuit_nodes.control.feedback import LEAST_RESOLUTION_RAD
 from pursuit_nodes.control.response import ResponseCheck
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
@@ -14,78 +13,71 @@ from pursuit_nodes.tracking.gaze import Box
 
 THUMBNAIL_PX = (80, 60)
 SAMPLES_A_SIDE = 4  # of a thumbnail's pixel; their mean has a quarter of the sensor's noise
-VISIBLE_TURN_PX = 2.0  # of the thumbnail
+VISIBLE_TURN_PX = 4.0  # of the thumbnail
 SMALLEST_SHIFT_PX = 0.1
 SIGNIFICANT_SIGMAS = 6.0
 CHANGED_GREY_LEVELS = 4.0
 CHANGED_SHARE = 0.1
 STRONGEST_GREY_LEVELS = 20.0  # so that a clock drawn over a frozen picture counts for little
-LONGEST_STEP_S = 0.3  # between frames, and between joint states that can time a turn
-COMMAND_TIMEOUT_S = 1.5
-
-
-class Source(IntEnum):
-    """What tells that the camera turns, from the least direct to the most."""
-
-    TWISTS = 0
-    COMMANDS = 1
-    JOINT_STATES = 2
+LONGEST_STEP_S = 0.3  # between frames
+COMMAND_TIMEOUT_S = 1.5  # after which the twists themselves are taken for the commands
+JOINT_STATE_AGE_S = 0.15
 
 
 class PictureCheck:
-    """Angles are pan + i tilt, rad. `update` says whether the picture has failed to answer them."""
+    """Angles are pan + i tilt, rad. `update` says whether the picture has failed to answer the commands."""
 
     def __init__(self) -> None:
         self._response = ResponseCheck()
         self._reference: np.ndarray | None = None
-        self._failed_by = Source.TWISTS
-        self._clock = 0.0
-        self._angles: dict[Source, complex] = {}
-        self._turns: dict[Source, complex] = {}  # since the last frame
-        self._heard_at = dict.fromkeys(Source, -math.inf)
-        self._valid_until = dict.fromkeys(Source, -math.inf) | {Source.TWISTS: math.inf}
+        self._clock, self._commanded_at, self._measured_at, self._failed_at = 0.0, -math.inf, -math.inf, math.inf
+        self._commanded: complex | None = None
+        self._measured: complex | None = None
+        self._turn = self._measured_turn = 0j  # commanded since the last frame; measured since the picture moved
 
-    def observe(self, source: Source, angle: complex) -> None:
-        if not cmath.isfinite(angle):
-            return
-        self._turns[source] = self._turns.get(source, 0) + angle - self._angles.get(source, angle)
-        self._angles[source] = angle
+    def observe_command(self, angle: complex) -> None:
+        if self._commanded is None:  # the twists so far may have moved nothing
+            self._confirm()
+        self._turn += 0 if self._commanded is None else angle - self._commanded
+        self._commanded, self._commanded_at = angle, self._clock
+
+    def observe_head(self, angle: complex) -> None:
+        self._measured_turn += 0 if self._measured is None else angle - self._measured
+        self._measured, self._measured_at = angle, self._clock
 
     def update(self, frame: np.ndarray, box: Box | None, camera: Camera, elapsed: float, rate: complex) -> bool:
         """`elapsed` seconds have passed since the last frame, at a twist of `rate` (rad/s)."""
         elapsed = min(elapsed, LONGEST_STEP_S)
-        self._clock += elapsed
-        turns, self._turns = self._turns | {Source.TWISTS: rate * elapsed}, {}
-        source = self._best_source(set(turns))
-        if self._response.failed and source > self._failed_by:  # the head may not have been turning at all
-            self._response.confirm()
-        visible = VISIBLE_TURN_PX * camera.width / THUMBNAIL_PX[0] / camera.fx
-        self._response.command(self._clock, turns.get(source, 0), visible)
-        if self._response.pending:
-            self._compare(thumbnail(frame), box, camera, source)
-        return self._response.failed
-
-    def _best_source(self, heard: set[Source]) -> Source:
-        if Source.COMMANDS in heard:
-            self._valid_until[Source.COMMANDS] = self._clock + COMMAND_TIMEOUT_S
-        if Source.JOINT_STATES in heard and self._clock - self._heard_at[Source.JOINT_STATES] < LONGEST_STEP_S:
-            self._valid_until[Source.JOINT_STATES] = self._clock + LONGEST_STEP_S
-        self._heard_at |= dict.fromkeys(heard, self._clock)
-        return max(source for source in Source if self._clock <= self._valid_until[source])
-
-    def _compare(self, picture: np.ndarray, box: Box | None, camera: Camera, source: Source) -> None:
-        """Against a plain sky only the target shows motion, so its box is looked at by itself too."""
-        regions: list[tuple[slice, slice]] = [np.s_[:, :]]
-        if box is not None:
-            x, y, width, height = np.multiply(box, np.divide(THUMBNAIL_PX, (camera.width, camera.height)).tolist() * 2)
-            regions.append(np.s_[max(int(y) - 1, 0) : int(y + height) + 2, max(int(x) - 1, 0) : int(x + width) + 2])
-        reference = self._reference
-        if reference is None or any(has_moved(reference[region], picture[region]) for region in regions):
+        turn = self._turn if self._clock - self._commanded_at < COMMAND_TIMEOUT_S else rate * elapsed
+        self._clock, self._turn = self._clock + elapsed, 0j
+        self._response.command(self._clock, turn, VISIBLE_TURN_PX * camera.width / THUMBNAIL_PX[0] / camera.fx)
+        if not self._response.pending:
+            return False
+        picture = thumbnail(frame)
+        if self._reference is None or any(has_moved(self._reference[at], picture[at]) for at in _regions(box, camera)):
             self._reference = picture
-            self._response.confirm()
-        elif not self._response.failed:
-            self._response.deny(self._clock)
-            self._failed_by = source
+            self._confirm()
+        self._response.deny(self._clock)
+        if not self._response.failed:
+            return False
+        self._failed_at = min(self._failed_at, self._clock - elapsed)
+        if self._measured_at < self._failed_at - JOINT_STATE_AGE_S:
+            return True
+        # A head that reports no motion is the commander's to stop, and a search may cross a wall that shows nothing.
+        blank = box is None and not has_moved(-picture, picture)
+        return abs(self._measured_turn) > LEAST_RESOLUTION_RAD and not blank
+
+    def _confirm(self) -> None:
+        self._response.confirm()
+        self._measured_turn, self._failed_at = 0j, math.inf
+
+
+def _regions(box: Box | None, camera: Camera) -> list[tuple[slice, slice]]:
+    """Against a plain sky only the target shows motion, so its box is looked at by itself too."""
+    if box is None:
+        return [np.s_[:, :]]
+    x, y, width, height = np.multiply(box, np.divide(THUMBNAIL_PX, (camera.width, camera.height)).tolist() * 2)
+    return [np.s_[:, :], np.s_[max(int(y) - 1, 0) : int(y + height) + 2, max(int(x) - 1, 0) : int(x + width) + 2]]
 
 
 def thumbnail(frame: np.ndarray) -> np.ndarray:

@@ -3,8 +3,7 @@
 import math
 from collections import deque
 
-from pursuit_nodes.control.feedback import RESTING_TOLERANCE_RAD
-from pursuit_nodes.control.joint import LONGEST_LAG_S, VISIBLE_MOVE_RAD, Joint, clamp
+from pursuit_nodes.control.joint import LONGEST_LAG_S, Joint, clamp
 
 MAX_LEAD_RAD = 0.25  # of the set-point over a head that stands still
 JOINT_SPEED_SPAN_S = 0.09
@@ -34,12 +33,12 @@ class PositionJoint(Joint):
     def _retry_goal(self, way: float) -> float:
         """A set-point that lies ahead of the head moves it as soon as it is free, so that one stays."""
         lead = clamp(self.angle - self._confirmed, -MAX_LEAD_RAD, MAX_LEAD_RAD)
-        if way and lead * math.copysign(1, way) < VISIBLE_MOVE_RAD:
-            lead = math.copysign(VISIBLE_MOVE_RAD, way)
+        if way and lead * math.copysign(1, way) < self._visible_move:
+            lead = math.copysign(min(self._visible_move, MAX_LEAD_RAD), way)
         return self._confirmed + lead
 
     def _believe(self, now: float, angle: float, moved: bool) -> None:
-        self._displaced = self.resting and (self._displaced or abs(angle - self.angle) > RESTING_TOLERANCE_RAD)
+        self._displaced = self.resting and (self._displaced or abs(angle - self.angle) > self.feedback.resolution)
         if self._displaced or not self.known:
             self.angle, self.rate = angle, 0.0
         if not self.known or (self._history and now < self._history[-1][0]):
@@ -54,7 +53,7 @@ class PositionJoint(Joint):
         low, high = self.low, self.high
         if self._history:
             time, measured = self._history[-1]
-            unseen = self._settings.max_speed * clamp(now - time, 0.0, self.feedback.period)
+            unseen = min(self._settings.max_speed * clamp(now - time, 0.0, self.feedback.period), MAX_LEAD_RAD)
             lead = MAX_LEAD_RAD + self._measured_speed * LONGEST_LAG_S + unseen
             low, high = (clamp(measured + side, low, high) for side in (-lead, lead))
         self.rate = self._limited(wanted, self.angle - low, high - self.angle, elapsed, ceiling)
@@ -65,4 +64,4 @@ class PositionJoint(Joint):
         else:
             self.angle = clamp(free, min(self.low, self.angle), max(self.high, self.angle))
 
-        self._response.command(now, self.angle - before, VISIBLE_MOVE_RAD)
+        self._response.command(now, self.angle - before, self._visible_move)

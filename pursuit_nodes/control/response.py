@@ -13,22 +13,25 @@ class ResponseCheck:
 
     def confirm(self) -> None:
         """The sensor has shown motion."""
-        self.failed = False
+        self.failed = self._visible = False
         self.unconfirmed: complex = 0.0
         self._deadline = math.inf
 
     @property
     def pending(self) -> bool:
-        return self._deadline < math.inf
+        return self.failed or self._deadline < math.inf
 
     def command(self, now: float, turn: complex, visible: float) -> None:
-        """Add a `turn` (rad; pan + i tilt for two axes). The sensor must show it once the sum reaches `visible`."""
+        """Add a `turn` (rad; pan + i tilt for two axes). The sensor must show a sum of `visible`.
+
+        Its time runs from half of that; the other half is for backlash.
+        """
         self.unconfirmed += turn
-        if abs(self.unconfirmed) > visible:
-            self._deadline = min(self._deadline, now + LONGEST_LATENCY_S)
-        elif now > self._deadline and not self.failed:  # there and back, between two measurements
-            self._deadline = math.inf
+        self._visible = abs(self.unconfirmed) > visible
+        self._deadline = (
+            min(self._deadline, now + LONGEST_LATENCY_S) if abs(self.unconfirmed) > visible / 2 else math.inf
+        )
 
     def deny(self, now: float) -> None:
         """The sensor shows no motion."""
-        self.failed = self.failed or now > self._deadline
+        self.failed = self.failed or (self._visible and now > self._deadline)

@@ -1,11 +1,12 @@
 """From the tracker's answer to the twist: the follower, and every rule that can withhold its rate."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from pursuit_nodes.control.following.follower import Follower, GazeRate
-from pursuit_nodes.control.picture_check import PictureCheck, Source
+from pursuit_nodes.control.picture_check import PictureCheck
 from pursuit_nodes.control.settings import WatchdogSettings
 from pursuit_nodes.control.staleness import Staleness
 from pursuit_nodes.geometry.frame_info import FrameInfo
@@ -33,14 +34,14 @@ class Steering:
     def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
         """A joint state, as `Commander.measured` gives it."""
         self.follower.observe_head(stamp, pan, tilt)
-        if self._picture:
-            self._picture.observe(Source.JOINT_STATES, complex(pan, tilt))
+        if self._picture and math.isfinite(pan + tilt):
+            self._picture.observe_head(complex(pan, tilt))
 
     def observe_command(self, stamp: float, pan: float, tilt: float) -> None:
         """Where the head has been told to be, as `Commander.commanded` gives it."""
         self.follower.observe_command(stamp, pan, tilt)
-        if self._picture:
-            self._picture.observe(Source.COMMANDS, complex(pan, tilt))
+        if self._picture and math.isfinite(pan + tilt):
+            self._picture.observe_command(complex(pan, tilt))
 
     def update(self, frame: np.ndarray | None, info: FrameInfo, gaze: Gaze, now: float) -> GazeRate | None:
         """The rate to hold until the next frame. None means no twist, as even zeros let a head search or go home."""

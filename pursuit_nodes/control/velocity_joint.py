@@ -4,10 +4,12 @@ import math
 from collections import deque
 from itertools import takewhile
 
-from pursuit_nodes.control.joint import LONGEST_LAG_S, NEAR_GOAL_RAD, VISIBLE_MOVE_RAD, Joint, clamp
+from pursuit_nodes.control.joint import LONGEST_LAG_S, NEAR_GOAL_RAD, Joint, clamp
 
 Bounds = tuple[float, float]
-MARGIN_RAD = 0.03  # past a bound that may be too cautious: enough for a working encoder to show motion
+MARGIN_RESOLUTIONS = 1.5  # past a bound that may be too cautious: enough for a working encoder to show motion
+NEAR_LIMIT_RAD = 0.25
+RETRY_DOUBLINGS = 2
 
 
 class VelocityJoint(Joint):
@@ -34,6 +36,10 @@ class VelocityJoint(Joint):
     def moves_unplaced(self) -> bool:
         return math.isinf(self.high)
 
+    @property
+    def _margin(self) -> float:
+        return MARGIN_RESOLUTIONS * self.feedback.resolution
+
     def observe(self, now: float, angle: float, publishers: int) -> None:
         self._integrate(now)
         super().observe(now, angle, publishers)
@@ -49,13 +55,22 @@ class VelocityJoint(Joint):
             self._steps.append((now, step))
             self._bounds = _widened(self._bounds, step)
             self._unconfirmed = min(self._unconfirmed[0] + step, 0.0), max(self._unconfirmed[1] + step, 0.0)
-        # A head that has used up its allowance can be told no more, so what it was told must show.
-        self._response.command(now, step, VISIBLE_MOVE_RAD if min(self._allowance()) > NEAR_GOAL_RAD else 0.0)
+        # A head that has used up its allowance far from a limit can be told no more, so what it was told must show.
+        rooms = zip(self._allowance(), self._reported_room(), strict=True)
+        blocked = any(allowance < NEAR_GOAL_RAD and room > NEAR_LIMIT_RAD for allowance, room in rooms)
+        self._response.command(now, step, 0.0 if blocked else self._visible_move)
 
     def _retry_goal(self, way: float) -> float:
-        """Back and forth in turn, so that a head whose encoder is stuck goes no further."""
-        self._retry_step = -self._retry_step if way else math.copysign(MARGIN_RAD, self._response.unconfirmed.real)
-        return (self._retry.goal if self._retry else self.angle) + self._retry_step * bool(way)
+        """Back and forth in turn, so that a head whose encoder is stuck goes no further; each time a little more."""
+        if not self._retry:
+            return self.angle
+        if self._retry.tries % 2:
+            return self._retry.goal - self._retry_step
+        unconfirmed = self._response.unconfirmed.real
+        behind = abs(self._confirmed + unconfirmed - (self.low if unconfirmed > 0 else self.high))
+        size = self._margin * 2 ** min(self._retry.tries // 2, RETRY_DOUBLINGS)
+        self._retry_step = -math.copysign(clamp(behind, self._margin, size), unconfirmed)
+        return self._retry.goal + self._retry_step
 
     def _believe(self, now: float, angle: float, moved: bool) -> None:
         self._bounds = self._reach(angle, now - LONGEST_LAG_S)
@@ -71,16 +86,19 @@ class VelocityJoint(Joint):
         return _widened((angle, angle), *(step for _, step in recent))
 
     def _room(self) -> Bounds:
-        """Below and above. Only a head that is surely out of bounds is driven back; one that may be is just held."""
+        """Below and above."""
         if self.moves_unplaced or not self.known:
             return (math.inf, math.inf) if self.moves_unplaced else (0.0, 0.0)
-        least, most = self._bounds or (self.angle, self.angle)
-        below = max(least - self.low, min(most - self.low, 0.0))
-        above = max(self.high - most, min(self.high - least, 0.0))
+        below, above = self._reported_room()
         if self._response.failed:
-            return max(below, MARGIN_RAD), max(above, MARGIN_RAD)
+            return max(below, self._margin), max(above, self._margin)
         down, up = self._allowance()
         return clamp(below, -up, down), clamp(above, -down, up)
+
+    def _reported_room(self) -> Bounds:
+        """Only a head that is surely out of bounds is driven back; one that may be is just held."""
+        least, most = self._bounds or (self.angle, self.angle)
+        return max(least - self.low, min(most - self.low, 0.0)), max(self.high - most, min(self.high - least, 0.0))
 
     def _allowance(self) -> Bounds:
         """How far down and up the head may go before a joint state moves again."""
@@ -88,7 +106,7 @@ class VelocityJoint(Joint):
             return math.inf, math.inf
         (least, most), (down, up) = self._confirmed_bounds, self._unconfirmed
         below, above = max(least - self.low, 0.0) + down, max(self.high - most, 0.0) - up
-        return max(below + MARGIN_RAD, 0.0), max(above + MARGIN_RAD, 0.0)
+        return max(below + self._margin, 0.0), max(above + self._margin, 0.0)
 
 
 def _widened(bounds: Bounds, *steps: float) -> Bounds:

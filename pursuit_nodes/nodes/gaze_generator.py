@@ -29,7 +29,7 @@ class GazeGeneratorNode(StageNode):
     def __init__(self, hand_over: HandOver) -> None:
         super().__init__("gaze_generator")
         warm_up_tracker(self.settings[TrackerSettings].preset)
-        self._steering, self._limits, self._turning = Steering(Follower()), GazeLimits(), False
+        self._limits, self._turning = GazeLimits(), False
         self._watchdog = self.steady_timer(self.settings[WatchdogSettings].image_timeout, self.halt)
         self._outputs = OutputPublishers(self, gaze_outputs(self.settings[GazeOutputSettings]))
         self._send_fixation = hand_over.sender(self, "pursuit/fixation")
@@ -42,7 +42,7 @@ class GazeGeneratorNode(StageNode):
         self.reconfigure({TargetSettings})
 
     def restart(self) -> None:
-        self._gaze = Gaze(0.0, "idle")
+        self._gaze, self._steering = Gaze(0.0, "idle"), Steering(Follower())
         self.reconfigure({TrackerSettings, FollowerSettings})
 
     def reconfigure(self, changed: set[type[Settings]]) -> None:

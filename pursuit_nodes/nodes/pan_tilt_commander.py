@@ -56,6 +56,10 @@ class PanTiltCommanderNode(StageNode):
         self.reconfigure({CommanderSettings})
         self.start()
 
+    def restart(self) -> None:
+        for joint in self._commander.joints:
+            joint.clear_fault()
+
     def reconfigure(self, changed: set[type[Settings]]) -> None:
         self._head = Head(self._head.link, self.settings[CommanderSettings])
         self._commander.configure(self._head.joints)

@@ -175,11 +175,13 @@ def test_commands_stay_near_a_stalled_head():
     assert np.abs(np.array([command.positions for command in commands]) - (0.1, 0)).max() <= MAX_LEAD_RAD + 0.01
 
 
-def test_joint_states_at_one_hertz_do_not_slow_the_head():
-    bench = Bench(pan_travel="continuous", joint_hz=1)
+@pytest.mark.parametrize(
+    ("mode", "joint_hz", "rate"), [("velocity", 1, 1.5), ("position", 1, 0.4), ("position", 10, 2)]
+)
+def test_slow_joint_states_do_not_slow_the_head(mode, joint_hz, rate):
+    bench = Bench(pan_travel="continuous", joint_hz=joint_hz, mode=mode)
     bench.run(1.1)
-    commands = bench.run(4, (1.5, 0))
-    assert all(command.velocities[0] == 1.5 for command in commands[5:])
+    assert all(command.velocities[0] == rate for command in bench.run(4, (rate, 0))[5:])
 
 
 def test_a_resting_head_may_be_moved_by_someone_else():

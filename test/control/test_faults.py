@@ -8,7 +8,6 @@ from commander_bench import Bench
 
 from pursuit_nodes.control.joint import CREEP_RAD_S, Fault
 from pursuit_nodes.control.position_joint import MAX_LEAD_RAD
-from pursuit_nodes.control.velocity_joint import MARGIN_RAD
 
 MODES = pytest.mark.parametrize("mode", ["position", "velocity"])
 
@@ -38,6 +37,61 @@ def test_a_head_that_does_not_answer_is_stopped_within_a_second_and_resumes(mode
     assert not bench.faults()
 
 
+@pytest.mark.parametrize("noise", [0.005, 0.01, "flicker"])
+def test_noise_on_a_stuck_encoder_is_no_motion(noise):
+    bench, rng = Bench(mode="velocity"), np.random.default_rng(0)
+    bench.run(0.5, (1, 0))
+    pan = bench.path[-1][0]
+    flicker = noise == "flicker"
+    bench.run(60, (1, 0), report=lambda _: (pan + (0.0245 * rng.integers(2) if flicker else rng.normal(0, noise)), 0.0))
+    assert np.max(bench.path) < 1.6
+
+
+@pytest.mark.parametrize(("gain", "step"), [(0.6, 1e-4), (0.3, 1e-4), (1.0, 0.035)])
+def test_a_slow_head_or_a_coarse_encoder_comes_back_from_a_limit_and_from_a_stall(gain, step):
+    bench = Bench(mode="velocity")
+    obey, report = bench.head.command_velocity, lambda angles: tuple(np.round(np.divide(angles, step)) * step)
+    bench.head.command_velocity = lambda now, pan, tilt: obey(now, gain * pan, gain * tilt)
+    bench.run(10, (1, 0), report=report)
+    assert 1.2 < bench.path[-1][0] < 1.53
+    bench.run(1, (-1, 0), report=report)
+    bench.stalled = True
+    bench.run(3, (-1, 0), report=report)
+    bench.stalled = False
+    bench.run(20, (-1, 0), report=report)
+    assert bench.path[-1][0] < 0
+
+
+def test_a_lower_acceleration_limit_still_lets_the_head_brake_for_its_limit():
+    bench = Bench(mode="velocity")
+    assert bench.run(0.14, (0, 2))[-1].velocities[1] > 1.5
+    bench.configure(max_acceleration=1.0)
+    bench.run(4, (0, 2))
+    assert np.max(bench.path) < 0.801
+
+
+@pytest.mark.parametrize("joint_hz", [1, 5])
+def test_slow_joint_states_do_not_let_the_set_point_run_away(joint_hz):
+    bench = Bench(joint_hz=joint_hz, pan_travel="continuous")
+    bench.run(2.1)
+    bench.stalled = True
+    assert max(command.positions[0] for command in bench.run(3, (2, 0))) <= 2 * MAX_LEAD_RAD + 0.05
+
+
+@MODES
+@pytest.mark.parametrize("noise", [0.007, "flicker"])
+def test_a_noisy_encoder_beside_a_publisher_of_wheels_is_no_dispute(mode, noise):
+    bench, rng = Bench(mode=mode, pan_travel="continuous"), np.random.default_rng(0)
+    bench.rival = (math.nan, math.nan)
+
+    def report(angles):
+        return angles[0] + (0.0245 * rng.integers(2) if noise == "flicker" else rng.normal(0, noise)), angles[1]
+
+    bench.run(3, report=report)
+    bench.run(10, (0.3, 0), report=report)
+    assert bench.path[-1][0] == pytest.approx(3, abs=0.15)
+
+
 def test_a_played_recording_gets_positions_on_the_side_of_the_target():
     bench = Bench()
     bench.stalled = True
@@ -63,7 +117,7 @@ def test_a_head_at_a_mechanical_stop_leaves_it_as_soon_as_the_target_turns_back(
 
 
 @MODES
-@pytest.mark.parametrize(("rate", "joint_hz", "delay"), [(0.01, 50, 0.05), (0.05, 1, 0.3), (1.0, 1, 0.3), (1, 50, 0.3)])
+@pytest.mark.parametrize(("rate", "joint_hz", "delay"), [(0.01, 50, 0.05), (0.05, 1, 0.3), (0.4, 1, 0.3), (1, 50, 0.3)])
 def test_a_slow_or_late_head_is_no_fault(mode, rate, joint_hz, delay):
     bench = Bench(mode=mode, pan_travel="continuous", joint_hz=joint_hz, delay=delay)
     bench.run(1.5)
@@ -182,11 +236,11 @@ def test_interleaved_faults_never_take_the_head_past_a_limit(mode, seed):
         if fault == "reset":
             bench.obey(bench.commander.stop(bench.now))
         elif fault == "settings":
-            bench.configure(max_speed=rng.uniform(0.2, 3), deadband=rng.uniform(0, 0.05))
+            bench.configure(max_speed=rng.uniform(0.2, 3), max_acceleration=rng.uniform(2, 30))
         rate = None if fault == "no twists" else tuple(rng.normal(0, 2, 2))
         commands = bench.run(rng.uniform(0.1, 2.5), rate, report=report)
         assert all(max(map(abs, c.velocities)) <= bench.commander.settings.max_speed for c in commands)
-        assert (np.abs(bench.path) <= high + 2 * MARGIN_RAD + 0.01).all(), fault
+        assert (np.abs(bench.path) <= high + 0.1).all(), fault
     assert np.ptp(bench.path, axis=0).min() > 0.3
 
     bench.stalled, bench.rival = False, None

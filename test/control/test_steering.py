@@ -34,6 +34,7 @@ class Loop:
 
     def __init__(self, told=(), recorded=False):
         self.steering = Steering(Follower(FollowerSettings(predict=False)), recorded=recorded)
+        self.joint_frames = 1
         self.told, self.now, self.pan, self.stalled = told, 0.0, 0.0, False
 
     def run(self, seconds, picture, box=BOX, state="pursuing", confidence=1.0, drift=0.0):
@@ -42,7 +43,7 @@ class Loop:
             self.now += PERIOD_S
             if "commands" in self.told:
                 self.steering.observe_command(self.now, self.pan, 0.0)
-            if "joints" in self.told:
+            if "joints" in self.told and round(self.now / PERIOD_S) % self.joint_frames == 0:
                 self.steering.observe_head(self.now, 0.0 if self.stalled else self.pan, 0.0)
             info = FrameInfo(Header(0, ""), self.now, self.now, CAMERA)
             rates.append(
@@ -68,6 +69,22 @@ def test_a_frozen_picture_stops_the_twist_within_a_second_until_it_moves_again(t
     assert loop.steering.fault == NO_RESPONSE
     assert all(map(any, loop.run(0.3, lambda _: view(250))))
     assert not loop.steering.fault
+
+
+@pytest.mark.parametrize("joint_frames", [9, 10, 30])
+def test_slow_joint_states_do_not_put_off_the_stop_and_release_the_twist_if_the_head_stood_still(joint_frames):
+    frozen, deaf = Loop(["commands", "joints"]), Loop(["commands", "joints"])
+    frozen.joint_frames = deaf.joint_frames = joint_frames
+    frozen.run(1.1, lambda now: view(100 * now))
+    assert not any(map(any, frozen.run(4, lambda _: view(0))[round(0.85 / PERIOD_S) :]))
+    deaf.stalled = True
+    assert all(map(any, deaf.run(4, lambda _: view(0))[-60:]))
+
+
+def test_a_search_crosses_a_blank_wall_only_with_joint_states_to_vouch_for_it():
+    wall = np.full((240, 320), 128, np.uint8)
+    for told, rate in ((["commands", "joints"], (0, 0)), (["commands"], None)):
+        assert Loop(told).run(3, lambda _: wall, None, "lost", 0.0, drift=0.4)[-1] == rate
 
 
 def test_a_still_scene_with_nothing_commanded_is_no_fault():
@@ -108,7 +125,7 @@ def test_a_head_that_holds_the_view_steady_on_a_turning_base_is_no_fault():
 
 
 def test_a_frozen_picture_gives_no_twist_that_would_keep_a_search_going():
-    loop = Loop(["commands"])
+    loop = Loop(["commands", "joints"])
     assert loop.run(2, lambda _: view(0), None, "lost", 0.0, drift=0.4)[-1] is None
     assert loop.run(0.1, lambda _: view(50), None, "lost", 0.0)[-1] == (0, 0)
 
