@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from launch.actions import IncludeLaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 from launch import LaunchDescription
@@ -10,4 +10,5 @@ from launch import LaunchDescription
 
 def generate_launch_description() -> LaunchDescription:
     bringup = PythonLaunchDescriptionSource(str(Path(__file__).with_name("bringup.launch.py")))
-    return LaunchDescription([IncludeLaunchDescription(bringup, launch_arguments=[("only_pipeline", "pursuit")])])
+    include = IncludeLaunchDescription(bringup, launch_arguments=[("only_pipeline", "pursuit")])
+    return LaunchDescription([GroupAction([include])])  # or only_pipeline would also hold for a parent's later includes

@@ -49,6 +49,11 @@ if find_spec("embreex"):  # the renderer is optional on a robot
     CASES.append(("sim", {}, (*STAGES, "simulator"), [TWIST, COMMANDS, DEPTH]))
 
 
+def include(name, arguments):
+    path = get_package_share_path("pursuit_nodes") / "launch" / f"{name}.launch.py"
+    return IncludeLaunchDescription(PythonLaunchDescriptionSource(str(path)), launch_arguments=arguments.items())
+
+
 @pytest.mark.launch_test
 @launch_testing.parametrize("name, arguments, nodes, outputs", CASES)
 def generate_test_description(name, arguments, nodes, outputs):
@@ -57,13 +62,12 @@ def generate_test_description(name, arguments, nodes, outputs):
     WALL.write_bag(folder / "bag", 40)
     (folder / "mine.yaml").write_text("/**:\n  ros__parameters:\n    command_topic: trajectory\n    max_speed: 1\n")
     given = {key: str(folder / value) if key in ("input", "params_file") else value for key, value in arguments.items()}
-    source = PythonLaunchDescriptionSource(
-        str(get_package_share_path("pursuit_nodes") / "launch" / f"{name}.launch.py")
-    )
     graph = Graph(folder)
     actions = [
         SetEnvironmentVariable("ROS_DOMAIN_ID", str(graph.domain)),
-        IncludeLaunchDescription(source, launch_arguments=given.items()),
+        # A second camera's nodes, included first, must not decide which nodes the next include starts.
+        *([include("depth", {"namespace": "rear"})] if name == "bringup" else []),
+        include(name, given),
         launch_testing.actions.ReadyToTest(),
     ]
     return LaunchDescription(actions), {"graph": graph, "scratch": scratch}
