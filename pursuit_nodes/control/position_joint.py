@@ -64,4 +64,6 @@ class PositionJoint(Joint):
         else:
             self.angle = clamp(free, min(self.low, self.angle), max(self.high, self.angle))
 
-        self._response.command(now, self.angle - before, self._visible_move)
+        # A set-point that the lead holds back moves no more, yet the head still owes that motion.
+        held = self._history and abs(self.angle - self._history[-1][1]) > MAX_LEAD_RAD - self.feedback.resolution
+        self._response.command(now, wanted * elapsed if held else self.angle - before, self._visible_move)

@@ -37,14 +37,16 @@ def test_a_head_that_does_not_answer_is_stopped_within_a_second_and_resumes(mode
     assert not bench.faults()
 
 
+@MODES
 @pytest.mark.parametrize("noise", [0.005, 0.01, "flicker"])
-def test_noise_on_a_stuck_encoder_is_no_motion(noise):
-    bench, rng = Bench(mode="velocity"), np.random.default_rng(0)
+def test_noise_on_a_stuck_encoder_is_no_motion(mode, noise):
+    bench, rng = Bench(mode=mode), np.random.default_rng(0)
     bench.run(0.5, (1, 0))
     pan = bench.path[-1][0]
     flicker = noise == "flicker"
     bench.run(60, (1, 0), report=lambda _: (pan + (0.0245 * rng.integers(2) if flicker else rng.normal(0, noise)), 0.0))
     assert np.max(bench.path) < 1.6
+    assert bench.faults() == {Fault.STUCK}
 
 
 @pytest.mark.parametrize(("gain", "step"), [(0.6, 1e-4), (0.3, 1e-4), (1.0, 0.035)])
