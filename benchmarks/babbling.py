@@ -12,13 +12,13 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
-from closed_loop import CAMERA, PhotoEye, Sensor, start_ours
 from closed_loop_report import print_table
 from matplotlib.figure import Figure
 from rigs.babbling_loop import BabblingLoop, Mounted
 from rigs.loop import Loop
 from rigs.motions import sinusoid
 from rigs.panorama import Panorama
+from rigs.photo_eye import CAMERA, PhotoEye, Sensor, start_ours
 from rigs.rig import Rig
 from tqdm import tqdm
 
@@ -124,8 +124,8 @@ def main() -> None:
     rows = []
     for tracker, table in errors.items():
         ratios = table[..., -2] / table[..., -1]
-        doubt = np.exp(2 * np.log(ratios).std(ddof=1) / ratios.size**0.5)
-        spread = f"{typical(ratios):.2f} ({typical(ratios) / doubt:.2f} to {typical(ratios) * doubt:.2f})"
+        margin = np.exp(2 * np.log(ratios).std(ddof=1) / ratios.size**0.5)
+        spread = f"{typical(ratios):.2f} ({typical(ratios) / margin:.2f} to {typical(ratios) * margin:.2f})"
         rows.append([tracker, *(f"{error:.1f}" for error in typical(table, (0, 1))), spread])
     rows.append(["shifts named on other photos, %", *(f"{100 * share:.0f}" for share in np.mean(named, 0)), ""])
     print_table(["RMS error, mrad", *(f"{seconds} s" for seconds in SECONDS), "shipped", "last over shipped"], rows)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from rigs.loop import Loop, NoisyEye
-from rigs.motions import SCENARIOS
+from rigs.motions import Motion
 from rigs.rig import Rig
 from scipy.optimize import minimize
 
-from pursuit_nodes.control.following.follower import Follower, GazeRate, joint_offset, target_rays
+from pursuit_nodes.control.following.follower import Follower, GazeRate
+from pursuit_nodes.control.following.offset import offset_and_slip
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.tracking.gaze import Gaze
 
-SEARCH_SEEDS = (100, 101, 102)
-SEARCH_SECONDS = 6.0
+SEARCH_S = 6.0
 
 
 class Gains(NamedTuple):
@@ -27,10 +27,15 @@ class Gains(NamedTuple):
 
 
 # What `search` finds for each total delay.
-GAINS = {
+SYNTHETIC_GAINS = {
     0.05: Gains(13.1, 185.0, 0.639, 0.00121),
     0.1: Gains(10.7, 57.7, 0.646, 0.00111),
     0.2: Gains(6.13, 0.00325, 0.554, 6.42e-07),
+}
+REAL_GAINS = {
+    0.05: Gains(16.3, 9.6, 0.392, 0.000499),
+    0.1: Gains(10.0, 2.82, 0.513, 0.000161),
+    0.2: Gains(4.21, 1.32, 0.651, 0.000145),
 }
 
 
@@ -40,15 +45,22 @@ class Pid(Follower):
     def __init__(self, gains: Gains) -> None:
         super().__init__()
         self._gains = gains
+        self._tilt_rad = 0.0
         self._integral, self._slope = np.zeros(2), np.zeros(2)
         self._last: tuple[float, np.ndarray] | None = None
 
+    def observe_head(self, stamp: float, pan: float, tilt: float) -> None:
+        self._tilt_rad = tilt
+
+    def observe_command(self, stamp: float, pan: float, tilt: float) -> None:
+        pass
+
     def update(self, gaze: Gaze, camera: Camera, now: float) -> GazeRate:
-        rays = target_rays(gaze, camera)
-        if rays is None:
+        seen = offset_and_slip(gaze, camera, self._tilt_rad)
+        if seen is None:
             return GazeRate()
         gains, top = self._gains, self.limits.speed[0]
-        offset = joint_offset(rays[0], self._path.reports.at(now)[1])
+        offset = seen[0]
         if self._last:
             elapsed = gaze.stamp - self._last[0]
             self._slope += (offset - self._last[1] - elapsed * self._slope) / (elapsed + gains.smoothing)
@@ -57,21 +69,18 @@ class Pid(Follower):
         return GazeRate(*(gains.proportional * offset + self._integral + gains.derivative * self._slope).tolist())
 
 
-def scenario_errors(gains: Gains, delay: float, camera: Camera) -> np.ndarray:
-    """RMS error in each scenario and seed, with measurements as noisy as NanoTrack's in place of images."""
-    errors = []
-    for seed, (index, scenario) in itertools.product(SEARCH_SEEDS, enumerate(SCENARIOS.values())):
-        motion = scenario(np.random.default_rng([seed, index]))
-        loop = Loop(NoisyEye(motion, camera, seed=index), camera, Pid(gains))
-        errors.append(Rig(delay).run(motion, loop, SEARCH_SECONDS).rms())
-    return np.array(errors)
+def errors(gains: Gains, motions: list[Motion], delay: float, camera: Camera) -> np.ndarray:
+    """RMS error on each motion, with measurements as noisy as NanoTrack's in place of images."""
+    loops = (Loop(NoisyEye(motion, camera, seed=seed), camera, Pid(gains)) for seed, motion in enumerate(motions))
+    return np.array([Rig(delay).run(motion, loop, SEARCH_S).rms() for motion, loop in zip(motions, loops, strict=True)])
 
 
-def search(delay: float, camera: Camera) -> Gains:
-    """The least RMS error over all scenarios together: a grid, then Nelder-Mead from its best point."""
+def search(motions: list[Motion], delay: float, camera: Camera, pooled: bool) -> Gains:
+    """The least error, as the RMS of all runs if `pooled`, else as their geometric mean: a grid, then Nelder-Mead."""
 
     def cost(logarithms: np.ndarray) -> float:
-        return float(np.log(np.mean(scenario_errors(Gains(*np.exp(logarithms)), delay, camera) ** 2)))
+        squares = errors(Gains(*np.exp(logarithms)), motions, delay, camera) ** 2
+        return float(np.log(squares.mean()) if pooled else np.log(squares).mean())
 
     late = delay + 1 / 30
     grid = itertools.product(

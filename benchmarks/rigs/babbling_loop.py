@@ -11,10 +11,10 @@ from pursuit_nodes.control.commander import Commander
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.sim.head import SimulatedHead
 from rigs.loop import drive
-from rigs.motions import STEP, TIMES, Motion
+from rigs.motions import STEP_S, TIMES_S, Motion
 from rigs.rig import Controller, Rig, Trace
 
-SPARE = 0.5  # seconds for the commander to wake
+WAKING_S = 0.5  # for the commander to wake
 
 
 @dataclass
@@ -69,5 +69,7 @@ class BabblingLoop:
 
     def run(self, rig: Rig, scales: tuple[float, float], start: tuple[float, float] = (0.0, 0.0)) -> Trace:
         """Until the babbler is done, with the head looking near `start` (pan, tilt)."""
-        seconds = self.babbler.seconds + SPARE
-        return rig.run(Motion(np.tile(start, (len(TIMES) + round(seconds / STEP), 1))), Mounted(self, scales), seconds)
+        seconds = self.babbler.seconds + WAKING_S
+        return rig.run(
+            Motion(np.tile(start, (len(TIMES_S) + round(seconds / STEP_S), 1))), Mounted(self, scales), seconds
+        )

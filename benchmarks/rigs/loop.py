@@ -10,7 +10,7 @@ from pursuit_nodes.control.following.follower import Follower, GazeRate
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
 from pursuit_nodes.tracking.gaze import Gaze
-from rigs.motions import HIDDEN_FOR, Motion
+from rigs.motions import HIDDEN_FOR_S, Motion
 
 # From the stamp, the camera's rotation and the time of the exposure, to what a tracker reports.
 Eye = Callable[[float, np.ndarray, float], Gaze]
@@ -73,7 +73,7 @@ class NoisyEye:
         if ray[2] <= 0 or not (0 <= pixel[0] < self._camera.width and 0 <= pixel[1] < self._camera.height):
             return Gaze(stamp, "lost")
         then, before = self._last or (stamp - 1, pixel)
-        hidden = abs(self._motion.since_covered(exposed)) < HIDDEN_FOR / 2
+        hidden = abs(self._motion.since_covered(exposed)) < HIDDEN_FOR_S / 2
         pixel = before if hidden else pixel
         self._last = (stamp, pixel)
         x, y = pixel + 0.5 - self.SIDE / 2

@@ -11,8 +11,8 @@ from pursuit_nodes.frames import as_bgr
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.sim.head import head_rotation
 
-PHOTO_SPAN = math.radians(120)  # the width that an ordinary photo covers; it is mirrored beyond
-CELL = 8  # pixels between the rays that are traced; the rest are interpolated
+PHOTO_SPAN_RAD = math.radians(120)  # the width that an ordinary photo covers; it is mirrored beyond
+CELL_PX = 8  # between the rays that are traced; the rest are interpolated
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Panorama:
         self.photo, self.camera = as_bgr(photo), camera.pinhole()
         height, width = photo.shape[:2]
         all_round = width == 2 * height
-        self._pixels_per_rad = width / (math.tau if all_round else PHOTO_SPAN)
+        self._pixels_per_rad = width / (math.tau if all_round else PHOTO_SPAN_RAD)
         self._border = cv2.BORDER_WRAP if all_round else cv2.BORDER_REFLECT
         # One cell more on each side, because resizing does not extrapolate.
         columns, rows = (
-            np.arange(-1, side / CELL + 1) * CELL + (CELL - 1) / 2 for side in (camera.width, camera.height)
+            np.arange(-1, side / CELL_PX + 1) * CELL_PX + (CELL_PX - 1) / 2 for side in (camera.width, camera.height)
         )
         grid = np.stack(np.meshgrid(columns, rows), axis=-1)
         self._rays = self.camera.rays(grid).reshape(len(rows), len(columns), 3)
@@ -51,8 +51,8 @@ class Panorama:
         pan = heading + np.angle((ahead + 1j * left) * np.exp(-1j * heading))
         angles = np.dstack([-pan, np.arctan2(-up, np.hypot(ahead, left))])
         coarse = angles * self._pixels_per_rad + (np.array(self.photo.shape[1::-1]) - 1) / 2
-        source = cv2.resize(coarse.astype(np.float32), None, fx=CELL, fy=CELL)
-        source = source[CELL : CELL + self.camera.height, CELL : CELL + self.camera.width]
+        source = cv2.resize(coarse.astype(np.float32), None, fx=CELL_PX, fy=CELL_PX)
+        source = source[CELL_PX : CELL_PX + self.camera.height, CELL_PX : CELL_PX + self.camera.width]
         image = cv2.remap(self.photo, source, None, cv2.INTER_LINEAR, borderMode=self._border)
         for card in cards:
             self._draw(card, rotation, image)

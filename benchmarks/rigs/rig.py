@@ -10,10 +10,10 @@ import numpy as np
 
 from pursuit_nodes.geometry.poses import pan_tilt
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
-from rigs.motions import DURATION, Motion
+from rigs.motions import DURATION_S, Motion
 
-SETTLED = 2.0  # seconds after which errors count
-ENCODER_STEP = math.tau / 4096
+SETTLED_S = 2.0  # after which errors count
+ENCODER_STEP_RAD = math.tau / 4096
 
 
 class Controller(Protocol):
@@ -44,14 +44,14 @@ class Trace:
     @property
     def wobble(self) -> float:
         """The RMS motion of the line of sight about its mean."""
-        return float(np.sqrt(self.sight[self.times >= SETTLED].var(axis=0).sum()))
+        return float(np.sqrt(self.sight[self.times >= SETTLED_S].var(axis=0).sum()))
 
-    def rms(self, start: float = SETTLED) -> float:
+    def rms(self, start: float = SETTLED_S) -> float:
         return float(np.sqrt(np.mean(self.errors[self.times >= start] ** 2)))
 
     def gain(self, hertz: float) -> float:
         """The amplitude of the head's pan over the target's, at this frequency."""
-        late = self.times >= SETTLED
+        late = self.times >= SETTLED_S
         phase = math.tau * hertz * self.times[late]
         basis = np.column_stack([np.sin(phase), np.cos(phase), np.ones(len(phase))])
         fit = np.linalg.lstsq(basis, np.column_stack([self.sight[late, 0], self.target[late, 0]]), rcond=None)[0]
@@ -73,7 +73,7 @@ class Rig:
     change_at: float = math.inf
     change: float = 1.0
 
-    def run(self, motion: Motion, controller: Controller, duration: float = DURATION) -> Trace:
+    def run(self, motion: Motion, controller: Controller, duration: float = DURATION_S) -> Trace:
         """The head starts out looking near the target."""
         pan, tilt = motion.at(0.0)[0] + (0.05, -0.03)
         head = SimulatedHead(lag=self.lag, start=(pan, tilt))
@@ -98,7 +98,9 @@ class Rig:
                 samples.append((time, *target, math.atan2(left, ahead), -math.asin(up)))
                 controller.on_frame(head, now, time + 0.2 * self._delay_at(time), rotation, time)
             elif kind == "joints":
-                controller.on_joints(now, *(round(angle / ENCODER_STEP) * ENCODER_STEP for angle in head.angles(now)))
+                controller.on_joints(
+                    now, *(round(angle / ENCODER_STEP_RAD) * ENCODER_STEP_RAD for angle in head.angles(now))
+                )
             else:
                 controller.on_timer(head, now)
         table = np.array(samples)

@@ -2,9 +2,9 @@
 
 import math
 
-TRUSTED_AGE = 0.05  # seconds; stamps whose youngest are no older than this are left as they are
-CREEP = 0.002  # seconds a second by which two clocks may drift apart
-LONGEST_WAIT = 0.5  # seconds; a message that seems so much later than usual means that a clock has jumped
+TRUSTED_AGE_S = 0.05  # if some stamps arrive within this time, the clocks are taken to agree
+CLOCK_DRIFT_S_PER_S = 0.002  # how fast two clocks may drift apart
+CLOCK_JUMP_S = 0.5  # a message that seems so much later than usual means that a clock has jumped
 
 
 class ClockGap:
@@ -15,15 +15,15 @@ class ClockGap:
 
     def __init__(self) -> None:
         self.gap = 0.0
-        self._youngest = math.inf
+        self._least_age = math.inf
         self._stamp = self._observed_at = -math.inf
 
     def observe(self, stamp: float, now: float) -> None:
         age = now - stamp
         if not math.isfinite(age):
             return
-        youngest = min(self._youngest + CREEP * abs(now - self._observed_at), age)
+        least_age = min(self._least_age + CLOCK_DRIFT_S_PER_S * abs(now - self._observed_at), age)
         # A stamp that stands still says nothing, and the arrival takes its place.
-        self._youngest = age if stamp == self._stamp or age - youngest > LONGEST_WAIT else youngest
+        self._least_age = age if stamp == self._stamp or age - least_age > CLOCK_JUMP_S else least_age
         self._stamp, self._observed_at = stamp, now
-        self.gap = self._youngest - min(max(self._youngest, 0.0), TRUSTED_AGE)
+        self.gap = self._least_age - min(max(self._least_age, 0.0), TRUSTED_AGE_S)

@@ -11,8 +11,8 @@ from rigs.panorama import Panorama
 from rigs.rig import Rig
 
 from pursuit_nodes import Camera
-from pursuit_nodes.control.babbling.babbler import FURTHEST, SHORTEST_RUN, Babbler
-from pursuit_nodes.control.babbling.view import Retina, slide
+from pursuit_nodes.control.babbling.babbler import MAX_AMPLITUDE_RAD, SHORTEST_RUN_S, Babbler
+from pursuit_nodes.control.babbling.view import Retina, image_shift
 from pursuit_nodes.control.commander import Commander, CommanderSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.sim.head import head_rotation
@@ -25,10 +25,10 @@ RIG = Rig(0.15, fps=15)
 ENCODER = load_rbms()[0]
 
 
-def loop(film=SCENE.view, seconds=SHORTEST_RUN, practises=False, **settings):
+def loop(film=SCENE.view, seconds=SHORTEST_RUN_S, trains=False, **settings):
     rng, babbler = np.random.default_rng(0), Babbler(ENCODER, seconds)
-    if not practises:
-        babbler.practice.practise = lambda *_: None
+    if not trains:
+        babbler.practice.train = lambda *_: None
 
     def noisy(rotation):
         running.sights.append(rotation[:, 2])
@@ -52,7 +52,7 @@ def shifts_named(gaze):
 
 
 def test_the_gaze_layer_learns_from_random_weights_and_is_saved(tmp_path):
-    running = loop(seconds=45, practises=True)
+    running = loop(seconds=45, trains=True)
     assert shifts_named(running.babbler.practice.gaze) < 0.15
     running.run(RIG, (-1, -1))
     running.babbler.practice.save(tmp_path, {})
@@ -64,7 +64,7 @@ def test_the_gaze_layer_learns_from_random_weights_and_is_saved(tmp_path):
     [
         ((-1, -1), RIG, 0.0, {}),
         ((-0.4, 3), replace(RIG, delay=0.3), 0.5, {}),
-        ((1.5, -0.7), replace(RIG, delay=0.05, joint_rate=0), 0.0, {"mode": "velocity"}),
+        ((1.5, -0.7), replace(RIG, delay=0.05, joint_rate=0), 0.0, {"mode": "velocity", "starts_at_home": True}),
         ((1, -2), RIG, 0.0, {"invert_pan": True, "invert_tilt": True, "head_gain": (0.5, 1.5)}),
     ],
 )
@@ -102,21 +102,26 @@ def test_a_head_at_its_end_stop_stays_within_it():
     ("film", "scales", "cause", "most"),
     [
         (lambda _: np.full((120, 160, 3), 90, np.uint8), (1, 1), "no steady texture", 1e-3),
-        (lambda _: SCENE.view(head_rotation(0, 0)), (1, 1), "follow the pan or the tilt commands", 1.5 * FURTHEST),
+        (
+            lambda _: SCENE.view(head_rotation(0, 0)),
+            (1, 1),
+            "follow the pan or the tilt commands",
+            1.5 * MAX_AMPLITUDE_RAD,
+        ),
         (SCENE.view, (1, 1e-6), "follow the tilt commands", 0.05),
         (lambda rotation: SCENE.view(rotation @ [[0, -1, 0], [1, 0, 0], [0, 0, 1]]), (1, 1), "camera is rolled", 0.06),
         (SCENE.view, (57.3, 57.3), "check its units", 0.2),  # a driver that counts in other units
     ],
 )
 def test_what_cannot_be_learned_is_refused(film, scales, cause, most):
-    running = loop(film, mode="velocity", tilt_limits=(-3, 3))
+    running = loop(film, mode="velocity", starts_at_home=True, tilt_limits=(-3, 3))
     with pytest.raises(InputError, match=cause):
         running.run(replace(RIG, joint_rate=0), scales)
     assert furthest(running) < most
 
 
-def test_the_slide_of_the_view_is_the_angle_turned():
+def test_the_shift_of_the_view_is_the_angle_turned():
     retina = Retina(CAMERA)
     first, turned = (retina.view(SCENE.view(head_rotation(*angles))) for angles in ((0, 0), (0.03, 0.017)))
-    assert slide(first, turned) * retina.pixel == pytest.approx([0.03, -0.017], abs=0.0015)
-    assert slide(first, retina.view(SCENE.view(head_rotation(0.4, 0)))) is None
+    assert image_shift(first, turned) * retina.pixel_rad == pytest.approx([0.03, -0.017], abs=0.0015)
+    assert image_shift(first, retina.view(SCENE.view(head_rotation(0.4, 0)))) is None

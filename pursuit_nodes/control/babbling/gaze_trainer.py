@@ -7,64 +7,64 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.control.babbling.view import SIDE
+from pursuit_nodes.control.babbling.view import SIDE_PX
 from pursuit_nodes.tracking.catch_up.pyramid import LEAST_TEXTURE
 from pursuit_nodes.tracking.rbms import MODEL, REACH, GazeRbm, motion_code, rbm_arrays
 from pursuit_nodes.tracking.retina import PATCH, retinal_constancy
 from pursuit_nodes.weights import save_weights
 
-MEMORY = 256  # views
-PASSING = 0.018  # the share of random saccades that the selectivity lets through
-JUDGED = 4000  # the recent saccades over which that share is kept
-SCORED = 500  # the recent lessons on which a layer is scored
-RATE_GAIN, HIGHEST_RATE = 10.0, 1.5  # noisy views' constancy stays far below the 1 of exact copies
-PATCHES = 4
-INNER = SIDE - 2 * REACH
+BUFFERED_VIEWS = 256
+ACCEPTED_SHARE = 0.018  # of random saccades, which the selectivity lets through
+THRESHOLD_TRIALS = 4000  # the recent saccades over which that share is kept
+SCORED_SAMPLES = 500  # the recent samples on which a layer is scored
+LEARNING_RATE_GAIN, MAX_LEARNING_RATE = 10.0, 1.5  # noisy views' constancy stays far below the 1 of exact copies
+CANDIDATE_PATCHES = 4
+INNER_PX = SIDE_PX - 2 * REACH
 
 
-class GazePractice:
+class GazeTrainer:
     """`gaze` starts from random weights. It is never told how the view moved."""
 
     def __init__(self, encoder: GatedRbm, rng: np.random.Generator) -> None:
         self.encoder, self._rng = encoder, rng
         self.gaze = GazeRbm.untrained(len(encoder.hidden_bias), rng)
-        self.lessons = 0
-        self._views = np.zeros((MEMORY, SIDE, SIDE), np.int8)
+        self.samples = 0
+        self._views = np.zeros((BUFFERED_VIEWS, SIDE_PX, SIDE_PX), np.int8)
         self._seen = 0
         self._changes: np.ndarray = np.empty(0)
-        self._recent: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=SCORED)
+        self._recent: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=SCORED_SAMPLES)
 
     def remember(self, view: np.ndarray) -> None:
-        self._views[self._seen % MEMORY] = view
+        self._views[self._seen % BUFFERED_VIEWS] = view
         self._seen += 1
 
-    def practise(self, count: int, pace: float = 1.0) -> None:
+    def train(self, count: int, annealing: float = 1.0) -> None:
         """Eq. 10, `count` times: take two views, shift the later one at random, and learn as far as they then agree.
 
-        Pairs come from memory in any order, since a run of equal slips would make the layer forget the others.
-        `pace` scales the learning rate.
+        Pairs come from a replay buffer in any order, since a run of equal slips would make the layer forget the others.
+        `annealing` scales the learning rate.
         """
-        rng, held = self._rng, min(self._seen, MEMORY)
+        rng, held = self._rng, min(self._seen, BUFFERED_VIEWS)
         if held < 2:
             return
         first = rng.integers(held, size=count)
         second = (first + rng.integers(1, held, count)) % held
         saccades = rng.integers(-REACH, REACH + 1, (count, 2))
-        windows = np.lib.stride_tricks.sliding_window_view(self._views, (1, INNER, INNER))[:, :, :, 0]
+        windows = np.lib.stride_tricks.sliding_window_view(self._views, (1, INNER_PX, INNER_PX))[:, :, :, 0]
         before = windows[first, REACH, REACH]
         after = windows[second, REACH + saccades[:, 1], REACH + saccades[:, 0]]
         changed = before != after
         # The paper's α of 100 suits exact copies. No two frames of a camera pass it, so α follows their noise.
-        changes = np.array([np.count_nonzero(pixels) for pixels in changed]) / INNER**2
-        self._changes = np.append(self._changes, changes)[-JUDGED:]
-        limit = float(np.quantile(self._changes, PASSING))
-        for trial in np.flatnonzero(changes < limit):
-            constancy = float(retinal_constancy(before[trial].ravel(), after[trial].ravel(), 1 / limit))
-            rate = pace * min(RATE_GAIN * constancy, HIGHEST_RATE)
+        changes = np.array([np.count_nonzero(pixels) for pixels in changed]) / INNER_PX**2
+        self._changes = np.append(self._changes, changes)[-THRESHOLD_TRIALS:]
+        threshold = float(np.quantile(self._changes, ACCEPTED_SHARE))
+        for trial in np.flatnonzero(changes < threshold):
+            constancy = float(retinal_constancy(before[trial].ravel(), after[trial].ravel(), 1 / threshold))
+            rate = annealing * min(LEARNING_RATE_GAIN * constancy, MAX_LEARNING_RATE)
             self._learn(before[trial], windows[second[trial], REACH, REACH], changed[trial], saccades[trial], rate)
 
     def score(self, gaze: GazeRbm) -> float:
-        """How often `gaze` names the saccade that kept the view constant, over the recent lessons."""
+        """How often `gaze` names the saccade that kept the view constant, over the recent samples."""
         if not self._recent:
             return 0.0
         codes, saccades = map(np.array, zip(*self._recent, strict=True))
@@ -72,14 +72,15 @@ class GazePractice:
 
     def save(self, folder: Path, training: dict[str, Any]) -> None:
         """Both RBMs, as a folder that the parameter `weights` takes."""
-        save_weights(folder, MODEL, rbm_arrays(self.encoder, self.gaze), {**training, "lessons": self.lessons})
+        save_weights(folder, MODEL, rbm_arrays(self.encoder, self.gaze), {**training, "lessons": self.samples})
 
     def _learn(
         self, before: np.ndarray, after: np.ndarray, changed: np.ndarray, saccade: np.ndarray, rate: float
     ) -> None:
         """Eq. 15 on the steadiest of a few patches: the contrast of a blank sky is only noise."""
         places = [
-            np.s_[y : y + PATCH, x : x + PATCH] for x, y in self._rng.integers(INNER - PATCH + 1, size=(PATCHES, 2))
+            np.s_[y : y + PATCH, x : x + PATCH]
+            for x, y in self._rng.integers(INNER_PX - PATCH + 1, size=(CANDIDATE_PATCHES, 2))
         ]
         textured = [place for place in places if before[place].mean() > LEAST_TEXTURE]
         if textured:
@@ -88,7 +89,7 @@ class GazePractice:
             code = motion_code(self.encoder, *pair)
             self.gaze.learn(code, saccade, rate, self._rng)
             self._recent.append((code, saccade))
-            self.lessons += 1
+            self.samples += 1
 
 
 def _mirrored(pair: np.ndarray, saccade: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
