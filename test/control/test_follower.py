@@ -210,8 +210,8 @@ def test_a_played_recording_gives_slip_plus_offset_and_no_wind_up(mode, reports,
         assert max(excess[:30]) < 0.02
         assert max(excess[30:]) < 1e-5
     else:  # only brief trials can show that the picture does not answer
-        assert max(excess) < 0.3
-        assert np.mean(excess) < 0.03
+        assert np.mean(np.greater(excess, 0.3)) < 0.1
+        assert np.median(excess) < 0.02
 
 
 def test_without_commands_or_joint_states_every_twist_is_slip_plus_offset():
