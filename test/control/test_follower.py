@@ -264,6 +264,18 @@ def test_a_motor_that_stalls_ends_the_prediction(joint_rate):
     assert np.abs(loop.twists[5 * 30 :]).max() < 1.3  # slip and offset at their peaks
 
 
+def test_prediction_returns_once_the_joints_move_again():
+    class Pausing(Loop):
+        def on_timer(self, head, now):
+            if 2 < now < 4:
+                head.command_velocity(now, 0.0, 0.0)
+            super().on_timer(SimulatedHead() if 2 < now < 4 else head, now)
+
+    motion = SWING(np.random.default_rng(0))
+    loop = Pausing(NoisyEye(motion, CAMERA), CAMERA, commander=Commander(CommanderSettings(mode="velocity")))
+    assert Rig(0.1).run(motion, loop, 8).rms(7) < 0.03  # slip and offset leave 0.09
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_times_and_glitches_give_finite_bounded_rates(seed):
     rng = np.random.default_rng(seed)

@@ -28,7 +28,7 @@ JOINT_TIMEOUT_S = 2.0
 TARGET_TIMEOUT_S = 1.5  # unseen for so long, a target's path is forgotten
 SHORTEST_CATCH_UP_S = 0.033
 # A head has stalled if its joints move no more than the first while its commands move by the second.
-STILL_RAD, CLEAR_MOVE_RAD, STALL_WINDOW_S = 0.002, 0.02, 1.0
+STILL_RAD, CLEAR_MOVE_RAD, JOINT_WINDOW_S = 0.002, 0.02, 1.0
 DRAG_S = 0.45  # for which whatever hides a target drags its box aside, before the tracker coasts
 
 
@@ -111,7 +111,8 @@ class Follower:
     def _learn(self, stamp: float, offset: np.ndarray) -> None:
         """Refine the model of the head, take the head's own motion out of the offsets, and continue what is left."""
         response, forecasts = self._response, self._forecasts
-        response.observe(stamp, offset, self._commands, forecasts[-1].weights if forecasts else PRIOR_WEIGHTS)
+        weights = forecasts[-1].weights if forecasts else PRIOR_WEIGHTS
+        response.observe(stamp, offset, self._commands, weights, self._joints_follow(stamp))
         self._offsets.add(stamp, *offset)
         stamps, offsets = self._offsets.times, self._offsets.angles
         if len(stamps) > 1:
@@ -133,10 +134,18 @@ class Follower:
         reported_at = self._joints.latest
         stalled = (
             abs(now - reported_at) < JOINT_TIMEOUT_S
-            and self._joints.travel(reported_at, STALL_WINDOW_S).max() < STILL_RAD
-            and self._commands.travel(reported_at - self.delay, STALL_WINDOW_S).max() > CLEAR_MOVE_RAD
+            and self._joints.travel(reported_at, JOINT_WINDOW_S).max() < STILL_RAD
+            and self._commands.travel(reported_at - self.delay, JOINT_WINDOW_S).max() > CLEAR_MOVE_RAD
         )
         return (self._commands.travel(now, COMMAND_TIMEOUT_S) > 0) & (not stalled)
+
+    def _joints_follow(self, now: float) -> bool | None:
+        """Whether the joints have lately made a clear commanded move, to within half of it; None without any states."""
+        if abs(now - self._joints.latest) > JOINT_TIMEOUT_S:
+            return None
+        ends = self._joints.latest - np.array([JOINT_WINDOW_S, 0.0])
+        told, moved = np.diff(self._commands.at(ends - self.delay), axis=0), np.diff(self._joints.at(ends), axis=0)
+        return bool(np.abs(told).max() > max(CLEAR_MOVE_RAD, 2 * np.abs(moved - told).max()))
 
     def _tilt(self, stamp: float) -> float:
         """The head's tilt in an image: the last joint state's, and what an obedient head has done since."""

@@ -61,7 +61,9 @@ class HeadResponse:
         # Commands that had no effect would pass for the target's motion, be learned as such, and wind up.
         return view[-1] + min(self.obedience / LEAST_OBEDIENCE, 1.0) * (view - view[-1])
 
-    def observe(self, stamp: float, offset: np.ndarray, commands: AngleHistory, weights: np.ndarray) -> None:
+    def observe(
+        self, stamp: float, offset: np.ndarray, commands: AngleHistory, weights: np.ndarray, joints_follow: bool | None
+    ) -> None:
         """Weigh the candidates by the target's `offset` (2,) in one more image. `weights` are those of `Forecast`."""
         delays, servo_lags = self._timings.T
         signals = np.vstack([offset, _lagged(commands, stamp - delays, servo_lags)])
@@ -76,10 +78,13 @@ class HeadResponse:
         errors = errors[0] + np.vstack([np.zeros(2), *(gain * errors[1:] for gain in GAINS)])
         self._add_evidence(errors[:, 0] ** 2 + errors[:, 1] ** 2)
 
-        likelihoods = np.exp(-self._costs)
-        posterior = self._prior * likelihoods[1:]
+        posterior = self._prior * np.exp(-self._costs[1:])
         self.delay, self.servo_lag, self.gain = (posterior @ self._candidates / posterior.sum()).tolist()
-        odds = math.exp(np.interp(self._seconds, (0, PRIOR_RISE_S), PRIOR_ODDS_NATS)) * posterior.sum() / likelihoods[0]
+        prior_nats = np.interp(self._seconds, (0, PRIOR_RISE_S), PRIOR_ODDS_NATS)
+        # The picture cannot rule out a head whose joints follow, nor one without joint states before its trial.
+        if joints_follow or (joints_follow is None and prior_nats < 0):
+            self._costs[0] = max(self._costs[0], -math.log(posterior.sum()))
+        odds = math.exp(prior_nats + self._costs[0]) * posterior.sum()
         self.obedience = float(odds / (1 + odds))
 
     def _add_evidence(self, squares: np.ndarray) -> None:
