@@ -59,7 +59,7 @@ def _autoregression(steps: np.ndarray) -> np.ndarray:
     order = min(ORDER, len(steps) // 2)
     if order < len(PRIOR_WEIGHTS):
         return PRIOR_WEIGHTS
-    rows = sliding_window_view(steps, order + 1, axis=0).reshape(-1, order + 1)
+    rows = sliding_window_view(steps, order + 1, axis=0).reshape(-1, order + 1).copy()  # BLAS cannot multiply the view
     gram = rows.T @ rows
     gram = gram + gram[::-1, ::-1]
     prior = np.concatenate([np.zeros(order - len(PRIOR_WEIGHTS)), PRIOR_WEIGHTS])
