@@ -1,4 +1,4 @@
-"""The follower and the commander, wired as the nodes wire them, for a simulated rig."""
+"""The nodes' steering and commander, on a simulated rig."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,12 +7,15 @@ import numpy as np
 
 from pursuit_nodes.control.commander import Commander
 from pursuit_nodes.control.following.follower import Follower, GazeRate
+from pursuit_nodes.control.steering import Steering
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, OPTICAL_FRAME, FrameInfo, Header
 from pursuit_nodes.sim.head import SimulatedHead, head_rotation
 from pursuit_nodes.tracking.gaze import Gaze
-from rigs.motions import HIDDEN_FOR, Motion
+from rigs.motions import HIDDEN_FOR_S, Motion
 
 # From the stamp, the camera's rotation and the time of the exposure, to what a tracker reports.
+# One that renders keeps its last `frame`, so that steering can check the picture.
 Eye = Callable[[float, np.ndarray, float], Gaze]
 
 
@@ -26,21 +29,28 @@ class Loop:
     commander: Commander = field(default_factory=Commander)
     twists: list[GazeRate] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.steering = Steering(self.follower)
+        self.follower.limits = self.commander.settings.gaze_limits
+
     def on_frame(self, head: SimulatedHead, now: float, stamp: float, rotation: np.ndarray, exposed: float) -> None:
         gaze = self.eye(stamp, rotation, exposed)
-        self.twists.append(self.follower.update(gaze, self.camera, now))
+        info = FrameInfo(Header(round(stamp * NANOSECONDS), OPTICAL_FRAME), stamp, stamp, self.camera)
+        rate = self.steering.update(getattr(self.eye, "frame", None), info, gaze, now)
+        self.twists.append(rate or GazeRate())
         self.commander.observe_state(now, gaze.state)
-        self.commander.observe_rate(now, *self.twists[-1])
+        if rate is not None:
+            self.commander.observe_rate(now, *rate)
         self.on_timer(head, now)
 
     def on_joints(self, now: float, pan: float, tilt: float) -> None:
         self.commander.observe_head(now, pan, tilt)
         if measured := self.commander.measured(now):
-            self.follower.observe_head(now, *measured)
+            self.steering.observe_head(now, *measured)
 
     def on_timer(self, head: SimulatedHead, now: float) -> None:
         if drive(self.commander, head, now):
-            self.follower.observe_command(now, *self.commander.commanded)
+            self.steering.observe_command(now, *self.commander.commanded)
 
 
 def drive(commander: Commander, head: SimulatedHead, now: float) -> bool:
@@ -73,7 +83,7 @@ class NoisyEye:
         if ray[2] <= 0 or not (0 <= pixel[0] < self._camera.width and 0 <= pixel[1] < self._camera.height):
             return Gaze(stamp, "lost")
         then, before = self._last or (stamp - 1, pixel)
-        hidden = abs(self._motion.since_covered(exposed)) < HIDDEN_FOR / 2
+        hidden = abs(self._motion.since_covered(exposed)) < HIDDEN_FOR_S / 2
         pixel = before if hidden else pixel
         self._last = (stamp, pixel)
         x, y = pixel + 0.5 - self.SIDE / 2

@@ -11,8 +11,8 @@ from rigs.panorama import Panorama
 from rigs.rig import Rig
 
 from pursuit_nodes import Camera
-from pursuit_nodes.control.babbling.babbler import FURTHEST, SHORTEST_RUN, Babbler
-from pursuit_nodes.control.babbling.view import Retina, slide
+from pursuit_nodes.control.babbling.babbler import MAX_AMPLITUDE_RAD, SHORTEST_RUN_S, Babbler
+from pursuit_nodes.control.babbling.view import Retina, image_shift
 from pursuit_nodes.control.commander import Commander
 from pursuit_nodes.control.settings import CommanderSettings
 from pursuit_nodes.errors import InputError
@@ -26,10 +26,10 @@ RIG = Rig(0.15, fps=15)
 ENCODER = load_rbms()[0]
 
 
-def loop(film=SCENE.view, seconds=SHORTEST_RUN, practises=False, **settings):
+def loop(film=SCENE.view, seconds=SHORTEST_RUN_S, trains=False, **settings):
     rng, babbler = np.random.default_rng(0), Babbler(ENCODER, seconds)
-    if not practises:
-        babbler.practice.practise = lambda *_: None
+    if not trains:
+        babbler.practice.train = lambda *_: None
 
     def noisy(rotation):
         running.sights.append(rotation[:, 2])
@@ -53,7 +53,7 @@ def shifts_named(gaze):
 
 
 def test_the_gaze_layer_learns_from_random_weights_and_is_saved(tmp_path):
-    running = loop(seconds=45, practises=True)
+    running = loop(seconds=45, trains=True)
     assert shifts_named(running.babbler.practice.gaze) < 0.15
     running.run(RIG, (-1, -1))
     running.babbler.practice.save(tmp_path, {})
@@ -65,7 +65,7 @@ def test_the_gaze_layer_learns_from_random_weights_and_is_saved(tmp_path):
     [
         ((-1, -1), RIG, 0.0, {}),
         ((-0.4, 3), replace(RIG, delay=0.3), 0.5, {}),
-        ((1.5, -0.7), replace(RIG, delay=0.05, joint_rate=0), 0.0, {"mode": "velocity"}),
+        ((1.5, -0.7), replace(RIG, delay=0.05, joint_rate=0), 0.0, {"mode": "velocity", "starts_at_home": True}),
         ((1, -2), RIG, 0.0, {"invert_pan": True, "invert_tilt": True, "head_gain": (0.5, 1.5)}),
     ],
 )
@@ -85,12 +85,12 @@ def test_signs_gain_and_delay_are_found_without_straying(scales, rig, tilt, sett
 
 def test_the_gain_setting_turns_the_view_at_the_rate_asked():
     commander = Commander(CommanderSettings(mode="velocity", invert_pan=True, head_gain=(0.5, 2)))
-    commander.observe_head(0.0, 0.2, 0.2)
     for now in np.arange(0, 0.2, 0.02):
+        commander.observe_head(now, 0.2, 0.2)
         commander.observe_rate(now, 0.1, 0.1)
         command = commander.step(now)
     assert command.velocities == pytest.approx((-0.2, 0.05))
-    assert commander.measured == pytest.approx((-0.1, 0.4))
+    assert commander.measured(now) == pytest.approx((-0.1, 0.4))
 
 
 def test_a_head_at_its_end_stop_stays_within_it():
@@ -103,21 +103,26 @@ def test_a_head_at_its_end_stop_stays_within_it():
     ("film", "scales", "cause", "most"),
     [
         (lambda _: np.full((120, 160, 3), 90, np.uint8), (1, 1), "no steady texture", 1e-3),
-        (lambda _: SCENE.view(head_rotation(0, 0)), (1, 1), "follow the pan or the tilt commands", 1.5 * FURTHEST),
+        (
+            lambda _: SCENE.view(head_rotation(0, 0)),
+            (1, 1),
+            "follow the pan or the tilt commands",
+            1.5 * MAX_AMPLITUDE_RAD,
+        ),
         (SCENE.view, (1, 1e-6), "follow the tilt commands", 0.05),
         (lambda rotation: SCENE.view(rotation @ [[0, -1, 0], [1, 0, 0], [0, 0, 1]]), (1, 1), "camera is rolled", 0.06),
         (SCENE.view, (57.3, 57.3), "check its units", 0.2),  # a driver that counts in other units
     ],
 )
 def test_what_cannot_be_learned_is_refused(film, scales, cause, most):
-    running = loop(film, mode="velocity", tilt_limits=(-3, 3))
+    running = loop(film, mode="velocity", starts_at_home=True, tilt_limits=(-3, 3))
     with pytest.raises(InputError, match=cause):
         running.run(replace(RIG, joint_rate=0), scales)
     assert furthest(running) < most
 
 
-def test_the_slide_of_the_view_is_the_angle_turned():
+def test_the_shift_of_the_view_is_the_angle_turned():
     retina = Retina(CAMERA)
     first, turned = (retina.view(SCENE.view(head_rotation(*angles))) for angles in ((0, 0), (0.03, 0.017)))
-    assert slide(first, turned) * retina.pixel == pytest.approx([0.03, -0.017], abs=0.0015)
-    assert slide(first, retina.view(SCENE.view(head_rotation(0.4, 0)))) is None
+    assert image_shift(first, turned) * retina.pixel_rad == pytest.approx([0.03, -0.017], abs=0.0015)
+    assert image_shift(first, retina.view(SCENE.view(head_rotation(0.4, 0)))) is None
