@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 from closed_loop_cases import Bench, Scenario
 from closed_loop_report import print_table
-from rigs.motions import shaking_base
+from rigs.motions import shaking_base, step_ramps
 from rigs.rig import Rig
 
 from pursuit_nodes.control.following import follower, forecast, head_response
@@ -32,8 +32,9 @@ TRIALS = {
     "no joint states": Trial([replace(rig, joint_rate=0) for rig in USUAL]),
     "400 and 600 ms, no joint states": Trial([Rig(0.4, joint_rate=0), Rig(0.6, joint_rate=0)]),
     "a servo that lags by 100 ms": Trial([Rig(0.2, lag=0.1), Rig(0.3, lag=0.1)]),
-    "60° taken for 80°": Trial(USUAL, 80.0),
+    "60° taken for 100°": Trial(USUAL, 100.0),
     "a base that sways periodically": Trial(USUAL, changes={"base": shaking_base(np.random.default_rng(0)).base}),
+    "a box that jumps": Trial(USUAL, changes={"target": step_ramps(np.random.default_rng(0)).target}),
 }
 PLAIN = next(iter(TRIALS))
 # For each part: the constants that take it out, and the trials in which to judge it.
@@ -43,9 +44,9 @@ WITHOUT = {
     "its order above 8": ([(forecast, "ORDER", 8)], [PLAIN, "a base that sways periodically"]),
     "the measured delay": ([(head_response, "DELAYS_S", np.array([0.09]))], [PLAIN]),
     "the measured servo lag": ([(head_response, "SERVO_LAGS_S", (0.0,))], ["a servo that lags by 100 ms"]),
-    "the measured gain": ([(head_response, "GAINS", np.ones(1))], ["60° taken for 80°"]),
+    "the measured gain": ([(head_response, "GAINS", np.ones(1))], ["60° taken for 100°"]),
     "the rising prior": ([(head_response, "PRIOR_ODDS_NATS", (-6, -6))], [PLAIN]),
-    "the jump filter": ([(forecast, "JUMP_RATIO", 1e9)], [PLAIN]),
+    "the jump filter": ([(forecast, "JUMP_RATIO", 1e9)], [PLAIN, "a box that jumps"]),
 }
 
 
