@@ -32,6 +32,7 @@ def running(
 ) -> Iterator[tuple[Feed, list[subprocess.Popen]]]:
     """`how` is two, as the launch files start, six or csrt."""
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
+        graph.environment["ROS_PYTHON_CHECK_FIELDS"] = "0"  # as users run; the tests check every byte of an image
         if how == "csrt":
             peer = Path(__file__).with_name("speed_csrt_node.py")
             graph.environment = {name: value for name, value in graph.environment.items() if "THREADS" not in name}
