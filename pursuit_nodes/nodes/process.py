@@ -25,9 +25,10 @@ from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.nodes.topics import DDS_PROFILE
 from pursuit_nodes.parameters import parse_value, read_parameter_file
-from pursuit_nodes.stages import PIPELINES
+from pursuit_nodes.stages import COMMANDER, PIPELINES
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+COMMANDER_DDS_PROFILE = DDS_PROFILE.with_name("fastdds_commander.xml")
 DELIVERY_S = 0.1  # for the stop commands to leave before the middleware does
 SIGNAL_POLL_S = 0.03
 
@@ -35,7 +36,7 @@ SIGNAL_POLL_S = 0.03
 @contextmanager
 def ros_context(arguments: Sequence[str], nodes: Sequence[str] = ()) -> Iterator[None]:
     """ROS, started with `arguments` (`--ros-args ...`) and without its signal handlers, for these of our `nodes`."""
-    offer_dds_profile()
+    offer_dds_profile(COMMANDER_DDS_PROFILE if list(nodes) == [COMMANDER] else DDS_PROFILE)
     with TemporaryDirectory() as folder:
         try:
             rclpy.init(
@@ -111,13 +112,13 @@ def confine_to_this_machine() -> None:
         os.environ.pop(name, None)
 
 
-def offer_dds_profile() -> None:
+def offer_dds_profile(profile: Path = DDS_PROFILE) -> None:
     # Humble's ROS_LOCALHOST_ONLY adds a loopback transport beside a profile's, which would stay open.
     own = any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
     own = own or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))
     if not own and os.environ.get("ROS_LOCALHOST_ONLY") != "1":
         old = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
-        os.environ[PROFILE_VARIABLES[old]] = str(DDS_PROFILE)
+        os.environ[PROFILE_VARIABLES[old]] = str(profile)
 
 
 def _with_clean_files(arguments: Sequence[str], nodes: Sequence[str], folder: Path) -> list[str]:

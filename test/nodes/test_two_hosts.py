@@ -9,6 +9,7 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 from scenes import Wall
 
@@ -28,6 +29,10 @@ rclpy.spin(node)
 
 def shell(line):
     return subprocess.run(line, shell=True, check=True, capture_output=True, text=True).stdout
+
+
+def uses_shared_memory(process):
+    return "/dev/shm/fast" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 @pytest.fixture
@@ -67,7 +72,8 @@ def test_depth_on_the_ground_through_packet_loss(hosts, graph, tmp_path):
     wall = Wall(period=100_000_000)
     topics = {"image/compressed": lambda i: wall.compressed(i, ".jpg"), "camera_info": wall.info, "odom": wall.odometry}
     pursuit = [sys.executable, "-m", "pursuit_nodes"]
-    graph.run([*drone, *pursuit, "run", "--only", "pursuit", "--ros-args", "-p", f"target:={list(wall.box)}"])
+    target = ["--ros-args", "-p", f"target:={list(wall.box)}"]
+    perception = psutil.Process(graph.run([*drone, *pursuit, "run", "--only", "pursuit", *target]).pid)
     graph.run([*ground, *pursuit, "run", "--only", "depth"])
     graph.run([*drone, *pursuit, "play", wall.write_bag(tmp_path / "bag", 200, **topics), "--loop"])
     listener = graph.run([*ground, sys.executable, "-W", "ignore", "-c", LISTENER])
@@ -82,5 +88,8 @@ def test_depth_on_the_ground_through_packet_loss(hosts, graph, tmp_path):
 
     graph.until(enough, "depth and twists on the ground", seconds=240, period=0.2)
     assert any(heard("twist"))
+    (commander,) = perception.children()
+    assert uses_shared_memory(perception)
+    assert not uses_shared_memory(commander)
     rules = json.loads(shell(f"ip netns exec {ground[3]} nft --json list ruleset"))["nftables"]
     assert rules[-1]["rule"]["expr"][-2]["counter"]["packets"] > 0
