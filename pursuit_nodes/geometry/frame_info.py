@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.interfaces import Fields, Message
 
 NANOSECONDS = 10**9
@@ -43,3 +46,8 @@ class FrameInfo:
     stamp: float
     sensor_time: float
     camera: Camera
+
+    @property
+    def axes(self) -> np.ndarray:
+        """The optical frame in the header's frame, 4x4."""
+        return optical_axes(self.header.frame_id)

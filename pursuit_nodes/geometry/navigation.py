@@ -31,7 +31,7 @@ class NavState:
     """`pose` (4x4, optical frame to world), `speed` (m/s) and `attitude` (3x3) are as DepthEstimator takes them.
 
     `mount` is the optical frame in `level_frame`, 4x4: the body's frame, or empty if that is unknown. `source`
-    says in words where these came from.
+    says in words where these came from. `world_frame` is the frame of `pose`, or empty.
     """
 
     pose: np.ndarray | None
@@ -40,6 +40,7 @@ class NavState:
     mount: np.ndarray
     level_frame: str
     source: str
+    world_frame: str = ""
 
 
 NO_NAVIGATION = NavState(None, None, None, np.eye(4), "", "the images alone")
@@ -57,10 +58,10 @@ class Navigation:
         self.settings = settings
         self.tree = TransformTree()
         self._body, self._imu, self._head, self._speed = (PoseBuffer() for _ in range(4))
-        self._body_frame = self._imu_frame = ""
+        self._body_frame = self._imu_frame = self._world_frame = ""
 
-    def observe_pose(self, stamp: float, pose: np.ndarray, body_frame: str = "") -> None:
-        self._body_frame = body_frame
+    def observe_pose(self, stamp: float, pose: np.ndarray, body_frame: str = "", world_frame: str = "") -> None:
+        self._body_frame, self._world_frame = body_frame, world_frame
         self._body.add(stamp, pose)
 
     def observe_speed(self, stamp: float, speed: float) -> None:
@@ -100,7 +101,7 @@ class Navigation:
     def state(self, stamp: float, frame: str) -> NavState:
         """What is known of the camera whose images carry the frame id `frame`."""
         mount, mounted_by = self._mount(self._body_name, frame, stamp)
-        pose, source = None, NO_NAVIGATION.source
+        pose, source, world = None, NO_NAVIGATION.source, ""
         speed = self.settings.speed or None
         if speed:
             source = "the stated speed"
@@ -108,6 +109,7 @@ class Navigation:
             speed, source = abs(float(measured[0, 3])), "the measured speed"
         if (body := self._body.at(stamp)) is not None and mount is not None:
             pose, source = body @ mount, f"poses, with the mount from {mounted_by}"
+            world = self._world_frame or WORLD_FRAMES[0]
         elif (world := self._world(frame)) and (seen := self.tree.lookup(world, frame, stamp)) is not None:
             pose, source = seen @ optical_axes(frame), f"TF from {world}"
         elif body is not None and (earlier := self._body.at(stamp - SPEED_SPAN_S)) is not None:
@@ -118,8 +120,8 @@ class Navigation:
             in_imu, _ = self._mount(self._imu_frame, frame, stamp)
             attitude = None if in_imu is None else (imu @ in_imu)[:3, :3]
         if mount is None or "optical" in self._body_name or (self._body_name == frame and not frame.endswith("_link")):
-            return NavState(pose, speed, attitude, np.eye(4), "", source)
-        return NavState(pose, speed, attitude, mount, self._body_name, source)
+            return NavState(pose, speed, attitude, np.eye(4), "", source, world)
+        return NavState(pose, speed, attitude, mount, self._body_name, source, world)
 
     @property
     def _body_name(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.geometry.navigation import NavState, optical_axes
+from pursuit_nodes.geometry.navigation import NavState
 from pursuit_nodes.interfaces import CAMERA_INFO, IMAGE, POINT, Fields, xyz
 from pursuit_nodes.messages.camera_info import camera_info_fields
 from pursuit_nodes.messages.output import Output
@@ -96,7 +96,7 @@ def depth_outputs(settings: DepthOutputSettings) -> list[Output[DepthResult]]:
 
 
 def _cloud_fields(result: DepthResult) -> Fields:
-    points = result.points @ optical_axes(result.info.header.frame_id)[:3, :3].T.astype(np.float32)
+    points = result.points @ result.info.axes[:3, :3].T.astype(np.float32)
     return {
         "header": result.info.header,
         "height": 1,
@@ -127,4 +127,4 @@ def _scan_fields(settings: DepthOutputSettings, result: DepthResult) -> Fields |
 def _target_fields(result: DepthResult) -> Fields | None:
     header, box = result.info.header, result.target
     point = box and target_point(box, result.info.camera, result.confident_depth, result.depth_map.camera)
-    return None if point is None else {"header": header, "point": xyz(optical_axes(header.frame_id)[:3, :3] @ point)}
+    return None if point is None else {"header": header, "point": xyz(result.info.axes[:3, :3] @ point)}

@@ -58,10 +58,11 @@ class MotionFeed:
         if speed > 0 and (pose is None or not pose[:3, 3].any()):
             self.navigation.observe_speed(stamp, speed)
         else:
-            self._observe_pose("odom", stamp, pose, message.child_frame_id.lstrip("/"))
+            self._observe_pose("odom", stamp, pose, message.child_frame_id.lstrip("/"), Header.of(message).frame_id)
 
     def _pose(self, message: Message, stamp: float) -> None:
-        self._observe_pose("pose", stamp, pose_from(message.pose.orientation, message.pose.position))
+        pose = pose_from(message.pose.orientation, message.pose.position)
+        self._observe_pose("pose", stamp, pose, world=Header.of(message).frame_id)
 
     def _velocity(self, message: Message, stamp: float) -> None:
         self.navigation.observe_speed(stamp, float(np.linalg.norm(vector(message.twist.linear))))
@@ -95,7 +96,7 @@ class MotionFeed:
             self._px4_resets = message.reset_counter
         self._observe_pose("vehicle_odometry", stamp, self._px4_offset @ pose)
 
-    def _observe_pose(self, topic: str, stamp: float, pose: np.ndarray | None, body_frame: str = "") -> None:
+    def _observe_pose(self, topic: str, stamp: float, pose: np.ndarray | None, body: str = "", world: str = "") -> None:
         if pose is None:
             return
         self._pose_heard[topic] = stamp
@@ -103,7 +104,7 @@ class MotionFeed:
             name for name in POSE_TOPICS if abs(stamp - self._pose_heard.get(name, math.inf)) < SOURCE_TIMEOUT_S
         )
         if next(speaking) == topic:
-            self.navigation.observe_pose(stamp, pose, body_frame)
+            self.navigation.observe_pose(stamp, pose, body, world)
 
 
 def _checked_pose(xyzw: list[float], position: list[float]) -> np.ndarray | None:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.geometry.frame_info import NANOSECONDS
-from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.interfaces import DIAGNOSTICS, TF_MESSAGE
 from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
@@ -73,7 +72,7 @@ class ReplayFiles:
                     self._bag.write(output.topic, result.recorded, build(output.kind, **fields))
         header, nav = result.depth.info.header, result.depth.nav
         if self._video and nav.level_frame not in ("", header.frame_id):  # so that rviz can place the cloud and scan
-            links = [(nav.level_frame, header.frame_id, nav.mount @ inverse(optical_axes(header.frame_id)))]
+            links = [(nav.level_frame, header.frame_id, nav.mount @ inverse(result.depth.info.axes))]
             self._bag.write("tf", result.recorded, build(TF_MESSAGE, **tf_fields(header.nanoseconds, links)))
         state, reason = condition = result.gaze.gaze.state, result.depth.depth_map.reason
         if condition != self._condition:

@@ -13,12 +13,12 @@ from pursuit_nodes.control.steering import Steering
 from pursuit_nodes.depth.pipeline import DepthPipeline
 from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.messages.depth import DepthResult
+from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult
 from pursuit_nodes.messages.gaze import GazeResult
 from pursuit_nodes.messages.lens import CameraSettings, Lens
 from pursuit_nodes.messages.pairing import PairingSettings
 from pursuit_nodes.messages.posed_frames import PosedFrame, PosedFrames
-from pursuit_nodes.obstacles.target import BoxHistory
+from pursuit_nodes.messages.surroundings import Surroundings
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.parameters import TargetSettings, settings_from
 from pursuit_nodes.recordings.recording import Recording
@@ -63,6 +63,7 @@ class ReplayPipeline:
             settings_from(NetworkSettings, values["depth_dbn"]),
             settings_from(SmootherSettings, values["mrf_smoother"]),
         )
+        self._surroundings = Surroundings(settings_from(DepthOutputSettings, values["mrf_smoother"]))
         self._seconds: dict[str, float] = defaultdict(float)
 
     def results(self, side_by_side: bool) -> Generator[FrameResult, None, None]:
@@ -72,12 +73,12 @@ class ReplayPipeline:
             def made(items: Iterator[T]) -> Iterator[T]:
                 return threads.enter_context(closing(one_ahead(items))) if side_by_side else items
 
-            pursued, boxes = made(map(self._pursue, self.frames)), BoxHistory()
+            pursued = made(map(self._pursue, self.frames))
             for posed, gaze, energy in made((posed, gaze, self._measure(posed)) for posed, gaze in pursued):
                 with self._timed("estimate"):
-                    depth_map = self._depth.estimate(energy).content
-                boxes.add(posed.info.header.seconds, gaze.gaze.box)
-                depth = DepthResult(energy.info, energy.nav, depth_map, boxes.at(energy.info.header.seconds))
+                    estimated = self._depth.estimate(energy)
+                self._surroundings.boxes.add(posed.info.header.seconds, gaze.gaze.box)
+                depth = self._surroundings.update(estimated)
                 yield FrameResult(posed.number, posed.recorded, gaze, energy, depth)
 
     def cpu_seconds(self) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from pursuit_nodes.depth.plane_sweep.evidence import EvidenceGatherer
@@ -15,6 +16,7 @@ from pursuit_nodes.depth.telemetry import Telemetry
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import turn_angle
 from pursuit_nodes.odometry.ego_motion import EgoMotion, MotionEstimate
+from pursuit_nodes.odometry.trajectory import Trajectory
 
 NO_PARALLAX = "no parallax: the camera has not moved enough"
 UNRELIABLE = "the frame is damaged, or the camera's motion is unknown"
@@ -33,20 +35,20 @@ class SweptEnergy:
         self._epoch = 0
         self._stamp = self._turn_rate = 0.0
         self._scene_inverse_depth = INITIAL_PER_M
-        self._pose = np.eye(4)
+        self._pose, self._trajectory = np.eye(4), Trajectory()
 
     def update(self, frame: np.ndarray, telemetry: Telemetry) -> Energy:
         stamp, grey = telemetry.stamp, self._retina.picture(frame)
         motion = self._locate(grey, frame.shape[:2], telemetry)
         if not motion.reliable:
-            return Energy(stamp, self._viewpoint(motion, reason=UNRELIABLE))
+            return Energy(stamp, self._viewpoint(motion, grey, telemetry, reason=UNRELIABLE))
         normalised, contrast = normalised_contrast(grey)
         strips = as_strips(normalised)
         self._scene_inverse_depth = clamp_to_features(self._scene_inverse_depth, motion.depths)
         baselines = self._keyframes.baselines(motion, self._scene_inverse_depth)
         self._keyframes.keep(motion, strips)
         if not baselines:
-            return Energy(stamp, self._viewpoint(motion, reason=NO_PARALLAX))
+            return Energy(stamp, self._viewpoint(motion, grey, telemetry, reason=NO_PARALLAX))
 
         evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines)
         sample = peaks[0, ::2, ::2]
@@ -54,7 +56,7 @@ class SweptEnergy:
         if telemetry.pose is None and telemetry.attitude is None:
             unaided = vision_only_uncertainty(baselines[-1], sample, contrast[:: 2 * CELL_PX, :: 2 * CELL_PX])
             uncertainty = math.hypot(uncertainty, unaided)
-        energy = Energy(stamp, self._viewpoint(motion, uncertainty), evidence, peaks, motion.step)
+        energy = Energy(stamp, self._viewpoint(motion, grey, telemetry, uncertainty), evidence, peaks, motion.step)
         self._scene_inverse_depth = update_from_peaks(self._scene_inverse_depth, sample)
         return energy
 
@@ -74,7 +76,24 @@ class SweptEnergy:
             self._stamp = stamp
         return motion
 
-    def _viewpoint(self, motion: MotionEstimate, uncertainty: float = 0.0, reason: str = "") -> Viewpoint:
+    def _viewpoint(
+        self, motion: MotionEstimate, grey: np.ndarray, telemetry: Telemetry, uncertainty: float = 0.0, reason: str = ""
+    ) -> Viewpoint:
         camera, seen = self._retina.output, self._retina.seen
         pose = self._pose if motion.reliable else self._pose @ motion.step
-        return Viewpoint(camera, seen, pose, self._epoch, motion.metric, self._scene_inverse_depth, uncertainty, reason)
+        in_world, picture = (
+            self._trajectory.update(pose, telemetry.pose),
+            cv2.resize(grey, (camera.width, camera.height)),
+        )
+        return Viewpoint(
+            camera,
+            seen,
+            pose,
+            self._epoch,
+            motion.metric,
+            self._scene_inverse_depth,
+            uncertainty,
+            reason,
+            in_world,
+            picture,
+        )

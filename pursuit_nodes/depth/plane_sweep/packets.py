@@ -9,6 +9,7 @@ from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.depth.retina import MAP_CELL_PX
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.flow import flow_along, flow_lines
+from pursuit_nodes.odometry.findings import NO_FINDINGS, Findings
 
 CHANNELS = 71  # bytes a cell that `evidence.py` makes for the DBN
 PEAKS = 4  # candidate tunings a cell, which the DBN mixes
@@ -22,6 +23,7 @@ class Viewpoint:
     optical frame to world, and a prediction if the frame was damaged; poses compare only within one `epoch`.
     `scene_inverse_depth` is as in `scene_scale.py`, in the pose's unit, which is metres if `metric`.
     `motion_uncertainty` is as in `uncertainty.py`. `reason` says why the frame gave no measurement.
+    `world_pose` is the depth map's `pose`. `picture` is the frame as uint8 grey, in `camera`.
     """
 
     camera: Camera
@@ -32,6 +34,9 @@ class Viewpoint:
     scene_inverse_depth: float
     motion_uncertainty: float = 0.0
     reason: str = ""
+    world_pose: np.ndarray | None = None
+    picture: np.ndarray | None = None
+    findings: Findings = NO_FINDINGS
 
     def distance_to(self, other: "Viewpoint") -> float:
         """In this view's scene depths."""

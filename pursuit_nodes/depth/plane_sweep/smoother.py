@@ -73,4 +73,4 @@ def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> Depth
     depth[sky > SKY_PROBABILITY] = np.inf
     unknown = error >= UNKNOWN_ERROR if view.seen is None else (error >= UNKNOWN_ERROR) | ~view.seen
     depth[unknown], confidence[unknown] = np.nan, 0
-    return DepthMap(stamp, depth, confidence, view.metric, view.camera, view.reason)
+    return DepthMap(stamp, depth, confidence, view.metric, view.camera, view.reason, view.world_pose, view.findings)

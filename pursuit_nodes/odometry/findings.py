@@ -1,0 +1,20 @@
+"""What the pictures have shown about the calibration and the poses."""
+
+from dataclasses import dataclass
+
+from pursuit_nodes.geometry.camera import Camera
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`remarks` name each input that was repaired or distrusted. `camera` is a calibration found for the input frames.
+
+    `scale_error` is the relative error to expect in every depth, from the scale and the lens.
+    """
+
+    remarks: tuple[str, ...] = ()
+    camera: Camera | None = None
+    scale_error: float = 0.0
+
+
+NO_FINDINGS = Findings()
