@@ -40,12 +40,14 @@ class FrameInfo:
 
     `header` is the input's. `stamp` is the time in seconds that the stages see, which always moves. `sensor_time`
     is the moment to look up in odometry and joint states. All three agree unless the camera's stamps stand still.
+    `assumed` is true when `camera` comes from `field_of_view`, or from a calibration for another shape of picture.
     """
 
     header: Header
     stamp: float
     sensor_time: float
     camera: Camera
+    assumed: bool = False
 
     @property
     def axes(self) -> np.ndarray:

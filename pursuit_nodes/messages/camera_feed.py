@@ -40,9 +40,8 @@ class CameraFeed:
         if self._unstamped and np.array_equal(frame, self._frame):
             raise InputError("the camera is frozen: it repeats one picture under one stamp")
         self._frame = frame
-        info = FrameInfo(
-            header, self._stamp(header, arrival), self.sensor_time(image, arrival), self.lens.camera(frame)
-        )
+        times = self._stamp(header, arrival), self.sensor_time(image, arrival)
+        info = FrameInfo(header, *times, self.lens.camera(frame), assumed=bool(self.lens.remarks))
         self._last = info, arrival
         return frame, info
 

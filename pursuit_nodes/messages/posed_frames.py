@@ -15,7 +15,7 @@ from pursuit_nodes.recordings.recording import Event, Recording
 
 
 class PosedFrame(NamedTuple):
-    """`recorded` is when the frame was recorded, in nanoseconds; `number` counts skipped frames too."""
+    """`recorded` is when the frame was recorded, in nanoseconds; `number` is its place in the whole recording."""
 
     number: int
     recorded: int
@@ -36,7 +36,7 @@ class PosedFrames:
 
     def __iter__(self) -> Iterator[PosedFrame]:
         cause, usable = "it holds no picture", False
-        for index, event in enumerate(self._images()):
+        for event in self._images():
             try:
                 frame, info, nav = self._pairing.read(event)
             except InputError as error:
@@ -48,7 +48,7 @@ class PosedFrames:
             usable = True
             for remark in self._pairing.remarks:
                 self.recording.remark(remark)
-            yield PosedFrame(index, event.nanoseconds, frame, info, nav)
+            yield PosedFrame(event.number, event.nanoseconds, frame, info, nav)
         if not usable:
             raise InputError(f"{self.recording.sources['image']} has no usable frame: {cause}")
 

@@ -1,9 +1,13 @@
 """A ROS 1 or ROS 2 bag as a Recording."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain, count, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import zstandard
 from rosbags.serde import SerdeError
@@ -12,12 +16,17 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import MAX_MESSAGE_BYTES
 from pursuit_nodes.interfaces import TF_MESSAGE, Message
-from pursuit_nodes.recordings.bag_files import DAMAGE, Topic, open_bag_file
-from pursuit_nodes.recordings.recording import Event, Recording
+from pursuit_nodes.recordings.bag_files import ALL_TIME, DAMAGE, Topic, open_bag_file
+from pursuit_nodes.recordings.recording import MARGIN_NS, Event, Recording
 from pursuit_nodes.recordings.topic_choice import choose_topics
 from pursuit_nodes.recordings.typestore import TYPES
 
+if TYPE_CHECKING:
+    from pursuit_nodes.recordings.video_packets import PacketDecoder
+
 CODECS = {"h264": "h264", "x264": "h264", "h.264": "h264", "h265": "hevc", "x265": "hevc", "hevc": "hevc"}
+# A start code, then the header of an IDR unit, or in H.265 of a BLA or CRA one too.
+KEY_FRAME_UNITS = {"h264": re.compile(rb"\0\0\x01[\x25\x45\x65]"), "hevc": re.compile(rb"\0\0\x01[\x20-\x2b]")}
 # For bags recorded before Iron, which hold no definitions. PX4's is that of v1.14 and later.
 KNOWN_FIELDS = {
     "px4_msgs/msg/VehicleOdometry": "uint64 timestamp; uint64 timestamp_sample; uint8 pose_frame; float32[3] position;"
@@ -51,27 +60,38 @@ class Bag(Recording):
         self.sources = choose_topics(self.topics, chosen, name)
         self.camera_topic = self.sources["image"]
         self.frame_count = self.topics[self.camera_topic].count
+        self.origin = min(file.origin for file in self._files if file.origin is not None)
+        self._span, self._decoded_from, self._first_number = ALL_TIME, 0, 0
+
+    def select(self, start: float, end: float | None) -> None:
+        times = self._times("image")
+        numbers = self._selected(times, start, end)
+        self._span = range(times[numbers[0]], times[numbers[-1]] + 1)
+        self._decoded_from = self._key_frame_before(numbers[0], times)
+        self._first_number = bisect_left(times, self._decoded_from)
 
     def events(self) -> Iterator[Event]:
-        packets = None
-        for event in self.read(self.sources):
-            if event.topic != "image" or not (codec := _codec_of(event.message)):
+        first = max(min(self._decoded_from, self._span.start - MARGIN_NS), 0)
+        around = range(first, min(self._span.stop + MARGIN_NS, ALL_TIME.stop))
+        numbers, packets = count(self._first_number), None
+        for event in chain(self._lasting_before(first), self.read(self.sources, around)):
+            if event.topic != "image":
                 yield event
-                continue
-            if packets is None:
-                from pursuit_nodes.recordings.video_packets import PacketDecoder  # FFmpeg is slow to load
-
-                packets = PacketDecoder(codec)
-            yield from packets.decode(event)
+            elif event.nanoseconds >= self._decoded_from:
+                pictures: Iterable[Event] = [event := replace(event, number=next(numbers))]
+                if codec := _codec_of(event.message):
+                    packets = packets or self._packet_decoder(codec)
+                    pictures = packets.decode(event) if event.nanoseconds < self._span.stop else ()
+                yield from (picture for picture in pictures if picture.nanoseconds in self._span)
         if packets:
-            yield from packets.flush()
+            yield from (picture for picture in packets.flush() if picture.nanoseconds in self._span)
 
-    def read(self, sources: Mapping[str, str]) -> Iterator[Event]:
+    def read(self, sources: Mapping[str, str], span: range = ALL_TIME) -> Iterator[Event]:
         """The messages of the topics that are the values of `sources`, each as an event named by its key."""
         readers = {name: (role, _deserialiser(self.topics[name])) for role, name in sources.items()}
         for file in self._files:
             try:
-                for name, nanoseconds, data in file.messages(readers):
+                for name, nanoseconds, data in file.messages(readers, span):
                     role, deserialise = readers[name]
                     try:
                         message = deserialise(_unpacked(data))
@@ -81,6 +101,38 @@ class Bag(Recording):
                         yield Event(role, nanoseconds, message)
             except DAMAGE:
                 self.remark("the bag is cut short or damaged; it was read up to there")
+
+    def _times(self, role: str) -> list[int]:
+        return sorted(time for file in self._files for time in file.times(self.sources[role]))
+
+    def _lasting_before(self, time: int) -> Iterator[Event]:
+        """What was said once before `time` and still holds: static transforms, and the last calibration."""
+        for role in ("/tf_static", "camera_info"):
+            if time and role in self.sources and (earlier := [each for each in self._times(role) if each < time]):
+                span = range(earlier[0 if role == "/tf_static" else -1], earlier[-1] + 1)
+                yield from (replace(event, nanoseconds=time) for event in self.read({role: self.sources[role]}, span))
+
+    def _key_frame_before(self, number: int, times: list[int]) -> int:
+        """When the last picture that decodes by itself was recorded, up to picture `number`."""
+        back = 0
+        while back < number:
+            events = self.read({"image": self.camera_topic}, range(times[number - back], times[number] + 1))
+            if keys := [event.nanoseconds for event in events if _is_key_frame(event.message)]:
+                return keys[-1]
+            back = 2 * back + 16
+        return times[0]
+
+    def _packet_decoder(self, codec: str) -> "PacketDecoder":
+        from pursuit_nodes.recordings.video_packets import PacketDecoder  # FFmpeg is slow to load
+
+        # Some cameras send the stream's parameters only with their first picture.
+        skipped = islice(self.read({"image": self.camera_topic}), 1 if self._first_number else 0)
+        return PacketDecoder(codec, [bytes(event.message.data) for event in skipped])
+
+
+def _is_key_frame(message: Message) -> bool:
+    codec = _codec_of(message)
+    return not codec or bool(KEY_FRAME_UNITS[codec].search(bytes(message.data)))
 
 
 def _codec_of(message: Message) -> str | None:

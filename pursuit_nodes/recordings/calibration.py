@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.interfaces import CAMERA_INFO, Message
 from pursuit_nodes.recordings.text_files import read_yaml
 from pursuit_nodes.recordings.typestore import build
+from pursuit_nodes.weights import write_atomically
 
 PINHOLE_KEYS = ("fx", "fy", "cx", "cy")
 MODEL_NAMES = {"": "plumb_bob", "radtan": "plumb_bob", "fisheye": "equidistant", "equi": "equidistant"}
@@ -67,3 +69,22 @@ def read_calibration(path: Path, rectified: bool = False) -> Camera:
     if camera is None:
         raise InputError(f"{path}: the camera_matrix is zero, which means uncalibrated")
     return camera
+
+
+def write_calibration(path: Path, camera: Camera) -> None:
+    """As camera_calibration does, so that `--calibration` and a camera driver's `camera_info_url` both read it."""
+
+    def matrix(values: np.ndarray) -> dict[str, object]:
+        return {"rows": values.shape[0], "cols": values.shape[1], "data": values.ravel().tolist()}
+
+    content = {
+        "image_width": int(camera.width),
+        "image_height": int(camera.height),
+        "camera_name": "camera",
+        "camera_matrix": matrix(camera.matrix),
+        "distortion_model": camera.model,
+        "distortion_coefficients": matrix(np.array([camera.distortion or (0.0,) * 5])),
+        "rectification_matrix": matrix(np.eye(3)),
+        "projection_matrix": matrix(np.column_stack([camera.matrix, np.zeros(3)])),
+    }
+    write_atomically(path, yaml.safe_dump(content, sort_keys=False, default_flow_style=None).encode())

@@ -8,16 +8,25 @@ from pathlib import Path
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.recordings.bag import Bag
 from pursuit_nodes.recordings.bag_files import SUFFIXES
-from pursuit_nodes.recordings.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage, ImageFolder, VideoFile
+from pursuit_nodes.recordings.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage
+from pursuit_nodes.recordings.image_folder import ImageFolder
 from pursuit_nodes.recordings.recording import Recording, in_natural_order
 from pursuit_nodes.recordings.stream import Stream, is_stream
 
 
 @contextmanager
 def open_recording(
-    name: str, topics: Mapping[str, str] | None = None, fps: float | None = None, poses: Path | None = None
+    name: str,
+    topics: Mapping[str, str] | None = None,
+    fps: float | None = None,
+    poses: Path | None = None,
+    start: float | None = None,
+    end: float | None = None,
 ) -> Iterator[Recording]:
-    """`topics` chooses among a bag's; `fps` and `poses` go with a video or a folder of images."""
+    """`topics` chooses among a bag's; `fps` and `poses` go with a video or a folder of images.
+
+    Only the pictures from `start` up to, and without, `end` are read: seconds from the recording's start.
+    """
     with ExitStack() as stack:
         recording = Stream(name) if is_stream(name) else _stored(name, topics or {}, fps, stack)
         if topics and not isinstance(recording, Bag):
@@ -26,6 +35,8 @@ def open_recording(
             raise InputError(f"--poses and --fps are for videos and image folders, and {name} is neither")
         if poses and isinstance(recording, Footage):
             recording.add_poses(poses)
+        if start or end is not None:
+            recording.select(start or 0.0, end)
         yield recording
 
 
@@ -49,4 +60,6 @@ def _stored(name: str, topics: Mapping[str, str], fps: float | None, stack: Exit
         return ImageFolder(name, images, fps)
     if path.is_dir():
         raise InputError(f"{name} holds no bag (.mcap, .db3, .bag) and no images")
+    from pursuit_nodes.recordings.video_file import VideoFile  # FFmpeg is slow to load
+
     return VideoFile(path, fps)

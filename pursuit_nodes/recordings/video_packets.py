@@ -1,6 +1,7 @@
 """H.264 and H.265 packets in a bag, decoded to Image messages."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from types import SimpleNamespace
 
 import av
@@ -14,13 +15,18 @@ LONGEST_REORDER_FRAMES = 64
 
 
 class PacketDecoder:
-    """Pictures come out under the stamps of their own packets, though the codec may hold some back."""
+    """Pictures come out under the stamps of their own packets, though the codec may hold some back.
 
-    def __init__(self, codec: str) -> None:
+    `earlier` packets are decoded only for the stream's parameters.
+    """
+
+    def __init__(self, codec: str, earlier: list[bytes]) -> None:
         self._context = av.CodecContext.create(codec, "r")
         self._context.options = {"max_pixels": str(MAX_SIDE_PX**2)}
-        self._waiting: dict[int, tuple[int, Header]] = {}
+        self._waiting: dict[int, tuple[Event, Header]] = {}
         self._count = 0
+        for data in filter(None, earlier):
+            list(self._pictures(av.Packet(data)))
 
     def decode(self, event: Event) -> Iterator[Event]:
         message = event.message
@@ -28,7 +34,7 @@ class PacketDecoder:
             message = SimpleNamespace(header=SimpleNamespace(stamp=message.timestamp, frame_id=message.frame_id))
         packet = av.Packet(bytes(event.message.data))
         packet.pts = self._count = self._count + 1
-        self._waiting[self._count] = event.nanoseconds, Header.of(message)
+        self._waiting[self._count] = event, Header.of(message)
         self._waiting.pop(self._count - LONGEST_REORDER_FRAMES, None)
         return self._pictures(packet) if packet.size else iter(())
 
@@ -42,5 +48,5 @@ class PacketDecoder:
             return
         for frame in frames:
             if frame.pts in self._waiting:
-                nanoseconds, header = self._waiting.pop(frame.pts)
-                yield Event("image", nanoseconds, image_message(header, frame.to_ndarray(format="bgr24")))
+                event, header = self._waiting.pop(frame.pts)
+                yield replace(event, message=image_message(header, frame.to_ndarray(format="bgr24")))

@@ -2,11 +2,11 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-import av
 import numpy as np
 import pytest
 import zstandard
-from rosbags import rosbag1, rosbag2
+from recorded import h264_packets, write_bag
+from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import Wall
 
@@ -31,22 +31,10 @@ def assert_frames(found, count):
     assert all(np.array_equal(frame, WALL.frame(index)) for index, (_, frame) in enumerate(found))
 
 
-def write(folder, storage, indices, compression="NONE", topic="/image", messages=None, store=TYPES):
-    writer = rosbag2.Writer(folder, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
-    writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
-    messages = messages or [WALL.image(index) for index in indices]
-    kind = messages[0].__msgtype__
-    with writer:
-        connection = writer.add_connection(topic, kind, typestore=store)
-        for index, message in zip(indices, messages, strict=True):
-            writer.write(connection, WALL.header(index).nanoseconds, store.serialize_cdr(message, kind))
-    return next(path for path in folder.iterdir() if path.name != "metadata.yaml")
-
-
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 @pytest.mark.parametrize("compression", ["NONE", "FILE", "MESSAGE"])
 def test_storages_with_and_without_metadata(tmp_path, storage, compression):
-    file = write(tmp_path / "bag", storage, range(3), compression)
+    file = write_bag(tmp_path / "bag", storage, range(3), compression)
     for path in (tmp_path / "bag", tmp_path / "bag" / "metadata.yaml", file):
         assert_frames(images(path)[0], 3)
     (tmp_path / "bag" / "metadata.yaml").unlink()
@@ -57,7 +45,7 @@ def test_storages_with_and_without_metadata(tmp_path, storage, compression):
 def test_split_bags_are_read_in_order_past_an_empty_last_part(tmp_path, storage):
     (tmp_path / "bag").mkdir()
     for index in range(11):
-        file = write(tmp_path / f"part{index}", storage, [index])
+        file = write_bag(tmp_path / f"part{index}", storage, [index])
         shutil.move(file, tmp_path / "bag" / f"bag_{index}{file.suffix}")
     (tmp_path / "bag" / f"bag_11{file.suffix}").touch()
     found, recording = images(tmp_path / "bag")
@@ -67,7 +55,7 @@ def test_split_bags_are_read_in_order_past_an_empty_last_part(tmp_path, storage)
 
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 def test_a_bag_cut_short_is_read_up_to_the_cut(tmp_path, storage):
-    file = write(tmp_path / "bag", storage, range(30))
+    file = write_bag(tmp_path / "bag", storage, range(30))
     (tmp_path / "bag" / "metadata.yaml").unlink()
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
     found, recording = images(tmp_path / "bag")
@@ -77,7 +65,7 @@ def test_a_bag_cut_short_is_read_up_to_the_cut(tmp_path, storage):
 
 
 def test_messages_left_in_a_write_ahead_log_are_read(tmp_path):
-    file = write(tmp_path / "bag", "SQLITE3", range(2))
+    file = write_bag(tmp_path / "bag", "SQLITE3", range(2))
     with closing(sqlite3.connect(file)) as database:
         database.execute("PRAGMA journal_mode = WAL")
         row = (WALL.header(2).nanoseconds, serialise(WALL.image(2)))
@@ -110,7 +98,7 @@ def test_rubbish_is_refused(tmp_path, name, content):
 
 
 def test_a_message_that_unpacks_past_the_limit_is_left_out(tmp_path):
-    file = write(tmp_path / "bag", "SQLITE3", range(3))
+    file = write_bag(tmp_path / "bag", "SQLITE3", range(3))
     packer = zstandard.ZstdCompressor().compressobj(size=2**30)
     bomb = b"".join(packer.compress(bytes(2**24)) for _ in range(64)) + packer.flush()
     with closing(sqlite3.connect(file)) as database, database:
@@ -118,14 +106,6 @@ def test_a_message_that_unpacks_past_the_limit_is_left_out(tmp_path):
     found, recording = images(file)
     assert_frames(found, 2)
     assert "left out" in recording.remarks[0]
-
-
-def h264_packets(count):
-    encoder = av.CodecContext.create("libx264", "w")
-    encoder.width, encoder.height, encoder.pix_fmt = WALL.width, WALL.height, "yuv420p"
-    encoder.options = {"crf": "5", "g": "4", "tune": "zerolatency", "preset": "ultrafast"}
-    frames = [av.VideoFrame.from_ndarray(WALL.frame(index), format="bgr24") for index in range(count)]
-    return [np.frombuffer(bytes(packet), np.uint8) for frame in [*frames, None] for packet in encoder.encode(frame)]
 
 
 @pytest.mark.parametrize("wrapping", ["CompressedImage", "FFMPEGPacket", "CompressedVideo"])
@@ -145,7 +125,7 @@ def test_h264_from_its_first_key_frame(tmp_path, wrapping):
         return plain
 
     messages = [wrapped(index, data) for index, data in enumerate(h264_packets(10))]
-    write(tmp_path / "bag", "MCAP", range(1, 10), messages=messages[1:], store=store)
+    write_bag(tmp_path / "bag", "MCAP", range(1, 10), messages=messages[1:], store=store)
     found, _ = images(tmp_path / "bag")
     assert [header for header, _ in found] == [WALL.header(index) for index in range(4, 10)]
     for index, (_, frame) in enumerate(found, 4):

@@ -3,7 +3,7 @@ import pytest
 
 from pursuit_nodes import Camera, InputError
 from pursuit_nodes.parameters import parse_value, read_parameter_file, values_for
-from pursuit_nodes.recordings.calibration import read_calibration
+from pursuit_nodes.recordings.calibration import read_calibration, write_calibration
 from pursuit_nodes.recordings.pose_file import read_poses
 
 POSES = "0.5 1.25 -2 3e-1 0 0 0.6 0.8\n1.5 4 5 6 0 0 0 1\n"
@@ -82,6 +82,13 @@ def test_calibration_however_saved(saved, change):
     path = saved(change(CALIBRATION))
     assert read_calibration(path) == Camera(640, 480, 500, 510, 320.5, 240, (-0.2, 0.1, 0.001, 0, 0))
     assert read_calibration(path, rectified=True) == Camera(640, 480, 450, 460, 321, 241)
+
+
+@pytest.mark.parametrize("lens", [((-0.2, 0.1, 1e-5, 0, 0), "plumb_bob"), ((0.1, 0, 0, 0), "equidistant")])
+def test_a_written_calibration_reads_back(tmp_path, lens):
+    camera = Camera(640, 480, np.float64(500.25), 510, 320.5, 240, *lens)
+    write_calibration(tmp_path / "camera.yaml", camera)
+    assert read_calibration(tmp_path / "camera.yaml") == camera
 
 
 @pytest.mark.parametrize(
