@@ -20,7 +20,7 @@ from speed_footage import FPS, Footage  # noqa: E402
 from speed_offline import command  # noqa: E402
 
 import pursuit_nodes  # noqa: E402
-from pursuit_nodes.nodes.process import PROFILE_VARIABLES  # noqa: E402
+from pursuit_nodes.nodes.dds import PROFILE_VARIABLES  # noqa: E402
 
 SIZES = ("320x240", "640x480", "1920x1080", "3840x2160")
 LENGTHS = (30, 300)  # frames

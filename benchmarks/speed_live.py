@@ -18,8 +18,7 @@ from std_srvs.srv import SetBool
 
 from pursuit_nodes.interfaces import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.messages.gaze import STATE
-from pursuit_nodes.nodes.process import PROFILE_VARIABLES
-from pursuit_nodes.nodes.topics import DDS_PROFILE
+from pursuit_nodes.nodes.dds import DDS_PROFILE, PROFILE_VARIABLES
 from pursuit_nodes.stages import COMMANDER, STAGES
 
 SETTLING_FRAMES = 30

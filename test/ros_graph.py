@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import rclpy
@@ -20,7 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from pursuit_nodes.nodes.conversions import ros_type
-from pursuit_nodes.nodes.process import PROFILE_VARIABLES, confine_to_this_machine, offer_dds_profile
+from pursuit_nodes.nodes.dds import PROFILE_VARIABLES, confine_to_this_machine, offer_dds_profile
 from pursuit_nodes.recordings.typestore import serialise
 
 # Generous, since the first start compiles and the machine may be busy. No test asserts a speed.
@@ -36,6 +37,10 @@ def command_for(executable):
     """As the installed executable does, but found without knowing where it was installed."""
     entry = "main" if executable == "pursuit" else executable
     return [sys.executable, "-c", f"from pursuit_nodes.cli.main import {entry}; raise SystemExit({entry}())"]
+
+
+def uses_shared_memory(process):
+    return "/dev/shm/fast" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 def claim_domain():

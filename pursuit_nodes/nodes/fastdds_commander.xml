@@ -1,10 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- No shared memory: a reader that hangs or dies with its lock would hold the commander up for seconds. -->
+<!-- The commander's profile, without shared memory. dds.py fills in how it discovers others. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>network</transport_id>
       <type>UDPv4</type>
+      <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="pursuit_nodes" is_default_profile="true">
@@ -14,6 +15,7 @@
         <discovery_config>
           <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
         </discovery_config>
+        {discovery}
       </builtin>
       <userTransports>
         <transport_id>network</transport_id>

@@ -1,7 +1,6 @@
 """Starting, spinning and stopping nodes, so that a signal always ends in a stop command."""
 
 import gc
-import os
 import signal
 import threading
 import time
@@ -21,14 +20,12 @@ from rclpy.signals import SignalHandlerOptions
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
+from pursuit_nodes.nodes.dds import avoid_shared_memory, confine_to_this_machine, offer_dds_profile  # noqa: F401
 from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
-from pursuit_nodes.nodes.topics import DDS_PROFILE
 from pursuit_nodes.parameters import parse_value, read_parameter_file
 from pursuit_nodes.stages import COMMANDER, PIPELINES
 
-PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
-COMMANDER_DDS_PROFILE = DDS_PROFILE.with_name("fastdds_commander.xml")
 DELIVERY_S = 0.1  # for the stop commands to leave before the middleware does
 SIGNAL_POLL_S = 0.03
 
@@ -36,18 +33,21 @@ SIGNAL_POLL_S = 0.03
 @contextmanager
 def ros_context(arguments: Sequence[str], nodes: Sequence[str] = ()) -> Iterator[None]:
     """ROS, started with `arguments` (`--ros-args ...`) and without its signal handlers, for these of our `nodes`."""
-    offer_dds_profile(COMMANDER_DDS_PROFILE if list(nodes) == [COMMANDER] else DDS_PROFILE)
     with TemporaryDirectory() as folder:
+        if list(nodes) == [COMMANDER]:
+            avoid_shared_memory(Path(folder))
+        else:
+            offer_dds_profile()
         try:
             rclpy.init(
                 args=_with_clean_files(arguments, nodes, Path(folder)), signal_handler_options=SignalHandlerOptions.NO
             )
         except RuntimeError as error:
             raise InputError(f"ROS refuses the arguments: {str(error).splitlines()[0]}") from error
-    try:
-        yield
-    finally:
-        rclpy.try_shutdown()
+        try:
+            yield
+        finally:
+            rclpy.try_shutdown()
 
 
 def run_nodes(names: Sequence[str], arguments: Sequence[str], ended: Callable[[], bool] = lambda: False) -> None:
@@ -101,24 +101,6 @@ def spin(
         for node in nodes:
             node.destroy_node()
     list(outcomes)  # raises what ended a thread
-
-
-def confine_to_this_machine() -> None:
-    """For this process and its children, before ROS starts."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":  # which has only the older variable
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
-        os.environ.pop(name, None)
-
-
-def offer_dds_profile(profile: Path = DDS_PROFILE) -> None:
-    # Humble's ROS_LOCALHOST_ONLY adds a loopback transport beside a profile's, which would stay open.
-    own = any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
-    own = own or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))
-    if not own and os.environ.get("ROS_LOCALHOST_ONLY") != "1":
-        old = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
-        os.environ[PROFILE_VARIABLES[old]] = str(profile)
 
 
 def _with_clean_files(arguments: Sequence[str], nodes: Sequence[str], folder: Path) -> list[str]:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from rclpy.node import Node
@@ -14,12 +13,12 @@ from sensor_msgs.msg import Image
 
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.nodes.conversions import ros_type, to_ros, type_name
+from pursuit_nodes.nodes.dds import DDS_PROFILE
 from pursuit_nodes.nodes.parameters import overrides
 from pursuit_nodes.stages import STAGES
 
 Result = TypeVar("Result")
 
-DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
 SILENT_S = 3.0
 UNDISCOVERED = "_NODE_NAME_UNKNOWN_"  # what the middleware calls a node until it has heard its name
 

@@ -9,9 +9,15 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 import pytest
 from scenes import Wall
+
+pytest.importorskip("rclpy", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
+
+import psutil
+from ros_graph import command_for, uses_shared_memory
+
+from pursuit_nodes.stages import COMMANDER
 
 LOSS_PERCENT = 5
 LISTENER = """
@@ -25,14 +31,18 @@ node.create_subscription(Image, "depth/image", lambda m: print("depth", middle(m
 node.create_subscription(TwistStamped, "gaze/twist", lambda m: print("twist", m.twist.angular.z, flush=True), 9)
 rclpy.spin(node)
 """
+REPORTERS = """
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+rclpy.init()
+node = rclpy.create_node("listener")
+node.create_subscription(DiagnosticArray, "/diagnostics", lambda m: print(m.status[0].name, flush=True), 9)
+rclpy.spin(node)
+"""
 
 
 def shell(line):
     return subprocess.run(line, shell=True, check=True, capture_output=True, text=True).stdout
-
-
-def uses_shared_memory(process):
-    return "/dev/shm/fast" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 @pytest.fixture
@@ -93,3 +103,15 @@ def test_depth_on_the_ground_through_packet_loss(hosts, graph, tmp_path):
     assert not uses_shared_memory(commander)
     rules = json.loads(shell(f"ip netns exec {ground[3]} nft --json list ruleset"))["nftables"]
     assert rules[-1]["rule"]["expr"][-2]["counter"]["packets"] > 0
+
+
+@pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="Humble has no discovery range")
+def test_a_commander_confined_to_its_machine_is_found_by_its_static_peers_alone(hosts, graph):
+    drone, ground = hosts
+    for name, peers in (("alone", ""), ("paired", "10.77.0.2")):
+        confined = ["ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST", f"ROS_STATIC_PEERS={peers}"]
+        graph.run([*drone, *confined, *command_for(COMMANDER), "--ros-args", "-r", f"__ns:=/{name}"])
+    near = graph.run([*drone, "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST", sys.executable, "-c", REPORTERS])
+    far = graph.run([*ground, sys.executable, "-c", REPORTERS])
+    graph.until(lambda: min(graph.log(near).count("alone"), graph.log(far).count("paired")) > 2, "reports", seconds=90)
+    assert "alone" not in graph.log(far)
