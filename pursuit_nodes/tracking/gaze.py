@@ -12,7 +12,8 @@ class Gaze:
     """`box` is x, y, w, h in the frame's pixels, from its top-left corner; None unless pursuing or coasting.
 
     `stamp` is the frame's, in seconds; `confidence` runs from 0 to 1; `velocity` is the target's slip across
-    the image, x and y, in pixels a second.
+    the image, x and y, in pixels a second. `reason` says why a target is not seen: "hidden", "left the picture"
+    or "bad frame". It is empty while pursuing or idle.
     """
 
     stamp: float
@@ -20,3 +21,4 @@ class Gaze:
     box: Box | None = None
     confidence: float = 0.0
     velocity: tuple[float, float] = (0.0, 0.0)
+    reason: str = ""

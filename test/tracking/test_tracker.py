@@ -74,6 +74,25 @@ def test_it_coasts_through_an_occlusion_while_the_camera_pans():
     assert max(gaze.confidence for gaze in gazes[15:25]) < 0.3
 
 
+@pytest.mark.parametrize(
+    ("box", "velocity", "spoilt", "reason"),
+    [
+        (BOX, (3, 0), lambda _: scene(), "hidden"),
+        ((100, 0, 40, 40), (3, 0), lambda _: scene(), "hidden"),
+        ((400, 120, 40, 40), (4, 0), lambda frame: frame, "left the picture"),
+        ((100, 100, 40, 40), (0, -12), lambda frame: frame, "left the picture"),
+        (BOX, (3, 0), np.zeros_like, "bad frame"),
+        (BOX, (3, 0), lambda frame: cv2.blur(frame, (81, 81)), "bad frame"),
+        (BOX, (3, 0), lambda frame: np.random.default_rng(0).integers(0, 256, frame.shape, np.uint8), "bad frame"),
+    ],
+)
+def test_it_says_why_the_target_is_not_seen(box, velocity, spoilt, reason):
+    frames = (scene(each) if index < 10 else spoilt(scene(each)) for index, each in enumerate(path(box, velocity, 45)))
+    gazes = follow(Tracker(), frames, box)
+    assert {gaze.reason for gaze in gazes if gaze.state == "pursuing"} == {""}
+    assert (gazes[-1].state, gazes[-1].reason) == ("searching", reason)
+
+
 @pytest.mark.parametrize("period", [1 / 30, 1 / 10])
 def test_it_admits_a_loss_ignores_a_stranger_and_finds_the_target_elsewhere(period):
     gone, back, stranger = round(5.5 / period), (380, 260, 48, 48), (130, 150, 40, 40)

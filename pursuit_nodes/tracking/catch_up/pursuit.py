@@ -8,6 +8,7 @@ import numpy as np
 
 from pursuit_nodes.tracking.boxes import bounds_of, box_around, centre_of, side_of
 from pursuit_nodes.tracking.catch_up.appearance import AppearanceMemory, View
+from pursuit_nodes.tracking.catch_up.loss import detail_of, loss_reason
 from pursuit_nodes.tracking.catch_up.pyramid import target_retina
 from pursuit_nodes.tracking.catch_up.readout import CLEAR_SIGMA_PX, VAGUE_SIGMA_PX, PopulationReadout
 from pursuit_nodes.tracking.catch_up.search import Gallery, sweeps
@@ -92,6 +93,7 @@ class CatchUpPursuit:
         self._unseen = self._template_age = 0.0
         self._memory.initialise(frame, self._centre, self._size)
         self._gallery = Gallery(frame, self._centre, self._size)
+        self._detail, self._reason = detail_of(frame), ""
 
     def restart(self, zoom: np.ndarray) -> None:
         """After a backward stamp or a new frame size: the image is now `zoom` (x, y) times as large."""
@@ -114,12 +116,17 @@ class CatchUpPursuit:
         elif seen:
             rate = VELOCITY_GAIN * min(period / NOMINAL_PERIOD_S, 1.0)  # stamps in a burst must not inflate it
             self._velocity = self._velocity + rate * (slip - camera_velocity - self._velocity)
+        else:
+            last_slip = self._velocity + camera_velocity
+            self._reason = loss_reason(motion.frame, self._detail, before, self._size, last_slip)
         self._unseen = 0.0 if seen else self._unseen + period
         if self._unseen > COASTING_S:
-            return Gaze(motion.stamp, "lost" if self._unseen > SEARCHING_S else "searching")
+            return Gaze(motion.stamp, "lost" if self._unseen > SEARCHING_S else "searching", reason=self._reason)
         confidence = min(self._confidence if seen else self._score, 1.0)
         box = box_around(self._centre, self._size)
-        return Gaze(motion.stamp, "pursuing" if seen else "coasting", box, confidence, pair(slip))
+        if seen:
+            return Gaze(motion.stamp, "pursuing", box, confidence, pair(slip))
+        return Gaze(motion.stamp, "coasting", box, confidence, pair(slip), self._reason)
 
     def fixation(self, frame: np.ndarray, stamp: float, target: int) -> Fixation:
         """The retina is held for as long as it fits, so that errors of the RBMs' velocity do not add up."""
@@ -181,7 +188,7 @@ class CatchUpPursuit:
         if due and detection.confidence > TEMPLATE_CONFIDENCE:
             self._memory.add_template(detection.view.template(detection.centre, detection.size))
             self._gallery.add(frame, self._centre, self._size)
-            self._template_age = 0.0
+            self._template_age, self._detail = 0.0, detail_of(frame)
 
     def _search(self, frame: np.ndarray) -> None:
         """Search the predicted position and sweep the image. A second, centred view must confirm a detection."""
