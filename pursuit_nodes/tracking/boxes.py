@@ -7,6 +7,8 @@ import numpy as np
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.tracking.gaze import Box
 
+EDGE_MARGIN_SHARE = 0.01  # of the image's size
+
 
 def checked_numbers(values: Sequence[float], names: str) -> np.ndarray:
     """One finite number for each of the comma-separated `names`."""
@@ -39,6 +41,12 @@ def centre_of(box: np.ndarray) -> np.ndarray:
 def side_of(size: np.ndarray) -> float:
     """One number for a size (w, h): the side of a square of the same area."""
     return float(size[0] * size[1]) ** 0.5
+
+
+def touches_edge(box: np.ndarray, bounds: np.ndarray) -> bool:
+    """Whether the box reaches the edge of an image of `bounds` (w, h), or nearly."""
+    margin = EDGE_MARGIN_SHARE * side_of(bounds)
+    return bool((box[:2] < margin).any() or (box[:2] + box[2:] > bounds - margin).any())
 
 
 def box_around(centre: np.ndarray, size: np.ndarray) -> Box:

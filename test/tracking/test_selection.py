@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from pursuit_scenes import PERIOD, boxes_of, path, scene
@@ -6,6 +7,7 @@ from pursuit_nodes import InputError, Tracker
 from pursuit_nodes.evaluation.tracking_scores import overlaps
 from pursuit_nodes.sim.flight import random_flight
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
+from pursuit_nodes.tracking.movers import find_movers
 from pursuit_nodes.tracking.packets import MotionCode
 from pursuit_nodes.tracking.settings import TrackerSettings
 
@@ -48,6 +50,27 @@ def test_it_picks_a_mover_on_a_bare_background():
         frame[100:160, 50 + 3 * index : 110 + 3 * index] = texture.repeat(6, 0).repeat(6, 1)
         gaze = tracker.update(frame, index * PERIOD)
     assert overlap(gaze, (107, 100, 60, 60)) > 0.5
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["from the frames before", "from the frames after"])
+@pytest.mark.parametrize("pan", [0, 3])
+def test_each_mover_is_listed_whole(pan, step):
+    large, small = path((60, 60, 90, 140), (2, 1), 20), path(OTHER, (1, -3), 20)
+    frames = [(scene(large[i], stranger=small[i], camera=(-pan * i, 0)), i * PERIOD) for i in range(20)][::step]
+    truth = np.array([large[::step][-1], small[::step][-1]])
+    assert overlaps(np.array(find_movers(frames)), truth).min() > 0.7
+    assert find_movers(frames[:2]) == find_movers([]) == []
+
+
+def test_large_movers_that_hold_most_corners_are_taken_once_they_are_in_view():
+    tracker, truth = Tracker(auto_select=True), path((60, -200, 130, 220), (0, 6), 50)
+    for index, box in enumerate(truth):
+        plain = cv2.addWeighted(scene(), 0.1, scene(), 0, 100)
+        both = scene(box, stranger=(280, 140 - box[1], 130, 220))
+        gaze = tracker.update(np.where((both != scene()).any(2, keepdims=True), both, plain), index * PERIOD)
+        if gaze.box:
+            break
+    assert max(overlap(gaze, box), overlap(gaze, (280, 140 - box[1], 130, 220))) > 0.8
 
 
 def test_parallax_is_not_taken_for_a_mover():
