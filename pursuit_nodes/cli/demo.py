@@ -18,7 +18,8 @@ from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.nodes import simulator
-from pursuit_nodes.nodes.process import confine_to_this_machine, ros_context
+from pursuit_nodes.nodes.dds import confine_to_this_machine
+from pursuit_nodes.nodes.process import ros_context
 from pursuit_nodes.nodes.recorder import Recorder
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.output_folder import OutputFolder

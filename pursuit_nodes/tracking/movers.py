@@ -78,7 +78,8 @@ def _before_a_moving_camera(
     """What neither a homography nor parallax explains."""
     aligned, planar = [], True
     for before in earlier:
-        scene, homography = _tracked(now, before, scene_corners), np.eye(3)
+        scene = _tracked(now, before, scene_corners)
+        homography: np.ndarray = np.eye(3)
         # Corners that cluster belong to an object on a bare background, not to the scene.
         if _covers(scene[0], now, MIN_SCENE_COVER):
             homography, inliers = cv2.findHomography(*scene, cv2.RANSAC, 1.0)
