@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from pursuit_nodes import __version__
 from pursuit_nodes.settings import PRESETS
+from pursuit_nodes.stages import PIPELINES
 
 INPUT_HELP = "a ROS 1 or ROS 2 bag, a video or a folder of images"
 
@@ -34,7 +35,9 @@ def build_parser() -> argparse.ArgumentParser:
     replay = command("replay", "process every frame of a recording, without ROS")
     replay.add_argument("inputs", nargs="+", metavar="INPUT", help=f"{INPUT_HELP}; several get a folder each")
     _add_output(replay)
-    replay.add_argument("--target", type=_target, help="in the first frame: a box x,y,w,h, a pixel x,y, or auto")
+    text = "in the first frame that is run: a box x,y,w,h, a pixel x,y, or auto; `pursuit targets` offers boxes"
+    replay.add_argument("--target", type=_target, help=text)
+    replay.add_argument("--only", choices=tuple(PIPELINES), help="run just that pipeline")
     replay.add_argument(
         "--no-preview", action="store_true", help="leave out the video, and the bag's pictures and clouds"
     )
@@ -43,8 +46,14 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("--jobs", type=_natural, default=0, help="recordings at a time (default: one for each core)")
     replay.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must share the files")
 
+    targets = command("targets", "draw one frame with rulers, and label what moves in it with its --target")
+    targets.add_argument("input", metavar="INPUT", help=INPUT_HELP)
+    _add_output(targets, default="targets")
+    _add_topic(targets)
+    _add_timing(targets, "the frame's time, in seconds into the recording (default: 0)")
+
     run = command("run", "run all six nodes: the commander in one process, and the rest in another", ros)
-    run.add_argument("--only", choices=("pursuit", "depth"), help="just that pipeline's three nodes")
+    run.add_argument("--only", choices=tuple(PIPELINES), help="just that pipeline's three nodes")
     run.add_argument("--no-commander", action="store_true", help="leave out pan_tilt_commander, to start it yourself")
 
     play = command("play", "publish a recording, camera or stream", ros)
@@ -132,14 +141,23 @@ def _add_topic(parser: argparse._ActionsContainer) -> None:
 
 
 def _add_calibration(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--calibration", type=_path, metavar="FILE", help="a camera_calibration YAML file")
+    text = "camera_calibration's, Kalibr's, EuRoC's or OpenCV's file"
+    parser.add_argument("--calibration", type=_path, metavar="FILE", help=text)
 
 
 def _add_recording_options(parser: argparse.ArgumentParser) -> None:
     _add_topic(parser)
     _add_calibration(parser)
-    parser.add_argument("--poses", type=_path, metavar="FILE", help="the camera's poses, in the TUM format")
-    parser.add_argument("--fps", type=_positive, help="the frame rate of a video or image folder")
+    text = "the camera's poses (TUM, EuRoC, KITTI or named columns), or a DJI video's .SRT"
+    parser.add_argument("--poses", type=_path, metavar="FILE", help=text)
+    _add_timing(parser, "skip to this many seconds into the recording")
+    parser.add_argument("--end", type=_positive, metavar="S", help="stop this many seconds into the recording")
+
+
+def _add_timing(parser: argparse.ArgumentParser, start: str) -> None:
+    text = "the frame rate of a video or image folder, in place of its own timing"
+    parser.add_argument("--fps", type=_positive, help=text)
+    parser.add_argument("--start", type=_seconds, metavar="S", help=start)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -162,6 +180,13 @@ def _positive(text: str) -> float:
     (value,) = _numbers(text, (1,), "a number above zero")
     if value <= 0:
         raise argparse.ArgumentTypeError(f"expected a number above zero, not {text!r}")
+    return value
+
+
+def _seconds(text: str) -> float:
+    (value,) = _numbers(text, (1,), "seconds from zero up")
+    if value < 0:
+        raise argparse.ArgumentTypeError(f"expected seconds from zero up, not {text!r}")
     return value
 
 

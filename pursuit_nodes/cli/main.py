@@ -1,5 +1,6 @@
 """The `pursuit` command and the nodes' executables."""
 
+import io
 import os
 import signal
 import sys
@@ -52,6 +53,8 @@ def _reported(program: str, action: Callable[[], int | None]) -> int:
     # We name the cause ourselves when a file cannot be decoded.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be UTF-8
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return action() or 0

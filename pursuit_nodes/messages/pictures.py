@@ -1,8 +1,11 @@
 """Results as uint8 BGR pictures for people."""
 
+import textwrap
+
 import cv2
 import numpy as np
 
+from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.frames import as_bgr
 from pursuit_nodes.tracking.gaze import Gaze
 
@@ -14,6 +17,8 @@ STATE_COLOURS = {
 }
 WHITE, UNKNOWN_BGR, SKY_BGR = (255, 255, 255), (40, 40, 40), (235, 215, 190)
 ARROW_S = 0.2
+UNSURE_OPACITY = 0.35  # of depth that is just short of confident
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 FULL_BRIGHTNESS_WIDTHS = 0.02  # a frame
 
 
@@ -29,7 +34,7 @@ def fitted(picture: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def gaze_picture(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
-    """The frame, at most `width` wide, with the box, its slip as an arrow, and the state."""
+    """The frame, at most `width` wide, with the box, its slip as an arrow, the state and any reason for it."""
     picture = as_bgr(shrunk(frame, width))
     scale, colour = picture.shape[1] / frame.shape[1], STATE_COLOURS.get(gaze.state, WHITE)
     thickness = 1 + picture.shape[1] // 480
@@ -39,16 +44,25 @@ def gaze_picture(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
         cv2.rectangle(picture, _pixel(corner), _pixel(corner + size), colour, thickness)
         tip = centre + np.multiply(gaze.velocity, ARROW_S * scale)
         cv2.arrowedLine(picture, _pixel(centre), _pixel(tip), colour, thickness, cv2.LINE_AA)
-    return labelled(picture, gaze.state if gaze.box is None else f"{gaze.state} {gaze.confidence:.2f}", colour)
+    state = gaze.state if gaze.box is None else f"{gaze.state} {gaze.confidence:.2f}"
+    return labelled(picture, f"{state}: {gaze.reason}" if gaze.reason else state, colour)
 
 
-def depth_picture(depth: np.ndarray, colour_range: tuple[float, ...]) -> np.ndarray:
-    """Red at the near end of the range, blue at the far, on a fixed log scale; dark grey for NaN, pale for sky."""
+def depth_picture(
+    depth: np.ndarray, colour_range: tuple[float, ...], confidence: np.ndarray | None = None
+) -> np.ndarray:
+    """Red at the near end of the range, blue at the far, on a fixed log scale; pale for sky.
+
+    NaN is dark grey, and what is not confident fades into that.
+    """
     near, far = colour_range
     level = np.log(far / np.clip(np.nan_to_num(depth, nan=far), near, far)) / np.log(far / near)
     picture = cv2.applyColorMap((20 + 225 * level).astype(np.uint8), cv2.COLORMAP_TURBO)
     picture[np.isnan(depth)], picture[np.isposinf(depth)] = UNKNOWN_BGR, SKY_BGR
-    return picture
+    if confidence is None:
+        return picture
+    opacity = np.where(confidence >= CONFIDENT, 1, UNSURE_OPACITY * (confidence / CONFIDENT) ** 2).astype(np.float32)
+    return cv2.blendLinear(picture, np.full_like(picture, UNKNOWN_BGR[0]), opacity, 1 - opacity)
 
 
 def motion_picture(motion: np.ndarray) -> np.ndarray:
@@ -61,18 +75,35 @@ def motion_picture(motion: np.ndarray) -> np.ndarray:
 
 
 def labelled(picture: np.ndarray, text: str, colour: tuple[int, int, int] = WHITE) -> np.ndarray:
-    """Write a caption on a dark strip in the top-left corner, in place."""
-    scale = max(picture.shape[1] / 1000, 0.42)
-    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    picture[: height + below + 8, : width + 10] //= 3
-    cv2.putText(picture, text, (5, height + 4), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
+    """Write a caption in the top-left corner, in place, on as many lines as it takes."""
+    width, height = text_size(picture, text)
+    for row, line in enumerate(textwrap.wrap(text, max(int(0.95 * len(text) * picture.shape[1] / width), 1))):
+        write(picture, line, (0, row * height), colour)
     return picture
+
+
+def text_size(picture: np.ndarray, text: str) -> tuple[int, int]:
+    """The width and height of the strip that `write` needs."""
+    scale = _font_scale(picture)
+    return cv2.getTextSize(text, FONT, scale, 1)[0][0] + 10, round(30 * scale) + 8
+
+
+def write(picture: np.ndarray, text: str, corner: tuple[int, int], colour: tuple[int, int, int] = WHITE) -> None:
+    """One line on a dark strip whose top left is `corner` (x, y), or as near to it as fits in the picture."""
+    (width, height), scale = text_size(picture, text), _font_scale(picture)
+    x, y = max(min(corner[0], picture.shape[1] - width), 0), max(min(corner[1], picture.shape[0] - height), 0)
+    picture[y : y + height, x : x + width] //= 3
+    cv2.putText(picture, text, (x + 5, y + round(22 * scale) + 4), FONT, scale, colour, 1, cv2.LINE_AA)
 
 
 def side_by_side(first: np.ndarray, *captioned: tuple[np.ndarray, str]) -> np.ndarray:
     """`first`, then each further picture at its size, under its caption."""
     height, width = first.shape[:2]
     return np.hstack([first, *(labelled(fitted(picture, width, height), text) for picture, text in captioned)])
+
+
+def _font_scale(picture: np.ndarray) -> float:
+    return max(picture.shape[1] / 1200, 0.42)
 
 
 def _pixel(point: np.ndarray) -> tuple[int, int]:

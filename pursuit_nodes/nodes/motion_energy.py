@@ -1,4 +1,4 @@
-"""The motion_energy node: images and the robot's motion to motion energy."""
+"""The motion_energy node: images and the robot's motion to motion energy, and the camera's pose."""
 
 import math
 from functools import partial
@@ -12,12 +12,14 @@ from pursuit_nodes.geometry.frame_info import NANOSECONDS
 from pursuit_nodes.interfaces import MOTION_TOPICS, POSE_TOPICS, Message
 from pursuit_nodes.messages.depth import ENERGY_OUTPUTS
 from pursuit_nodes.messages.pairing import Pairing, PairingSettings
+from pursuit_nodes.messages.route import ROUTE_OUTPUTS, WORLD_LINK, Route, viewpoint_of
 from pursuit_nodes.nodes.camera_input import CameraInput
 from pursuit_nodes.nodes.conversions import installed, ros_type
 from pursuit_nodes.nodes.diagnostics import Status
 from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.nodes.topics import OutputPublishers, info_topic, is_remapped
+from pursuit_nodes.odometry.findings import NO_FINDINGS
 from pursuit_nodes.recordings.recording import Event
 
 MOTION_QUEUE_MESSAGES = 100
@@ -32,6 +34,7 @@ class MotionEnergyNode(StageNode):
         self._lasting: dict[object, Event] = {}
         self._timeout = self.steady_timer(1.0, partial(self._process_newest, math.inf))
         self._outputs = OutputPublishers(self, ENERGY_OUTPUTS)
+        self._route_outputs = OutputPublishers(self, ROUTE_OUTPUTS + [WORLD_LINK] * installed(WORLD_LINK.kind))
         self._send = hand_over.sender(self, "depth_stages/energy")
         self._motion = {
             topic: self.subscribe(
@@ -52,6 +55,7 @@ class MotionEnergyNode(StageNode):
         self._pairing = Pairing(self.settings[PairingSettings], self.resolve_topic_name("image"))
         self._timeout.timer_period_ns = round(self.settings[PairingSettings].pose_timeout * NANOSECONDS)
         self._stage, self._source = EnergyStage(self.settings[EnergySettings]), ""
+        self._route, self._findings = Route(), NO_FINDINGS
         for event in self._lasting.values():
             self._pairing.observe(event)
 
@@ -61,7 +65,8 @@ class MotionEnergyNode(StageNode):
             for topic, each in self._motion.items()
             if each.silent and (is_remapped(self, topic) or (topic in POSE_TOPICS and each.offered))
         ]
-        return Status(concerns=self._pairing.remarks + silent, details={"motion from": self._source})
+        concerns = [*self._pairing.remarks, *self._findings.remarks, *silent]
+        return Status(concerns=concerns, details={"motion from": self._source})
 
     def _observe(self, topic: str, message: Message) -> None:
         event = Event(topic, self.get_clock().now().nanoseconds, message)
@@ -94,4 +99,8 @@ class MotionEnergyNode(StageNode):
         if not energy.repeats:
             self._send(energy)
             self._outputs.publish(energy)
+            if location := self._route.update(energy):
+                self._route_outputs.publish(location)
+        if view := viewpoint_of(energy):
+            self._findings = view.findings
         self.diagnostics.handled(info.header)

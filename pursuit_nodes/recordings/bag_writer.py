@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rosbags.interfaces import Connection
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from pursuit_nodes.interfaces import Message
 from pursuit_nodes.recordings.typestore import TYPES
@@ -14,8 +14,10 @@ HUMBLE_METADATA = 8  # the newest version that every supported distribution read
 class BagWriter:
     """A topic appears with its first message. Close it whatever happens, and the bag opens."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, compressed: bool = False) -> None:
         self._writer = Writer(folder, version=HUMBLE_METADATA, storage_plugin=StoragePlugin.MCAP)  # type: ignore[arg-type]
+        if compressed:  # by MCAP's own chunks: every reader unpacks those as it goes, and can still seek
+            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
         self._connections: dict[str, Connection] = {}
 

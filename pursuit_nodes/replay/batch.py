@@ -1,6 +1,5 @@
 """Many recordings: a folder for each, on every core or on a Dask cluster."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -13,8 +12,8 @@ import cv2
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.recordings.output_folder import OutputFolder, set_aside
-from pursuit_nodes.replay.files import NAMES, PREVIEW, SUMMARY
-from pursuit_nodes.replay.job import ReplayOptions, output_marks, replay
+from pursuit_nodes.replay.job import replay
+from pursuit_nodes.replay.options import NAMES, ReplayOptions, output_marks, summary_in
 
 
 @dataclass(frozen=True)
@@ -28,16 +27,17 @@ class Job:
 
     def __call__(self) -> tuple[str, dict[str, Any]]:
         """The outcome in words, and the summary. A job that was cut off is run again, unless its files were edited."""
-        earlier, overwrite = _summary_in(self.out), self.overwrite
+        earlier, overwrite = summary_in(self.out), self.overwrite
         cv2.setNumThreads(1)
         try:
             if not overwrite and self.options.job(self.source).items() <= earlier.items():
-                if earlier.get("complete"):
-                    if all((self.out / name).exists() for name in NAMES if self.options.preview or name != PREVIEW):
+                names, marks = self.options.output_names(self.out).values(), earlier.get("output_marks")
+                if marks is None:  # it was killed, so nothing tells whether they were
+                    set_aside(self.out, names)
+                elif earlier.get("complete"):
+                    if all((self.out / name).exists() for name in marks):
                         return "already done", earlier
-                elif "output_marks" not in earlier:  # it was killed, so nothing tells whether they were
-                    set_aside(self.out, NAMES)
-                elif edited := dict(output_marks(self.out, earlier).items() - earlier["output_marks"].items()):
+                elif edited := dict(output_marks(self.out, names, earlier).items() - marks.items()):
                     raise InputError(f"{self.out / min(edited)} was changed; add --overwrite to replace it, or move it")
                 else:
                     overwrite = True
@@ -64,14 +64,7 @@ def _folders(sources: list[Path], out: Path) -> list[Path]:
     counts, folders = Counter(names), []
     for source, name in zip(sources, names, strict=True):
         marked = out / f"{name}-{crc32(os.fsencode(source)):08x}"
-        owner = _summary_in(out / name).get("input")
+        owner = summary_in(out / name).get("input")
         plain = owner == str(source) or (owner is None and counts[name] == 1 and not marked.exists())
         folders.append(out / name if plain else marked)
     return folders
-
-
-def _summary_in(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / SUMMARY).read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
-        return {}

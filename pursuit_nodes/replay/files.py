@@ -2,93 +2,75 @@
 
 import csv
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from pursuit_nodes.geometry.frame_info import NANOSECONDS
-from pursuit_nodes.geometry.poses import inverse
-from pursuit_nodes.interfaces import DIAGNOSTICS, TF_MESSAGE
-from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
-from pursuit_nodes.messages.diagnostics import OK, WARN, diagnostics_fields
-from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
-from pursuit_nodes.messages.output import Output
-from pursuit_nodes.messages.pictures import depth_picture, fitted, gaze_picture, side_by_side
-from pursuit_nodes.messages.transforms import tf_fields
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.messages.depth import DepthOutputSettings
+from pursuit_nodes.messages.gaze import GazeResult
 from pursuit_nodes.parameters import settings_from
-from pursuit_nodes.recordings.bag_writer import BagWriter
-from pursuit_nodes.recordings.typestore import build
-from pursuit_nodes.replay.stages import FrameResult
+from pursuit_nodes.recordings.calibration import write_calibration
+from pursuit_nodes.replay.frame_result import FrameResult
+from pursuit_nodes.replay.options import BAG, CALIBRATION, MAP, PREVIEW, TRACK, TRAJECTORY, VIEW, ReplayOptions
+from pursuit_nodes.replay.preview import preview_picture
+from pursuit_nodes.replay.results_bag import ResultsBag
+from pursuit_nodes.replay.rviz import rviz_config
+from pursuit_nodes.replay.survey import Survey, stamp_text
 
-BAG, PREVIEW, TRACK, SUMMARY = NAMES = ("results", "preview.mp4", "track.csv", "summary.json")
 COLUMNS = ("frame", "stamp", "state", "confidence", "x", "y", "w", "h", "pan_rate", "tilt_rate")
-PREVIEW_WIDTH_PX = 640
-BAG_OVERLAY_WIDTH_PX = 320  # a raw picture of every frame is most of the bag
 
 
 class ReplayFiles:
-    """The bag, the preview and the CSV. They are complete, however the run ends, once `stack` is closed."""
+    """`paths` gives the place of each output by its usual name.
 
-    def __init__(self, folder: Path, values: Mapping[str, Mapping[str, Any]], preview: bool, stack: ExitStack) -> None:
-        self._depth_settings = settings_from(DepthOutputSettings, values["mrf_smoother"])
-        gaze_settings = settings_from(
-            GazeOutputSettings, {"overlay_width": BAG_OVERLAY_WIDTH_PX, **values["gaze_generator"]}
-        )
-        self._outputs: list[list[Output]] = [
-            gaze_outputs(gaze_settings),
-            ENERGY_OUTPUTS,
-            depth_outputs(self._depth_settings),
-        ]
-        self._bag = BagWriter(folder / BAG)
-        stack.callback(self._bag.close)
-        self._track = csv.writer(stack.enter_context((folder / TRACK).open("w", newline="", encoding="utf-8")))
-        self._track.writerow(COLUMNS)
-        self._video = None
-        if preview:
+    The bag, the preview and the CSV are complete, however the run ends, once `stack` is closed.
+    """
+
+    def __init__(self, paths: Mapping[str, Path], options: ReplayOptions, stack: ExitStack) -> None:
+        self._paths, self._options = paths, options
+        self._colour_range = settings_from(DepthOutputSettings, options.values["mrf_smoother"]).colour_range
+        # Tracking alone has nothing to show in space, and its pictures are in the video.
+        for_show = options.preview and options.only != "pursuit"
+        self._bag = stack.enter_context(closing(ResultsBag(paths[BAG], options.values, for_show)))
+        if options.only != "depth":
+            self._track = csv.writer(stack.enter_context(paths[TRACK].open("w", newline="", encoding="utf-8")))
+            self._track.writerow(COLUMNS)
+        if options.preview:
             from pursuit_nodes.recordings.video_writer import VideoWriter  # FFmpeg is slow to load
 
-            self._video = VideoWriter(folder / PREVIEW)
-            stack.callback(self._video.close)
-        self._condition: tuple[str, str] | None = None
+            self._video = stack.enter_context(closing(VideoWriter(paths[PREVIEW])))
+        self._survey = Survey()
+        self._found_lens: Camera | None = None
+        self.remarks = self._survey.remarks
 
     def write(self, result: FrameResult) -> None:
-        self._write_messages(result)
-        gaze = result.gaze.gaze
-        seconds, nanoseconds = divmod(result.gaze.info.header.nanoseconds, NANOSECONDS)
-        box = [f"{value:.2f}" for value in gaze.box] if gaze.box else [""] * 4
-        rates = [f"{value:.5f}" for value in result.gaze.rate or (0, 0)]
-        stamp = f"{seconds}.{nanoseconds:09d}"
-        self._track.writerow([result.number, stamp, gaze.state, f"{gaze.confidence:.3f}", *box, *rates])
-        if self._video:
-            self._video.write(self._preview(result), result.gaze.info.stamp)
+        self._bag.write(result)
+        if result.gaze:
+            self._track.writerow([result.posed.number, *_track_row(result.gaze)])
+        if result.depth:
+            self._survey.add(result.depth, result.seconds)
+            self._found_lens = result.depth.result.depth_map.findings.camera
+        if self._options.preview:
+            self._video.write(preview_picture(result, self._colour_range), result.posed.info.stamp)
 
-    def _write_messages(self, result: FrameResult) -> None:
-        parts = [result.gaze] if result.energy.repeats else [result.gaze, result.energy, result.depth]
-        for outputs, part in zip(self._outputs, parts, strict=False):
-            for output in outputs:
-                if (self._video or not output.on_demand) and (fields := output.fields(part)):
-                    self._bag.write(output.topic, result.recorded, build(output.kind, **fields))
-        header, nav = result.depth.info.header, result.depth.nav
-        if self._video and nav.level_frame not in ("", header.frame_id):  # so that rviz can place the cloud and scan
-            links = [(nav.level_frame, header.frame_id, nav.mount @ inverse(result.depth.info.axes))]
-            self._bag.write("tf", result.recorded, build(TF_MESSAGE, **tf_fields(header.nanoseconds, links)))
-        state, reason = condition = result.gaze.gaze.state, result.depth.depth_map.reason
-        if condition != self._condition:
-            self._condition = condition
-            level = WARN if reason or state == "lost" else OK
-            values = {"pursuit": state, "depth": reason or "running", "motion from": nav.source}
-            report = build(DIAGNOSTICS, **diagnostics_fields(header, "replay", level, state, values))
-            self._bag.write("diagnostics", result.recorded, report)
+    def finish(self) -> dict[str, Any]:
+        """Write the files that describe the whole flight, and give their part of the summary."""
+        if self._options.only == "pursuit":
+            return {}
+        paths = self._paths
+        figures = self._survey.write(paths[TRAJECTORY], paths[MAP])
+        if self._options.preview:
+            view = rviz_config(self._bag.topics, figures["world_frame"] or self._bag.top_frame, figures["bounds"])
+            paths[VIEW].write_text(view, encoding="utf-8")
+        if self._found_lens:
+            write_calibration(paths[CALIBRATION], self._found_lens)
+            self.remarks.append(f"the lens that the pictures show is in {paths[CALIBRATION].name}, for --calibration")
+        return {"trajectory": figures}
 
-    def _preview(self, result: FrameResult) -> np.ndarray:
-        frame, found = result.gaze.frame, result.depth.depth_map
-        near, far = colour_range = self._depth_settings.colour_range
-        caption = f"depth: {near:g} m red to {far:g} m blue" if found.metric else "relative depth: near red, far blue"
-        camera = gaze_picture(frame, result.gaze.gaze, PREVIEW_WIDTH_PX)
-        if camera.shape[1] < BAG_OVERLAY_WIDTH_PX:
-            camera = fitted(
-                camera, BAG_OVERLAY_WIDTH_PX, min(BAG_OVERLAY_WIDTH_PX * frame.shape[0] // frame.shape[1], 960)
-            )
-        return side_by_side(camera, (depth_picture(found.depth, colour_range), found.reason or caption))
+
+def _track_row(result: GazeResult) -> list[str]:
+    gaze = result.gaze
+    box = [f"{value:.2f}" for value in gaze.box] if gaze.box else [""] * 4
+    rates = [f"{value:.5f}" for value in result.rate or (0, 0)]
+    return [stamp_text(result.info.header.nanoseconds), gaze.state, f"{gaze.confidence:.3f}", *box, *rates]

@@ -14,7 +14,7 @@ from pursuit_nodes.cli.main import main
 from pursuit_nodes.parameters import NODE_SETTINGS
 from pursuit_nodes.replay.batch import plan_jobs
 from pursuit_nodes.replay.files import ReplayFiles
-from pursuit_nodes.replay.job import ReplayOptions
+from pursuit_nodes.replay.options import ReplayOptions
 from pursuit_nodes.replay.workers import on_this_machine
 
 WALL = Wall()
@@ -59,7 +59,7 @@ def cut_off_job(tmp_path, monkeypatch, cut):
     return job
 
 
-@pytest.mark.parametrize("name", ["track.csv", "summary.json", "results/metadata.yaml", "preview.mp4"])
+@pytest.mark.parametrize("name", ["track.csv", "summary.json", "results/metadata.yaml", "preview.mp4", "map.ply"])
 def test_an_interrupted_job_keeps_what_was_edited(tmp_path, monkeypatch, name):
     job = cut_off_job(tmp_path, monkeypatch, partial(signal.raise_signal, signal.SIGINT))
     file = job.out / name
@@ -72,14 +72,25 @@ def test_an_interrupted_job_keeps_what_was_edited(tmp_path, monkeypatch, name):
 def test_an_interrupted_job_is_redone_in_place(tmp_path, monkeypatch):
     job = cut_off_job(tmp_path, monkeypatch, partial(signal.raise_signal, signal.SIGINT))
     assert job()[0] == "done"
-    assert sorted(file.name for file in job.out.iterdir()) == ["results", "summary.json", "track.csv"]
+    names = {"results", "summary.json", "track.csv", "trajectory.txt", "map.ply"}
+    assert {file.name for file in job.out.iterdir()} == names
 
 
 def test_a_job_that_died_is_redone_and_its_files_are_kept(tmp_path, monkeypatch):
     job = cut_off_job(tmp_path, monkeypatch, (tmp_path / "absent").read_bytes)
-    (job.out / "track.csv").write_text("mine")
+    for name in ("track.csv", "map.ply"):
+        (job.out / name).write_text("mine")
     assert job()[0] == "done"
-    assert [file.read_text() for file in job.out.glob("earlier-*/track.csv")] == ["mine"]
+    assert [file.read_text() for file in job.out.glob("earlier-*/*.[cp]*")] == ["mine"] * 2
+
+
+def test_a_batch_runs_one_pipeline_on_a_part_of_each(tmp_path, capfd):
+    words = (*(WALL.write_bag(tmp_path / name, 6) for name in "ab"), "--out", tmp_path / "out", "--jobs", 1)
+    part = ("--only", "pursuit", "--start", 0.1)
+    assert set(outcomes(capfd, 0, *words, *part).values()) == {"done"}
+    assert len(read_bag(tmp_path / "out" / "a" / "results")["/gaze/state"]) == 4
+    assert set(outcomes(capfd, 0, *words, *part).values()) == {"already done"}
+    assert all("--overwrite" in outcome for outcome in outcomes(capfd, 1, *words, *part[:2]).values())
 
 
 def test_a_crashed_worker_takes_only_its_own_job():

@@ -1,20 +1,27 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+import yaml
+from mcap.reader import make_reader
 from scenes import Wall, pixels, read_bag
 
-from pursuit_nodes import DepthEstimator, Tracker
+from pursuit_nodes import Camera, DepthEstimator, Tracker
 from pursuit_nodes.cli.main import main
+from pursuit_nodes.depth.pipeline import DepthPipeline
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import COMPRESSED_IMAGE
+from pursuit_nodes.odometry.findings import Findings
+from pursuit_nodes.recordings.calibration import read_calibration
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import build, image_message
 
@@ -74,6 +81,106 @@ def test_results_are_right_and_are_those_of_the_python_api(bag, tmp_path):
     assert turn.y < 0
 
 
+def test_a_part_keeps_its_numbers_and_takes_the_target_in_its_first_frame(bag, tmp_path):
+    target = ",".join(map(str, WALL.true_box(4)))
+    _, track, _ = replay(bag, tmp_path / "out", "--start", 0.2, "--end", 0.5, "--target", target)
+    assert [int(row["frame"]) for row in track] == [*range(4, 10)]
+    assert float(track[-1]["x"]) == pytest.approx(WALL.true_box(9)[0], abs=3)
+
+
+@pytest.mark.parametrize(
+    ("only", "unloaded", "files", "topics"),
+    [
+        ("pursuit", "depth.pipeline odometry.ego_motion messages.surroundings", "track.csv", "gaze"),
+        ("depth", "tracking.tracker tracking.rbms", "trajectory.txt map.ply results.rviz", "depth motion tf"),
+    ],
+)
+def test_one_pipeline_loads_and_writes_nothing_of_the_other(bag, tmp_path, only, unloaded, files, topics):
+    code = "import sys; from pursuit_nodes.cli.main import main; assert main(sys.argv[1:]) == 0; "
+    code += f"assert not [name for name in {unloaded.split()} if 'pursuit_nodes.' + name in sys.modules]"
+    out = tmp_path / "out"
+    subprocess.run([sys.executable, "-c", code, "replay", bag, "--out", out, "--only", only], check=True)
+    assert {file.name for file in out.iterdir()} == {"results", "preview.mp4", "summary.json", *files.split()}
+    messages = read_bag(out / "results")
+    assert {topic.split("/")[1] for topic in messages} == {"diagnostics", *topics.split()}
+    assert "/gaze/image" not in messages
+
+
+def test_the_bag_is_compressed_inside_its_mcap_file(bag, tmp_path):
+    replay(bag, tmp_path / "out")
+    results = tmp_path / "out" / "results"
+    with (results / "results.mcap").open("rb") as file:
+        chunks = make_reader(file).get_summary().chunk_indexes
+    assert {chunk.compression for chunk in chunks} == {"zstd"}
+    assert sum(chunk.compressed_size for chunk in chunks) < 0.7 * sum(chunk.uncompressed_size for chunk in chunks)
+    # rosbag2 would otherwise unpack the file or each message once more.
+    assert not yaml.safe_load((results / "metadata.yaml").read_text())["rosbag2_bagfile_information"][
+        "compression_mode"
+    ]
+
+
+def test_the_console_says_when_depth_was_useless_and_why(bag, tmp_path, capfd):
+    still = Wall(slip=0).write_bag(tmp_path / "still")
+    replay(still, tmp_path / "out")
+    assert re.search("depth was useless in 12 of 12 frames.*no parallax", capfd.readouterr().err)
+    replay(WALL.write_bag(tmp_path / "long", 24), tmp_path / "out2")
+    assert "useless" not in capfd.readouterr().err
+
+
+@pytest.fixture
+def found_lens(monkeypatch):
+    """Has every depth map report a lens, and a remark whose number changes."""
+    lens, estimate = Camera.from_field_of_view(320, 240, 61), DepthPipeline.estimate
+
+    def with_findings(pipeline, energy):
+        packet = estimate(pipeline, energy)
+        findings = Findings((f"the focal length is {packet.info.stamp % 1:.2f} px off",), lens)
+        return replace(packet, content=replace(packet.content, findings=findings))
+
+    monkeypatch.setattr(DepthPipeline, "estimate", with_findings)
+    return lens
+
+
+def test_findings_are_said_once_and_a_found_lens_can_be_given_back(bag, tmp_path, capfd, found_lens):
+    out = tmp_path / "out"
+    messages, _, summary = replay(bag, out)
+    last = "the focal length is 0.67 px off"
+    assert [remark for remark in summary["remarks"] if "focal" in remark] == [last]
+    assert last in capfd.readouterr().err
+    assert last in [pair.value for pair in messages["/diagnostics"][-1].status[0].values]
+    assert read_calibration(out / "calibration.yaml").fx == pytest.approx(found_lens.fx)
+    before = (out / "calibration.yaml").stat().st_mtime_ns
+    replay(bag, out, "--overwrite", "--calibration", out / "calibration.yaml")
+    assert (out / "calibration.yaml").stat().st_mtime_ns == before
+
+
+def test_a_users_calibration_is_neither_in_the_way_nor_replaced(bag, tmp_path, found_lens):
+    (tmp_path / "calibration.yaml").write_text("mine")
+    replay(bag, tmp_path)
+    replay(bag, tmp_path, "--overwrite")
+    assert (tmp_path / "calibration.yaml").read_text() == "mine"
+    assert read_calibration(tmp_path / "replay_calibration.yaml").fx == pytest.approx(found_lens.fx)
+
+
+@pytest.mark.parametrize("name", ["trajectory.txt", "map.ply", "results.rviz"])
+def test_a_file_under_a_depth_outputs_name_goes_only_when_asked(bag, tmp_path, capfd, name):
+    (tmp_path / name).write_text("mine")
+    assert "--overwrite" in refusal(capfd, "replay", bag, "--out", tmp_path)
+    replay(bag, tmp_path, "--only", "pursuit", "--overwrite")
+    assert (tmp_path / name).read_text() == "mine"
+    replay(bag, tmp_path, "--overwrite")
+    assert (tmp_path / name).read_bytes() != b"mine"
+    replay(bag, tmp_path, "--only", "pursuit", "--overwrite")
+    assert not (tmp_path / name).exists()
+
+
+def test_names_that_are_not_utf8_reach_the_summary(tmp_path):
+    frames, out = (tmp_path / os.fsdecode(name) for name in (b"caf\xe9", b"r\xe9sultats"))
+    frames.mkdir()
+    (frames / "0.png").write_bytes(WALL.compressed(0).data.tobytes())
+    assert replay(frames, out)[2]["input"] == str(frames)
+
+
 def test_the_paper_preset_stamps_depth_with_the_frame_it_describes(tmp_path):
     bag = WALL.write_bag(tmp_path / "bag", 24)
     messages, track, _ = replay(bag, tmp_path / "out", "--preset", "paper", "--target", TARGET, "--no-preview")
@@ -120,6 +227,10 @@ def test_bad_frames_resizes_and_broken_stamps_are_survived(tmp_path):
         (["--weights", "nowhere"], "nowhere"),
         (["--calibration", "nowhere.yaml"], "nowhere.yaml"),
         (["--fps", "10"], "videos and image folders"),
+        (["--start", "9"], "no picture from 9 s"),
+        (["--start", "0.3", "--end", "0.2"], "no picture from 0.3 s"),
+        (["--start", "-1"], "from zero up"),
+        (["--only", "depth", "--target", "auto"], "follows no --target"),
     ],
 )
 def test_bad_options_get_one_line_and_write_nothing(bag, tmp_path, capfd, options, cause):
@@ -171,7 +282,7 @@ def test_an_interrupted_replay_leaves_files_that_open(tmp_path, number):
 def test_a_disk_that_fills_gets_one_line(bag, tmp_path):
     limited = "import resource, sys; from pursuit_nodes.cli.main import main; "
     limited += "main(['replay', sys.argv[1], '--out', sys.argv[2] + '0']); print('--', file=sys.stderr); "
-    limited += "resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21)); "
+    limited += "resource.setrlimit(resource.RLIMIT_FSIZE, (2**18, 2**18)); "
     limited += "sys.exit(main(['replay', sys.argv[1], '--out', sys.argv[2]]))"
     run = subprocess.run([sys.executable, "-c", limited, bag, tmp_path / "out"], capture_output=True, text=True)
     (line,) = run.stderr.partition("--\n")[2].splitlines()

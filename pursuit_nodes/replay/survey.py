@@ -1,0 +1,151 @@
+"""Where the camera went and what it saw, in one world: `trajectory.txt` and `map.ply`."""
+
+from array import array
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pursuit_nodes.geometry.frame_info import NANOSECONDS, FrameInfo
+from pursuit_nodes.geometry.poses import between, inverse, to_quaternion, turn_angle
+from pursuit_nodes.messages.route import Location, World
+from pursuit_nodes.replay.frame_result import DepthFrame
+from pursuit_nodes.replay.voxel_map import VoxelMap, write_ply
+
+NEW_VIEW_RADIANS = 0.01  # of parallax or turn since the last view that was mapped; a hover adds nothing
+MIN_SHARED_PIXELS = 100  # between two depth maps, for the ratio of their units
+NOTHING: tuple[np.ndarray, ...] = np.empty(0, int), np.empty((0, 4, 4)), np.empty((0, 3)), np.empty((0, 3), np.uint8)
+
+
+class Stretch:
+    """The frames in one world. `first_depth` and `last_depth` are the first and last maps that were of any use."""
+
+    def __init__(self, world: World, start_s: float) -> None:
+        self.world, self.start_s, self.map = world, start_s, VoxelMap()
+        self.stamps, self._poses = array("q"), array("d")
+        self.first_depth = self.last_depth = np.empty(0, np.float32)
+        self._mapped_from: np.ndarray | None = None
+
+    @property
+    def poses(self) -> np.ndarray:
+        return np.array(self._poses).reshape(-1, 4, 4)
+
+    def add(self, location: Location, depth: DepthFrame) -> None:
+        self.stamps.append(_nanoseconds(location.info))
+        self._poses.extend(location.pose.ravel().tolist())
+        if depth.useless or depth.result.depth_map.metric != location.metric or not len(points := depth.result.points):
+            return
+        self.last_depth = depth.result.confident_depth
+        self.first_depth = self.first_depth if self.first_depth.size else self.last_depth
+        if self._mapped_from is not None:
+            moved = inverse(self._mapped_from) @ location.pose
+            if max(np.linalg.norm(moved[:3, 3]) / np.median(points[:, 2]), turn_angle(moved)) < NEW_VIEW_RADIANS:
+                return
+        self._mapped_from = pose = location.pose
+        self.map.add(points @ pose[:3, :3].T + pose[:3, 3], _colours(depth, points), points[:, 2])
+
+    def unit_in(self, later: "Stretch") -> float | None:
+        """This stretch's unit in that of the next, from the depths that both saw where they meet."""
+        if self.world.scaled:
+            return 1.0
+        if self.last_depth.shape != later.first_depth.shape:
+            return None
+        both = np.isfinite(self.last_depth) & np.isfinite(later.first_depth)
+        ratios = later.first_depth[both] / self.last_depth[both]
+        return float(np.median(ratios)) if len(ratios) >= MIN_SHARED_PIXELS else None
+
+    def pose_at(self, nanoseconds: int) -> np.ndarray:
+        """Just after the last one, at the same velocity."""
+        poses, period = self.poses[-2:], self.stamps[-1] - self.stamps[-2:][0]
+        steps = np.clip((nanoseconds - self.stamps[-1]) / period, 0, 1) if period > 0 else 0
+        return between(poses[0], poses[-1], 1 + steps)
+
+
+class Survey:
+    """`remarks` say where the files are less than the whole truth; they are complete after `write`."""
+
+    def __init__(self) -> None:
+        self.remarks: list[str] = []
+        self._stretches: list[Stretch] = []
+        self._lost, self._first_lost_s, self._unscaled = 0, 0.0, 0
+
+    def add(self, depth: DepthFrame, seconds: float) -> None:
+        if (location := depth.location) is None:
+            self._first_lost_s = self._first_lost_s if self._lost else seconds
+            self._lost += not depth.energy.repeats
+            return
+        if not self._stretches or location.world != self._stretches[-1].world:
+            self._stretches.append(Stretch(location.world, seconds))
+        self._stretches[-1].add(location, depth)
+        self._unscaled += location.world.scaled and not location.metric
+
+    def write(self, trajectory: Path, cloud: Path) -> dict[str, Any]:
+        """Write both files, and give their figures for the summary."""
+        stamps, poses, points, colours = self._joined()
+        world = self._stretches[-1].world if self._stretches else World("", False)
+        with trajectory.open("w", encoding="utf-8") as file:
+            unit = "metres" if world.scaled else "a unit of its own, not metres"
+            file.write(f"# The optical frame in the world, in {unit}\n# timestamp tx ty tz qx qy qz qw\n")
+            for stamp, pose in zip(stamps.tolist(), poses, strict=True):
+                numbers = " ".join(f"{number:.6f}" for number in (*pose[:3, 3], *to_quaternion(pose)))
+                file.write(f"{stamp_text(stamp)} {numbers}\n")
+        write_ply(cloud, points, colours)
+        if self._lost and not len(stamps):
+            self.remarks.append("the trajectory and the map are empty: this preset places no frame without poses")
+        elif self._lost:
+            self.remarks.append(
+                f"the trajectory lacks {self._lost} frame(s), the first at {self._first_lost_s:.2f} s, in which the "
+                "pictures lost track; its way across them may be a guess"
+            )
+        if self._unscaled:
+            self.remarks.append(f"for {self._unscaled} frame(s) nothing held the trajectory's unit to metres")
+        return {
+            "world_frame": world.frame,
+            "metric": world.scaled,
+            "poses": len(stamps),
+            "length": round(float(np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1).sum()), 3),
+            "bounds": [bound(poses[:, :3, 3], axis=0).round(3).tolist() for bound in (np.min, np.max) if len(poses)],
+            "map_points": len(points),
+        }
+
+    def _joined(self) -> tuple[np.ndarray, ...]:
+        """Stamps, poses, points and colours in the last world. Each stretch is moved to meet the one after it."""
+        joined = NOTHING
+        for earlier, stretch in zip([None, *self._stretches], self._stretches, strict=False):
+            if earlier and (unit := earlier.unit_in(stretch)) is not None:
+                stamps, poses, points, colours = joined
+                meeting = earlier.pose_at(stretch.stamps[0])
+                for lengths in (meeting[:3, 3], poses[:, :3, 3], points):
+                    lengths *= unit
+                move = stretch.poses[0] @ inverse(meeting)
+                joined = stamps, move @ poses, points @ move[:3, :3].T + move[:3, 3], colours
+                self._remark_on(stretch, "is from the pictures, and fitted to what follows")
+            elif earlier:
+                joined = NOTHING
+                self._remark_on(stretch, "is left out, as nothing ties its unit to metres")
+            more = np.array(stretch.stamps), stretch.poses, *stretch.map.cloud()
+            joined = tuple(np.concatenate(pair) for pair in zip(joined, more, strict=True))
+        return joined
+
+    def _remark_on(self, later: Stretch, fate: str) -> None:
+        self.remarks.append(f"the trajectory before {later.start_s:.2f} s {fate}")
+
+
+def stamp_text(nanoseconds: int) -> str:
+    """Seconds, with every digit."""
+    seconds, rest = divmod(abs(nanoseconds), NANOSECONDS)
+    return f"{'-' * (nanoseconds < 0)}{seconds}.{rest:09d}"
+
+
+def _nanoseconds(info: FrameInfo) -> int:
+    """The input's own stamp, unless that stands still."""
+    header = info.header
+    return header.nanoseconds if header.seconds == info.stamp else round(info.stamp * 1e9)
+
+
+def _colours(depth: DepthFrame, points: np.ndarray) -> np.ndarray:
+    """Of `points` (n, 3) in the optical frame: uint8 BGR (n, 3)."""
+    found, (height, width) = depth.result.depth_map, depth.picture.shape[:2]
+    lens = (found.findings.camera or depth.result.info.camera).resized(width, height)
+    columns, rows = np.clip(lens.project(points).round(), 0, (width - 1, height - 1)).astype(int).T
+    return depth.picture[rows, columns]

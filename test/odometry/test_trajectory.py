@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, from_angles, rigid, turned
+from pursuit_nodes.odometry.ego_motion import MotionEstimate
+from pursuit_nodes.odometry.trajectory import Trajectory
+
+STEP = rigid(np.eye(3), (0, 0, 0.2))
+ROBOT = from_angles(0, 0, 2, (30, -4, 1)) @ OPTICAL_TO_BODY
+PERIOD_S = 0.1
+
+
+def place(trajectory, index, given=None, attitude=None, metric=False, reliable=True, epoch=0, step=STEP):
+    motion = MotionEstimate(index, np.eye(4), step, {}, metric, reliable, epoch, np.empty((0, 2)), np.empty(0))
+    return trajectory.place(motion, index * PERIOD_S, given, attitude)
+
+
+def ahead(start, steps):
+    return start @ np.linalg.matrix_power(STEP, steps)
+
+
+def test_without_poses_the_world_has_z_up_and_x_ahead():
+    trajectory = Trajectory()
+    poses = [place(trajectory, index) for index in range(4)]
+    assert poses[-1] == pytest.approx(rigid(OPTICAL_TO_BODY[:3, :3], (0.6, 0, 0)))
+
+
+def test_the_pictures_carry_on_from_the_last_pose_and_give_way_to_the_next():
+    trajectory = Trajectory()
+    for index in range(9):
+        given = None if 3 <= index < 7 else ahead(ROBOT, index)
+        assert place(trajectory, index, given, metric=True) == pytest.approx(ahead(ROBOT, index))
+
+
+def test_poses_that_give_no_metres_are_not_followed():
+    trajectory = Trajectory()
+    place(trajectory, 0, ROBOT, metric=True)
+    assert place(trajectory, 1, given=ROBOT, metric=False) == pytest.approx(ahead(ROBOT, 1))
+
+
+def test_a_damaged_frame_has_no_pose_and_costs_none_of_the_way():
+    trajectory = Trajectory()
+    place(trajectory, 0)
+    assert place(trajectory, 1, reliable=False) is None
+    assert place(trajectory, 2, step=STEP @ STEP) == pytest.approx(ahead(OPTICAL_TO_BODY, 2))
+
+
+@pytest.mark.parametrize(("resumed", "steps"), [(6, 6), (100, 12)])
+def test_lost_tracking_is_bridged_at_the_last_velocity_for_a_while(resumed, steps):
+    trajectory = Trajectory()
+    place(trajectory, 0), place(trajectory, 1)
+    assert place(trajectory, resumed - 1, reliable=False, epoch=1, step=np.eye(4)) is None
+    assert place(trajectory, resumed, epoch=1) == pytest.approx(ahead(OPTICAL_TO_BODY, steps))
+
+
+def test_an_attitude_gives_the_axes_and_the_turn_that_the_pictures_missed():
+    trajectory, before = Trajectory(), ROBOT[:3, :3]
+    after = before @ turned((0, 1, 0))
+    assert place(trajectory, 0, attitude=before) == pytest.approx(rigid(before))
+    assert place(trajectory, 5, attitude=after, epoch=1, step=np.eye(4))[:3, :3] == pytest.approx(after)
+
+
+def test_metres_are_never_added_to_lengths_in_another_unit():
+    trajectory = Trajectory()
+    place(trajectory, 0), place(trajectory, 1)
+    assert place(trajectory, 2, metric=True, epoch=1, step=np.eye(4)) == pytest.approx(OPTICAL_TO_BODY)
+    place(trajectory, 3, metric=True, epoch=1), place(trajectory, 4, epoch=1)
+    assert place(trajectory, 5, metric=True, epoch=2, step=np.eye(4)) == pytest.approx(ahead(OPTICAL_TO_BODY, 3))
