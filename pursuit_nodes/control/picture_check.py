@@ -1,27 +1,21 @@
-"""Tells when the camera is being turned and its picture does not move: a frozen camera, or a vehicle that is deaf."""
+"""Tells when the camera is being turned and its picture does not move: a frozen camera, or a head that is deaf."""
 
 import math
 
-import cv2
 import numpy as np
 
 from pursuit_nodes.control.feedback import LEAST_RESOLUTION_RAD
+from pursuit_nodes.control.joint import RETRY_PERIOD_S
+from pursuit_nodes.control.picture_motion import THUMBNAIL_PX, has_moved, shared_detail, thumbnail, thumbnail_region
 from pursuit_nodes.control.response import ResponseCheck
-from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.tracking.gaze import Box
 
-THUMBNAIL_PX = (80, 60)
-SAMPLES_A_SIDE = 4  # of a thumbnail's pixel; their mean has a quarter of the sensor's noise
 VISIBLE_TURN_PX = 4.0  # of the thumbnail
-SMALLEST_SHIFT_PX = 0.1
-SIGNIFICANT_SIGMAS = 6.0
-CHANGED_GREY_LEVELS = 4.0
-CHANGED_SHARE = 0.1
-STRONGEST_GREY_LEVELS = 20.0  # so that a clock drawn over a frozen picture counts for little
+BLANK_SHARE, DETAILED_SHARE = 0.05, 0.25  # of a thumbnail's pixels that show detail
 LONGEST_STEP_S = 0.3  # between frames
 COMMAND_TIMEOUT_S = 1.5  # after which the twists themselves are taken for the commands
-JOINT_STATE_AGE_S = 0.15
+FAST_JOINT_PERIOD_S = 0.15
 
 
 class PictureCheck:
@@ -29,11 +23,14 @@ class PictureCheck:
 
     def __init__(self) -> None:
         self._response = ResponseCheck()
-        self._reference: np.ndarray | None = None
-        self._clock, self._commanded_at, self._measured_at, self._failed_at = 0.0, -math.inf, -math.inf, math.inf
+        self._pictures: list[np.ndarray] = []  # the one in which it last moved, and the last that was looked at
+        self._clock, self._failed_at = 0.0, math.inf
+        self._commanded_at = self._measured_at = self._vouched_until = -math.inf
         self._commanded: complex | None = None
         self._measured: complex | None = None
+        self._slow_joints = False
         self._turn = self._measured_turn = 0j  # commanded since the last frame; measured since the picture moved
+        self._unreported = self._seen_turn = 0j  # commanded since the last joint state; that, when the picture moved
 
     def observe_command(self, angle: complex) -> None:
         if self._commanded is None:  # the twists so far may have moved nothing
@@ -42,64 +39,48 @@ class PictureCheck:
         self._commanded, self._commanded_at = angle, self._clock
 
     def observe_head(self, angle: complex) -> None:
-        self._measured_turn += 0 if self._measured is None else angle - self._measured
-        self._measured, self._measured_at = angle, self._clock
+        step = 0 if self._measured is None else angle - self._measured
+        self._slow_joints = self._clock - self._measured_at > FAST_JOINT_PERIOD_S
+        if not self._slow_joints:
+            self._vouched_until = self._clock + FAST_JOINT_PERIOD_S
+        elif abs(step) < LEAST_RESOLUTION_RAD:  # one that has moved may have stalled since
+            self._vouched_until = self._clock
+        self._measured, self._measured_at, self._unreported = angle, self._clock, 0j
+        self._measured_turn += step
 
     def update(self, frame: np.ndarray, box: Box | None, camera: Camera, elapsed: float, rate: complex) -> bool:
         """`elapsed` seconds have passed since the last frame, at a twist of `rate` (rad/s)."""
         elapsed = min(elapsed, LONGEST_STEP_S)
         turn = self._turn if self._clock - self._commanded_at < COMMAND_TIMEOUT_S else rate * elapsed
-        self._clock, self._turn = self._clock + elapsed, 0j
+        self._clock, self._turn, self._unreported = self._clock + elapsed, 0j, self._unreported + turn
         self._response.command(self._clock, turn, VISIBLE_TURN_PX * camera.width / THUMBNAIL_PX[0] / camera.fx)
-        if not self._response.pending:
+        if not (self._response.unconfirmed or self._response.failed):
             return False
         picture = thumbnail(frame)
-        if self._reference is None or any(has_moved(self._reference[at], picture[at]) for at in _regions(box, camera)):
-            self._reference = picture
+        if not self._pictures or self._shows_motion(picture, thumbnail_region(box, camera) if box else None):
+            self._pictures = [picture]
             self._confirm()
+            return False
+        self._pictures[1:] = [picture]
         self._response.deny(self._clock)
         if not self._response.failed:
             return False
         self._failed_at = min(self._failed_at, self._clock - elapsed)
-        if self._measured_at < self._failed_at - JOINT_STATE_AGE_S:
+        if self._vouched_until < self._failed_at:
             return True
         # A head that reports no motion is the commander's to stop, and a search may cross a wall that shows nothing.
-        blank = box is None and not has_moved(-picture, picture)
-        return abs(self._measured_turn) > LEAST_RESOLUTION_RAD and not blank
+        blank = box is None and shared_detail(*self._pictures) < BLANK_SHARE
+        return abs(self._measured_turn) > abs(self._seen_turn) + LEAST_RESOLUTION_RAD and not blank
+
+    def _shows_motion(self, picture: np.ndarray, target: tuple[slice, slice] | None) -> bool:
+        pictures = np.array([*self._pictures, picture])
+        # A target moves before a stalled head too, and slow joint states tell of that too late. So with those, a
+        # background that can show motion must do so, until a retry is due.
+        strict = self._slow_joints and self._clock - self._failed_at < RETRY_PERIOD_S
+        if target and strict and shared_detail(pictures[0], picture) > DETAILED_SHARE:
+            pictures[:, target[0], target[1]] = 0
+        return has_moved(pictures, target)
 
     def _confirm(self) -> None:
         self._response.confirm()
-        self._measured_turn, self._failed_at = 0j, math.inf
-
-
-def _regions(box: Box | None, camera: Camera) -> list[tuple[slice, slice]]:
-    """Against a plain sky only the target shows motion, so its box is looked at by itself too."""
-    if box is None:
-        return [np.s_[:, :]]
-    x, y, width, height = np.multiply(box, np.divide(THUMBNAIL_PX, (camera.width, camera.height)).tolist() * 2)
-    return [np.s_[:, :], np.s_[max(int(y) - 1, 0) : int(y + height) + 2, max(int(x) - 1, 0) : int(x + width) + 2]]
-
-
-def thumbnail(frame: np.ndarray) -> np.ndarray:
-    """The local contrast of the whole frame in grey levels, float32, which a change of exposure hardly moves."""
-    size = tuple(side * SAMPLES_A_SIDE for side in THUMBNAIL_PX)
-    samples = as_grey(cv2.resize(frame, size, interpolation=cv2.INTER_NEAREST))
-    small = cv2.resize(samples, THUMBNAIL_PX, interpolation=cv2.INTER_AREA).astype(np.float32)
-    return np.clip(small - cv2.blur(small, (7, 7)), -STRONGEST_GREY_LEVELS, STRONGEST_GREY_LEVELS)
-
-
-def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether two parts of thumbnails differ by more than noise: widely, or by a shift of a fraction of a pixel."""
-    if min(before.shape) < 2:
-        return False
-    change, mean = after - before, (after + before) / 2
-    coarse_change, coarse_mean = (np.abs(cv2.blur(each, (3, 3))) for each in (change, mean))  # a third of the noise
-    if np.mean(coarse_change > CHANGED_GREY_LEVELS + coarse_mean / 2) > CHANGED_SHARE:
-        return True
-    for gradient in np.gradient(mean):
-        # One Lucas-Kanade step, against its standard error.
-        energy = float(np.vdot(gradient, gradient)) + 1e-6
-        shift, error = abs(np.vdot(gradient, change)) / energy, math.sqrt(np.mean(change**2) / energy)
-        if shift > max(SMALLEST_SHIFT_PX, SIGNIFICANT_SIGMAS * error):
-            return True
-    return False
+        self._measured_turn, self._seen_turn, self._failed_at = 0j, self._unreported, math.inf

@@ -17,10 +17,6 @@ class ResponseCheck:
         self.unconfirmed: complex = 0.0
         self._deadline = math.inf
 
-    @property
-    def pending(self) -> bool:
-        return self.failed or self._deadline < math.inf
-
     def command(self, now: float, turn: complex, visible: float) -> None:
         """Add a `turn` (rad; pan + i tilt for two axes). The sensor must show a sum of `visible`.
 

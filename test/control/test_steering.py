@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from commander_bench import Bench
 from scenes import texture
 
 from pursuit_nodes import Camera
@@ -21,8 +22,9 @@ def view(shift):
     return cv2.warpAffine(SCENE, np.float32([[1, 0, -(shift % 600)], [0, 1, 0]]), (320, 240))
 
 
-def noisy(picture, deviation, rng):
-    return np.clip(picture + rng.normal(0, deviation, (240, 320, 1)), 0, 255).astype(np.uint8)
+def noisy(picture, deviation, rng, grid=(240, 320)):
+    noise = cv2.resize(rng.standard_normal(grid, np.float32), (320, 240))
+    return np.clip(picture + deviation * noise[..., None], 0, 255).astype(np.uint8)
 
 
 def with_a_clock(picture, now):
@@ -54,21 +56,69 @@ class Loop:
 
 
 @pytest.mark.parametrize("told", [(), ("commands",), ("commands", "joints")])
-@pytest.mark.parametrize("flaw", ["none", "noise", "heavy noise", "flicker", "clock"])
+@pytest.mark.parametrize("flaw", ["none", "noise", "heavy noise", "blotches", "bands", "flicker", "clock"])
 def test_a_frozen_picture_stops_the_twist_within_a_second_until_it_moves_again(told, flaw):
     loop, rng, frozen = Loop(told), np.random.default_rng(0), view(100)
     picture = {
         "none": lambda _: frozen,
         "noise": lambda _: noisy(frozen, 2, rng),
-        "heavy noise": lambda _: noisy(frozen, 10, rng),
+        "heavy noise": lambda _: noisy(frozen, 40, rng),
+        "blotches": lambda _: noisy(frozen, 15, rng, (30, 40)),
+        "bands": lambda _: noisy(frozen, 15, rng, (240, 1)),
         "flicker": lambda _: cv2.convertScaleAbs(frozen, alpha=rng.uniform(0.9, 1.1), beta=rng.uniform(-5, 5)),
         "clock": lambda now: with_a_clock(frozen, now),
     }[flaw]
     assert all(map(any, loop.run(1, lambda now: view(100 * now))))
     assert not any(map(any, loop.run(4, picture)[round(0.85 / PERIOD_S) :]))
     assert loop.steering.fault == NO_RESPONSE
-    assert all(map(any, loop.run(0.3, lambda _: view(250))))
+    assert all(map(any, loop.run(0.3, lambda _: view(250))[1:]))  # one new picture may be noise
     assert not loop.steering.fault
+
+
+@pytest.mark.parametrize("motion", ["heavy noise", "stripes", "about its axis", "ahead"])
+def test_a_picture_that_moves_is_no_fault(motion):
+    rng, stripes = np.random.default_rng(0), np.tile(np.uint8([40, 200]).repeat(10), (240, 16))
+
+    def warped(degrees, scale):
+        return cv2.warpAffine(view(0), cv2.getRotationMatrix2D((160, 120), degrees, scale), (320, 240))
+
+    picture = {
+        "heavy noise": lambda now: noisy(view(100 * now), 25, rng),
+        "stripes": lambda now: np.roll(stripes, round(100 * now), axis=1),
+        "about its axis": lambda now: warped(45 * now, 1),
+        "ahead": lambda now: warped(0, 2**now),
+    }[motion]
+    assert all(map(any, Loop().run(1.5, picture)))
+
+
+@pytest.mark.parametrize("mode", ["position", "velocity"])
+@pytest.mark.parametrize("target_speed", [0, 40])
+@pytest.mark.parametrize("phase", [0.05, 0.4, 0.95])
+def test_the_picture_shows_a_stall_before_slow_joint_states_do(mode, target_speed, phase):
+    bench, loop = Bench(mode=mode, joint_hz=1, pan_travel="continuous"), Loop()
+
+    def picture(now):
+        x = 240 + round(target_speed / 5 * np.sin(5 * now))
+        return cv2.circle(view(300 + CAMERA.fx * bench.path[-1][0]), (x, 120), 10, (0,) * 3, -1)
+
+    def report(angles):
+        loop.steering.observe_head(bench.now, *angles)
+        return angles
+
+    def speeds(seconds):
+        for _ in range(round(seconds / 0.04)):
+            loop.now = bench.now - PERIOD_S
+            loop.steering.observe_command(bench.now, *bench.commander.commanded)
+            bench.run(0.04, loop.run(PERIOD_S, picture)[0], report=report)
+            yield -bench.commander.joints[0].rate  # towards the target
+
+    bench.run(2.0, report=report)
+    assert list(speeds(1 + phase))[-1] > 0.5
+    bench.stalled = True
+    assert max(list(speeds(1.8))[round(0.96 / 0.04) :]) <= 0
+    bench.stalled = False
+    assert list(speeds(5))[-1] > 0.5
+    assert (loop.steering.fault, bench.faults()) == ("", set())
 
 
 @pytest.mark.parametrize("joint_frames", [9, 10, 30])
