@@ -1,10 +1,14 @@
 """Videos and bags as cameras and recorders write them."""
 
 import av
+import cv2
 import numpy as np
 from rosbags import rosbag2
 from scenes import Wall
 
+from pursuit_nodes.messages.pairing import PairingSettings
+from pursuit_nodes.messages.posed_frames import PosedFrames
+from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import TYPES
 
 WALL = Wall()
@@ -42,3 +46,16 @@ def h264_packets(count):
     encoder.options = {"crf": "5", "g": "4", "tune": "zerolatency", "preset": "ultrafast"}
     frames = [av.VideoFrame.from_ndarray(WALL.frame(index), format="bgr24") for index in range(count)]
     return [np.frombuffer(bytes(packet), np.uint8) for frame in [*frames, None] for packet in encoder.encode(frame)]
+
+
+def write_images(folder, names, frames):
+    folder.mkdir()
+    for name, frame in zip(names, frames, strict=False):
+        cv2.imwrite(str(folder / f"{name}.png"), frame)
+    return folder
+
+
+def posed_frames(path, options=None, **settings):
+    """Every frame, and the remarks. `options` are `open_recording`'s."""
+    with open_recording(str(path), **options or {}) as recording:
+        return list(PosedFrames(recording, PairingSettings(**settings))), recording.remarks

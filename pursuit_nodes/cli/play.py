@@ -3,10 +3,9 @@
 from argparse import Namespace
 from contextlib import suppress
 
-from pursuit_nodes.messages.lens import is_rectified
+from pursuit_nodes.messages.lens import CameraSettings, Lens
 from pursuit_nodes.nodes.player import Player
 from pursuit_nodes.nodes.process import ros_context
-from pursuit_nodes.recordings.calibration import read_calibration
 from pursuit_nodes.recordings.opening import open_recording
 
 
@@ -16,8 +15,7 @@ def main(arguments: Namespace) -> None:
         ros_context(arguments.ros),
         suppress(KeyboardInterrupt),
     ):
-        rectified = is_rectified(recording.camera_topic)
-        camera = read_calibration(arguments.calibration, rectified) if arguments.calibration else None
-        player = Player(recording, camera, arguments.rate, arguments.clock)
+        lens = Lens(CameraSettings(calibration=str(arguments.calibration or "")), recording.camera_topic)
+        player = Player(recording, lens, arguments.rate, arguments.clock)
         player.get_logger().info(", ".join(f"{topic} from {source}" for topic, source in recording.sources.items()))
         player.play(arguments.loop)

@@ -8,7 +8,8 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 
-COEFFICIENT_COUNTS = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+OPENCV_COUNTS = (4, 5, 8, 12, 14)
+COEFFICIENT_COUNTS = {"plumb_bob": OPENCV_COUNTS, "rational_polynomial": OPENCV_COUNTS, "equidistant": (4,)}
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,13 @@ class Camera:
             raise InputError(f"a camera needs a positive size and focal length, and finite numbers: {self}")
         if self.model not in COEFFICIENT_COUNTS:
             raise InputError(f"the distortion model {self.model!r} is not one of {', '.join(COEFFICIENT_COUNTS)}")
-        if self.distorted and len(self.distortion) not in COEFFICIENT_COUNTS[self.model]:
-            raise InputError(f"the {self.model} model cannot have {len(self.distortion)} coefficients")
+        counts, given = COEFFICIENT_COUNTS[self.model], len(self.distortion)
+        if self.distorted and given not in counts:
+            # Drivers pad the list with zeros, to five or to eight.
+            count = max((count for count in counts if count < given), default=0)
+            if not count or any(self.distortion[count:]):
+                raise InputError(f"the {self.model} model cannot have {given} coefficients")
+            object.__setattr__(self, "distortion", self.distortion[:count])
 
     @classmethod
     def from_field_of_view(cls, width: int, height: int, degrees: float) -> "Camera":

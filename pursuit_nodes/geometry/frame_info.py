@@ -1,11 +1,12 @@
 """When and with which camera a frame was taken."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.navigation import optical_axes
+from pursuit_nodes.geometry.image_axes import named_axes
+from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.interfaces import Fields, Message
 
 NANOSECONDS = 10**9
@@ -48,8 +49,12 @@ class FrameInfo:
     sensor_time: float
     camera: Camera
     assumed: bool = False
+    rotation: tuple[float, ...] = ()  # of `axes`, row by row; empty where only the frame's name is known
 
     @property
     def axes(self) -> np.ndarray:
         """The optical frame in the header's frame, 4x4."""
-        return optical_axes(self.header.frame_id)
+        return rigid(np.reshape(self.rotation, (3, 3))) if self.rotation else named_axes(self.header.frame_id)
+
+    def with_axes(self, axes: np.ndarray) -> "FrameInfo":
+        return replace(self, rotation=tuple(axes[:3, :3].ravel().tolist()))

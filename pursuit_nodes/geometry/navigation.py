@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pursuit_nodes.geometry.image_axes import ImageAxes
 from pursuit_nodes.geometry.pose_buffer import MAX_POSE_GAP_S, PoseBuffer
 from pursuit_nodes.geometry.poses import BODY_FRAME, OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
@@ -12,6 +13,7 @@ from pursuit_nodes.settings import Settings, setting
 
 WORLD_FRAMES = ("odom", "map", "world")
 SPEED_SPAN_S = 0.1
+NO_TURN = np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,14 @@ class NavState:
 NO_NAVIGATION = NavState(None, None, None, np.eye(4), "", "the images alone")
 
 
-def optical_axes(frame: str) -> np.ndarray:
-    """The optical frame in the image's frame. Drivers that stamp images with a `*_link` mean body axes."""
-    return OPTICAL_TO_BODY if frame.endswith("_link") and "optical" not in frame else np.eye(4)
-
-
 class Navigation:
     """Collects poses, speeds, IMU readings, head angles and TF. Stamps are seconds on the images' clock."""
 
     def __init__(self, settings: MountSettings) -> None:
         self.settings = settings
         self.tree = TransformTree()
+        self._speed_unknown_at = math.inf
+        self._axes = ImageAxes(self.tree)
         self._body, self._imu, self._head, self._speed = (PoseBuffer() for _ in range(4))
         self._body_frame = self._imu_frame = self._world_frame = ""
 
@@ -65,6 +64,9 @@ class Navigation:
         self._body.add(stamp, pose)
 
     def observe_speed(self, stamp: float, speed: float) -> None:
+        """NaN says that the speed at `stamp` is unknown, so that the stated one does not stand in for it."""
+        if math.isnan(speed):
+            self._speed_unknown_at = stamp
         # Only a velocity's length is used, so it does not matter which frame its driver really means.
         self._speed.add(stamp, rigid(np.eye(3), (speed, 0, 0)))
 
@@ -86,10 +88,22 @@ class Navigation:
     def body_pose(self, stamp: float) -> np.ndarray | None:
         return self._body.at(stamp)
 
-    def pose_lead(self, stamp: float) -> float:
-        """Seconds from `stamp` to the newest pose, if the poses are so far off that they cannot be used; else 0."""
-        lead = self._body.newest - stamp
-        return lead if math.isfinite(lead) and abs(lead) > MAX_POSE_GAP_S and self._body.at(stamp) is None else 0.0
+    def leads(self, stamp: float, frame: str) -> dict[str, float]:
+        """The sources that have stopped or use another clock, with the seconds from `stamp` to their newest."""
+        buffers = {"poses": self._body, "speeds": self._speed, "IMU's readings": self._imu, "joint states": self._head}
+        leads = {name: buffer.lead(stamp) for name, buffer in buffers.items()}
+        top = self._body_name if self._body.newest > -math.inf else self._world(frame) or self._body_name
+        leads["TF transforms"] = self.tree.lead(top, frame, stamp)
+        return {name: lead for name, lead in leads.items() if lead}
+
+    def axes(self, stamp: float, frame: str) -> np.ndarray:
+        """The optical frame in the image's `frame`, 4x4."""
+        return self._axes.of(frame, stamp, self.settings.body_frame, self._body_name)
+
+    def assumes_mount(self, frame: str) -> bool:
+        """Whether neither TF nor a parameter says how the camera sits on the body."""
+        stated = any(self.settings.mount_position) or any(self.settings.mount_angles)
+        return not stated and not self.tree.connects(self._body_name, frame)
 
     def awaits(self, stamp: float, frame: str) -> bool:
         """Whether a live source has yet to report on `stamp`, so that waiting would spare an extrapolation."""
@@ -98,11 +112,13 @@ class Navigation:
             heard += [self._speed.newest, self._imu.newest, self.tree.newest(self._world(frame), frame)]
         return any(0 < stamp - newest < MAX_POSE_GAP_S for newest in heard)
 
-    def state(self, stamp: float, frame: str) -> NavState:
-        """What is known of the camera whose images carry the frame id `frame`."""
-        mount, mounted_by = self._mount(self._body_name, frame, stamp)
+    def state(self, stamp: float, frame: str, turn: np.ndarray = NO_TURN) -> NavState:
+        """What is known of the camera whose images carry the frame id `frame`, and were `turn`ed upright (4x4)."""
+        unturned = self.axes(stamp, frame)
+        axes = unturned @ turn
+        mount, mounted_by = self._mount(self._body_name, frame, stamp, axes)
         pose, source, world = None, NO_NAVIGATION.source, ""
-        speed = self.settings.speed or None
+        speed = None if abs(stamp - self._speed_unknown_at) < MAX_POSE_GAP_S else self.settings.speed or None
         if speed:
             source = "the stated speed"
         if (measured := self._speed.at(stamp)) is not None:
@@ -111,15 +127,16 @@ class Navigation:
             pose, source = body @ mount, f"poses, with the mount from {mounted_by}"
             world = self._world_frame or WORLD_FRAMES[0]
         elif (world := self._world(frame)) and (seen := self.tree.lookup(world, frame, stamp)) is not None:
-            pose, source = seen @ optical_axes(frame), f"TF from {world}"
+            pose, source = seen @ axes, f"TF from {world}"
         elif body is not None and (earlier := self._body.at(stamp - SPEED_SPAN_S)) is not None:
             speed = float(np.linalg.norm(body[:3, 3] - earlier[:3, 3])) / SPEED_SPAN_S
             source = f"the poses' speed, since the mount from {mounted_by} is silent"
         attitude = None
         if (imu := self._imu.at(stamp)) is not None:
-            in_imu, _ = self._mount(self._imu_frame, frame, stamp)
+            in_imu, _ = self._mount(self._imu_frame, frame, stamp, axes)
             attitude = None if in_imu is None else (imu @ in_imu)[:3, :3]
-        if mount is None or "optical" in self._body_name or (self._body_name == frame and not frame.endswith("_link")):
+        is_optical = unturned[2, 2] == 1 if self._body_name == frame else "optical" in self._body_name
+        if mount is None or is_optical:
             return NavState(pose, speed, attitude, np.eye(4), "", source, world)
         return NavState(pose, speed, attitude, mount, self._body_name, source, world)
 
@@ -130,11 +147,11 @@ class Navigation:
     def _world(self, frame: str) -> str:
         return next((name for name in WORLD_FRAMES if self.tree.connects(name, frame)), "")
 
-    def _mount(self, parent: str, frame: str, stamp: float) -> tuple[np.ndarray | None, str]:
+    def _mount(self, parent: str, frame: str, stamp: float, axes: np.ndarray) -> tuple[np.ndarray | None, str]:
         """The optical frame in `parent`. None while a moving mount is silent: a guess would give wrong metres."""
         if parent and self.tree.connects(parent, frame):
             found = self.tree.lookup(parent, frame, stamp)
-            return None if found is None else found @ optical_axes(frame), "TF"
+            return None if found is None else found @ axes, "TF"
         if self._head.newest == -math.inf:
             return self._stated_mount(np.eye(4)), "mount_position and mount_angles"
         head = self._head.at(stamp)

@@ -19,6 +19,7 @@ EXIF_STEPS = {
     7: (True, True, True),
     8: (True, False, True),
 }
+DISTORTION_VECTORS = ((3, 2), (8, 10), (9, 11))  # OpenCV's tangential and prism terms that act along x and y
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,10 @@ class PixelLayout:
             width, height, fx, fy, cx, cy = height, width, fy, fx, cy, cx
         cx, cy = width - 1 - cx if self.flip_x else cx, height - 1 - cy if self.flip_y else cy
         distortion = list(stored.distortion)
-        if stored.model != "equidistant" and stored.distorted:
-            p1, p2 = distortion[3:1:-1] if self.transposed else distortion[2:4]
-            distortion[2:4] = p1 * self._signs[1], p2 * self._signs[0]
+        for x, y in DISTORTION_VECTORS:
+            if stored.model != "equidistant" and max(x, y) < len(distortion):
+                along = (distortion[y], distortion[x]) if self.transposed else (distortion[x], distortion[y])
+                distortion[x], distortion[y] = np.multiply(along, self._signs)
         return replace(stored, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, distortion=tuple(distortion))
 
     @property

@@ -26,6 +26,12 @@ class PoseBuffer:
         """The newest stamp; minus infinity when empty."""
         return self._stamps[-1] if self._stamps else -math.inf
 
+    def lead(self, stamp: float) -> float:
+        """Seconds from `stamp` to the newest pose, if that is too far for one clock and a running source; else 0."""
+        lead = self.newest - stamp if self._stamps else 0.0
+        behind = lead < 0 and len(self._stamps) > 1 and self.at(stamp) is None
+        return lead if behind or abs(lead) > MAX_POSE_GAP_S else 0.0
+
     def add(self, stamp: float, pose: np.ndarray) -> None:
         if not (math.isfinite(stamp) and np.isfinite(pose).all()):
             return

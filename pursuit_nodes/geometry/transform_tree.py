@@ -23,14 +23,19 @@ class TransformTree:
             link.add(stamp, pose)
         self._parents[child], self._links[child] = parent, link
 
+    def places(self, frame: str) -> bool:
+        return frame in self._parents
+
     def connects(self, reference: str, frame: str) -> bool:
         return self._paths(reference, frame) is not None
 
     def newest(self, reference: str, frame: str) -> float:
         """The stamp up to which every link between two connected frames has been heard."""
-        down, up = self._paths(reference, frame) or ([], [])
-        links = (self._links[name] for name in down + up)
-        return min((link.newest for link in links if isinstance(link, PoseBuffer)), default=np.inf)
+        return min((link.newest for link in self._moving_links(reference, frame)), default=np.inf)
+
+    def lead(self, reference: str, frame: str, stamp: float) -> float:
+        """The largest `PoseBuffer.lead` of the links between two frames."""
+        return max((link.lead(stamp) for link in self._moving_links(reference, frame)), key=abs, default=0.0)
 
     def lookup(self, reference: str, frame: str, stamp: float) -> np.ndarray | None:
         """The pose of `frame` in `reference`; None if they are not connected at `stamp`."""
@@ -39,6 +44,10 @@ class TransformTree:
             return None
         first, second = (self._chain(path, stamp) for path in paths)
         return None if first is None or second is None else inverse(first) @ second
+
+    def _moving_links(self, reference: str, frame: str) -> list[PoseBuffer]:
+        down, up = self._paths(reference, frame) or ([], [])
+        return [link for name in down + up if isinstance(link := self._links[name], PoseBuffer)]
 
     def _chain(self, path: list[str], stamp: float) -> np.ndarray | None:
         pose = np.eye(4)

@@ -4,6 +4,7 @@ import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, OPTICAL_FRAME, FrameInfo, Header
+from pursuit_nodes.geometry.pixel_layout import AS_SHOWN, PixelLayout
 from pursuit_nodes.interfaces import Message
 from pursuit_nodes.messages.decoder import ImageDecoder
 from pursuit_nodes.messages.lens import CameraSettings, Lens
@@ -31,9 +32,10 @@ class CameraFeed:
         header = Header.of(image)
         return arrival if self._stands_still(header) or not header.nanoseconds else header.seconds
 
-    def read(self, image: Message, arrival: float) -> tuple[np.ndarray, FrameInfo]:
-        """Decode an Image or CompressedImage that came at `arrival` seconds."""
+    def read(self, image: Message, arrival: float, layout: PixelLayout = AS_SHOWN) -> tuple[np.ndarray, FrameInfo]:
+        """Decode an Image or CompressedImage that came at `arrival` seconds. `layout` is a video's, undone already."""
         frame = self._decoder.decode(image)
+        self.lens.layout = self._decoder.layout if layout == AS_SHOWN else layout
         header = Header.of(image)
         header = Header(header.nanoseconds, header.frame_id or OPTICAL_FRAME)
         self._unstamped = self._stands_still(header)
@@ -41,7 +43,7 @@ class CameraFeed:
             raise InputError("the camera is frozen: it repeats one picture under one stamp")
         self._frame = frame
         times = self._stamp(header, arrival), self.sensor_time(image, arrival)
-        info = FrameInfo(header, *times, self.lens.camera(frame), assumed=bool(self.lens.remarks))
+        info = FrameInfo(header, *times, self.lens.camera(frame), self.lens.assumed)
         self._last = info, arrival
         return frame, info
 

@@ -10,7 +10,9 @@ import PIL.Image
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import check_size
+from pursuit_nodes.geometry.pixel_layout import AS_SHOWN, EXIF_STEPS, PixelLayout
 from pursuit_nodes.interfaces import Message
+from pursuit_nodes.messages.tone_map import ToneMap
 
 PIL.Image.MAX_IMAGE_PIXELS = None  # only headers are read with it, and check_size has the last word
 
@@ -38,19 +40,21 @@ PACKED_YUV = {
 }
 PLANAR_YUV = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 ALIASES = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8", "16uc1": "mono16", "16uc3": "bgr16"}
-SENSOR_BITS = (8, 10, 12, 14, 16)
+EXIF_ORIENTATION = 0x0112
 
 
 class ImageDecoder:
-    """One camera's decoder. It remembers the sensor's bit depth, which 16-bit encodings do not state."""
+    """One camera's decoder. Its frames are upright; `layout` is how the last one was stored."""
 
     def __init__(self) -> None:
-        self._bits = SENSOR_BITS[0]
+        self.layout = AS_SHOWN
+        self._tone_map = ToneMap()
 
     def decode(self, message: Message) -> np.ndarray:
         data = np.frombuffer(message.data, np.uint8)
         if hasattr(message, "format"):
             return self.decode_file(data, message.format)
+        self.layout = AS_SHOWN
         check_size(message.width, message.height)
         encoding = message.encoding.lower()
         encoding = ALIASES.get(encoding, encoding)
@@ -72,7 +76,7 @@ class ImageDecoder:
             raise InputError(f"the format {form!r} is that of a depth image, not a camera's")
         try:
             with PIL.Image.open(io.BytesIO(data.data)) as header:
-                size = header.size
+                size, self.layout, is_tiff = header.size, _layout(header), header.format == "TIFF"
         except (OSError, ValueError, SyntaxError) as error:
             raise InputError(f"the data is no JPEG, PNG or TIFF (format {form!r}, {data.size} bytes)") from error
         check_size(*size)
@@ -80,17 +84,27 @@ class ImageDecoder:
         if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
             raise InputError(f"a {size[0]}x{size[1]} compressed image is damaged, or has neither 8 nor 16 bits")
         if pixels.ndim == 2:
-            return self._finished(pixels, None if "mono" in stored else BAYER.get(original.rstrip("0123456789 ")))
-        layout = ("rgb" if "compressed rgb" in stored else "bgr") + "a" * (pixels.shape[2] == 4)
-        return self._finished(pixels, LAYOUTS[layout][1])
+            conversion = None if "mono" in stored else BAYER.get(original.rstrip("0123456789 "))
+        else:
+            # image_transport turns colours to BGR for JPEG and PNG, and says so; a TIFF gets them as they were.
+            order = original if stored.strip() == "tiff compressed" else stored.partition("compressed ")[2]
+            conversion = LAYOUTS[("rgb" if order.startswith("rgb") else "bgr") + "a" * (pixels.shape[2] == 4)][1]
+        frame = self._finished(pixels, conversion)
+        return frame if is_tiff else self.layout.upright(frame)  # OpenCV turns a TIFF whatever its flags
 
     def _finished(self, pixels: np.ndarray, conversion: int | None) -> np.ndarray:
         if pixels.itemsize == 2:
-            colours = pixels[..., :3] if pixels.ndim == 3 else pixels
-            needed = int(colours.max()).bit_length()
-            self._bits = next(bits for bits in SENSOR_BITS if bits >= max(needed, self._bits))
-            pixels = (pixels >> (self._bits - 8)).astype(np.uint8)
+            pixels = self._tone_map(pixels)
         return np.ascontiguousarray(pixels) if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def _layout(header: PIL.Image.Image) -> PixelLayout:
+    # A PNG without the tag in its header would be decoded in search of it.
+    tagged = "exif" in header.info or header.format == "TIFF"
+    steps = EXIF_STEPS.get(header.getexif().get(EXIF_ORIENTATION, 1) if tagged else 1, EXIF_STEPS[1])
+    # Without a unit, the two numbers are a pixel's width and height as FFmpeg writes them.
+    shape = header.info.get("jfif_density") if header.info.get("jfif_unit") == 0 else header.info.get("aspect")
+    return PixelLayout(*steps, shape[0] / shape[1] if shape and all(shape) else 1.0)
 
 
 def pixel_view(message: Message, dtype: str, channels: int = 1) -> np.ndarray:

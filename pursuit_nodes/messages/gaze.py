@@ -6,7 +6,6 @@ import numpy as np
 
 from pursuit_nodes.control.following.follower import GazeRate
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.geometry.navigation import optical_axes
 from pursuit_nodes.geometry.poses import BODY_FRAME
 from pursuit_nodes.interfaces import IMAGE, STAMPED_TWIST, TWIST, Fields, Message, xyz
 from pursuit_nodes.messages.output import Output
@@ -88,7 +87,7 @@ def _ray_fields(result: GazeResult) -> Fields:
     header, box = result.info.header, result.gaze.box
     if box is None:
         return {"header": header, "ns": "gaze", "action": MARKER_DELETE}
-    ray = optical_axes(header.frame_id)[:3, :3] @ result.info.camera.rays(box_centre(box))[0]
+    ray = result.info.axes[:3, :3] @ result.info.camera.rays(box_centre(box))[0]
     blue, green, red = np.divide(STATE_COLOURS.get(result.gaze.state, WHITE), 255)
     return {
         "header": header,

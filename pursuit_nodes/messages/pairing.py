@@ -17,6 +17,11 @@ from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.settings import setting
 
 MOST_WAITING_FRAMES = 64
+OFF_CLOCK = "the {} are stamped much {} than the images: they stopped, or use another clock"
+LATE_POSES = "some poses came after pose_timeout, so those frames' poses were extrapolated"
+ASSUMED_MOUNT = (
+    "the camera's mount on {} is assumed: level and looking ahead; TF, or mount_angles and mount_position, can state it"
+)
 
 
 @dataclass(frozen=True)
@@ -32,16 +37,13 @@ class Pairing:
         self.waiting: deque[Event] = deque()
         self._expected: set[str] = set()
         self._heard: set[str] = set()
-        self._timeout, self._lead = settings.pose_timeout, 0.0
-        self._extrapolated = self._late = False
+        self._timeout, self._extrapolated = settings.pose_timeout, False
+        self._motion_remarks: list[str] = []
 
     @property
     def remarks(self) -> list[str]:
         """What had to be assumed or left out for the last picture."""
-        side = "later" if self._lead > 0 else "earlier"
-        clocks = f"the poses are stamped much {side} than the images and go unused: they stopped, or use another clock"
-        late = "some poses came after pose_timeout, so those frames' poses were extrapolated"
-        return self.camera.remarks + [clocks] * bool(self._lead) + [late] * self._late
+        return self.camera.remarks + self._motion_remarks
 
     def expect(self, topics: Iterable[str]) -> None:
         """Have the first pictures wait for the first message on each of these."""
@@ -68,12 +70,20 @@ class Pairing:
 
     def read(self, event: Event) -> tuple[np.ndarray, FrameInfo, NavState]:
         """A due image's frame, and all that is known of it."""
-        frame, info = self.camera.read(event.message, event.seconds)
-        navigation, time = self.motion.navigation, info.sensor_time
-        self._lead = navigation.pose_lead(time)
-        extrapolated = navigation.awaits(time, info.header.frame_id)
-        self._late, self._extrapolated = self._extrapolated and not extrapolated and not self._lead, extrapolated
-        return frame, info, navigation.state(time, info.header.frame_id)
+        frame, info = self.camera.read(event.message, event.seconds, event.layout)
+        navigation, time, name = self.motion.navigation, info.sensor_time, info.header.frame_id
+        turn = self.camera.lens.turn
+        nav = navigation.state(time, name, turn)
+        leads, extrapolated = navigation.leads(time, name), navigation.awaits(time, name)
+        remarks = [OFF_CLOCK.format(source, "later" if lead > 0 else "earlier") for source, lead in leads.items()]
+        if self._extrapolated and not extrapolated and not leads:
+            remarks.append(LATE_POSES)
+        if nav.level_frame and navigation.assumes_mount(name) and (nav.pose is not None or nav.speed is not None):
+            remarks.append(ASSUMED_MOUNT.format(nav.level_frame))
+        self._motion_remarks, self._extrapolated = remarks, extrapolated
+        # Where nothing else places the image's frame, it is that of the upright picture.
+        axes = navigation.axes(time, name)
+        return frame, info.with_axes(axes @ turn if navigation.tree.places(name) else axes), nav
 
     def _awaits(self, event: Event) -> bool:
         frame = Header.of(event.message).frame_id or OPTICAL_FRAME

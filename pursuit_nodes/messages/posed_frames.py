@@ -33,10 +33,13 @@ class PosedFrames:
         self._pairing = Pairing(settings, recording.camera_topic)
         self._pairing.expect(recording.sources)
         self.lens = self._pairing.camera.lens
+        recording.place_camera(self.lens.body_mount)
 
     def __iter__(self) -> Iterator[PosedFrame]:
         cause, usable = "it holds no picture", False
         for event in self._images():
+            if self.recording.rate_assumed:
+                self._pairing.motion.navigation.observe_speed(event.seconds, math.nan)
             try:
                 frame, info, nav = self._pairing.read(event)
             except InputError as error:
@@ -46,6 +49,8 @@ class PosedFrames:
                 self.skipped += 1
                 continue
             usable = True
+            if self._other_lens:
+                self._other_lens.layout = self.lens.layout
             for remark in self._pairing.remarks:
                 self.recording.remark(remark)
             yield PosedFrame(event.number, event.nanoseconds, frame, info, nav)

@@ -3,6 +3,7 @@
 import numpy as np
 from sensor_msgs.msg import CameraInfo
 
+from pursuit_nodes.geometry.pixel_layout import AS_SHOWN
 from pursuit_nodes.messages.camera_feed import CameraFeed
 from pursuit_nodes.messages.lens import CameraSettings
 from pursuit_nodes.nodes.camera_input import AnyImage, CameraInput
@@ -72,4 +73,4 @@ class MotionEncoderNode(StageNode):
         self._timeout.reset()
         self._send(Packet(info, code))
         self.diagnostics.handled(info.header)
-        return frame
+        return frame if self._feed.lens.layout == AS_SHOWN else None  # else the others need its metadata too

@@ -1,17 +1,19 @@
 """Publishing a recording as the camera and the robot did. Like rosbag2, it sends the serialised messages."""
 
+import math
 import time
 from dataclasses import replace
+from fractions import Fraction
 
+import numpy as np
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
-from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
-from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, JOINT_STATE, Message
+from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, JOINT_STATE, STAMPED_TWIST, Fields, Message
 from pursuit_nodes.messages.camera_info import camera_info_fields
 from pursuit_nodes.messages.head import head_fields
-from pursuit_nodes.messages.lens import is_rectified
+from pursuit_nodes.messages.lens import Lens, is_rectified
 from pursuit_nodes.nodes.conversions import installed, ros_type
 from pursuit_nodes.nodes.topics import advertise, camera_topic, info_topic
 from pursuit_nodes.recordings.calibration import camera_from_info
@@ -29,27 +31,32 @@ QUEUE_MESSAGES = 10
 
 
 class Player(Node):
-    """`camera` replaces the recording's calibration. `clock` adds `/clock`, for nodes with `use_sim_time`."""
+    """A calibration in `lens` replaces the recording's. `clock` adds `/clock`, for nodes with `use_sim_time`."""
 
-    def __init__(self, recording: Recording, camera: Camera | None, rate: float, clock: bool) -> None:
+    def __init__(self, recording: Recording, lens: Lens, rate: float, clock: bool) -> None:
         super().__init__("player")
-        self._recording, self._camera, self._rate, self._gives_clock = recording, camera, rate, clock
+        self._recording, self._lens, self._rate, self._gives_clock = recording, lens, rate, clock
         self._topics: dict[str, Publisher | None] = {}
         self._static: dict[str, Message] = {}
-        self._clock_at, self._image_topic = 0.0, ""
+        self._clock_at, self._image_topic, self._remarks_told = 0.0, "", 0
 
     def play(self, loop: bool) -> None:
         if not self._recording.live:
             self._advertise_ahead()
             self._await_listeners()
         while True:
+            self._warn()
             self._play_once()
-            for remark in self._recording.remarks:
-                self.get_logger().warning(remark)
+            self._warn()
             if not loop:
                 break
             time.sleep(LAP_PAUSE_S)
         time.sleep(DRAIN_S)
+
+    def _warn(self) -> None:
+        for remark in self._recording.remarks[self._remarks_told :]:
+            self.get_logger().warning(remark)
+        self._remarks_told = len(self._recording.remarks)
 
     def _play_once(self) -> None:
         due, recorded = time.monotonic(), None
@@ -71,7 +78,9 @@ class Player(Node):
             self._clock_at = event.seconds
             sec, nanosec = divmod(event.nanoseconds, NANOSECONDS)
             messages.append(("/clock", build(CLOCK, clock={"sec": sec, "nanosec": nanosec})))
-        if (topic == "camera_info" and self._camera) or (topic == "joint_states" and self._a_real_head_speaks()):
+        if (topic == "camera_info" and self._lens.calibration) or (
+            topic == "joint_states" and self._a_real_head_speaks()
+        ):
             return messages
         if topic == "camera_info":
             topic = info_topic(self)
@@ -83,8 +92,10 @@ class Player(Node):
             message = replace(message, transforms=list(self._static.values()))
         if topic == "image":
             header = Header.of(message)
-            if self._camera:
-                messages.append((info_topic(self), build(CAMERA_INFO, **camera_info_fields(header, self._camera))))
+            if fields := self._camera_info(event):
+                messages.append((info_topic(self), build(CAMERA_INFO, **fields)))
+            if self._recording.rate_assumed:  # or the nodes would make metres of made-up stamps and their `speed`
+                messages.append(("velocity", build(STAMPED_TWIST, header=header, twist={"linear": {"x": math.nan}})))
             if self._stands_in_for_head():
                 messages.append(("joint_states", build(JOINT_STATE, **head_fields(header, (0, 0)))))
             if message.__msgtype__ == COMPRESSED_IMAGE:
@@ -93,6 +104,22 @@ class Player(Node):
                 topic = camera_topic(self)
             self._image_topic = topic
         return [*messages, (topic, message)]
+
+    def _camera_info(self, image: Event) -> Fields | None:
+        """A video's turn goes into the calibration and the poses. Without a calibration, binning is a pixel's shape."""
+        lens, header = self._lens, Header.of(image.message)
+        lens.layout, camera = image.layout, None
+        if image.message.__msgtype__ != COMPRESSED_IMAGE:  # which carries its own metadata
+            camera = lens.camera(np.empty((image.message.height, image.message.width, 0)))
+        for remark in lens.remarks if lens.calibration else ():
+            self._recording.remark(remark)
+        self._recording.place_camera(lens.body_mount, lens.turn)
+        if lens.calibration is None:
+            x, y = Fraction(image.layout.aspect).limit_denominator(1000).as_integer_ratio()
+            return None if x == y else {"header": header, "binning_x": x, "binning_y": y}
+        # A calibration that does not fit goes out as it is, so that the nodes know to doubt it.
+        unfitted = image.layout.upright_camera(lens.calibration.camera)
+        return camera_info_fields(header, unfitted if camera is None or lens.assumed else camera)
 
     def _stands_in_for_head(self) -> bool:
         """A recorded camera with no joint states never turned."""

@@ -9,8 +9,8 @@ from sensor_msgs.msg import RegionOfInterest
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.geometry.navigation import optical_axes
-from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.geometry.image_axes import ImageAxes
+from pursuit_nodes.geometry.poses import BODY_FRAME, inverse
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.interfaces import TF_MESSAGE
 from pursuit_nodes.messages.gaze import GazeOutputSettings
@@ -24,14 +24,15 @@ TF_QUEUE_MESSAGES = 100
 
 
 class TargetInputs:
-    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`. Keep `info` the newest."""
+    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`. Show it each frame's info."""
 
     def __init__(
         self, node: StageNode, on_box: Callable[[Box | None], None], on_pixel: Callable[[float, float], None]
     ) -> None:
-        self.info: FrameInfo | None = None
+        self._info: FrameInfo | None = None
         self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
         self._tree = TransformTree()
+        self._axes = ImageAxes(self._tree)
         node.subscribe(RegionOfInterest, "target", self._on_region)
         # rqt_image_view names its click topic after the topic that it shows.
         node.subscribe(Point, f"{node.resolve_topic_name('gaze/image')}_mouse_left", partial(self._on_click, True))
@@ -43,6 +44,16 @@ class TargetInputs:
             for topic, static in (("/tf", False), ("/tf_static", True)):
                 on_transforms = partial(read_transforms, self._tree, static=static)
                 node.subscribe(ros_type(TF_MESSAGE), topic, on_transforms, TF_QUEUE_MESSAGES, lasting=static)
+
+    @property
+    def info(self) -> FrameInfo | None:
+        """The newest frame's, with the axes that TF shows its frame to have."""
+        return self._info
+
+    @info.setter
+    def info(self, info: FrameInfo) -> None:
+        bodies = self._node.settings[GazeOutputSettings].twist_frame, BODY_FRAME
+        self._info = info.with_axes(self._axes.of(info.header.frame_id, info.sensor_time, *bodies))
 
     def _on_region(self, region: RegionOfInterest) -> None:
         box = (region.x_offset, region.y_offset, region.width, region.height)
@@ -62,7 +73,7 @@ class TargetInputs:
         stamp = min(info.sensor_time, self._tree.newest(frame, fixed_frame))
         if (to_camera := self._tree.lookup(frame, fixed_frame, stamp)) is None:
             raise InputError(f"the clicked point is in {fixed_frame!r}, and TF does not connect that to {frame!r}")
-        point = (inverse(optical_axes(frame)) @ to_camera @ np.append(vector(clicked.point), 1))[:3]
+        point = (inverse(info.axes) @ to_camera @ np.append(vector(clicked.point), 1))[:3]
         if not point[2] > 0:
             raise InputError("the clicked point is behind the camera")
         self._on_pixel(*info.camera.project(point)[0].tolist())

@@ -1,21 +1,50 @@
 """Cameras from calibration files, and from CameraInfo, which holds the same values."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.camera_fit import UNSTATED_SIZE
+from pursuit_nodes.geometry.poses import checked_rigid, inverse
 from pursuit_nodes.interfaces import CAMERA_INFO, Message
-from pursuit_nodes.recordings.text_files import read_yaml
+from pursuit_nodes.recordings.calibration_formats import read_entries
+from pursuit_nodes.recordings.text_files import OtherFormatError, listing_formats
 from pursuit_nodes.recordings.typestore import build
 from pursuit_nodes.weights import write_atomically
 
+FORMATS = (
+    "camera_calibration's YAML or ost.txt, Kalibr's camchain, EuRoC's sensor.yaml, OpenCV's FileStorage, "
+    "or YAML with width, height, fx, fy, cx and cy"
+)
 PINHOLE_KEYS = ("fx", "fy", "cx", "cy")
-MODEL_NAMES = {"": "plumb_bob", "radtan": "plumb_bob", "fisheye": "equidistant", "equi": "equidistant"}
+MODEL_NAMES = {
+    **dict.fromkeys(("", "none", "radtan", "radial-tangential"), "plumb_bob"),
+    **dict.fromkeys(("fisheye", "equi"), "equidistant"),
+}
+# The names of each entry, in lower case and without underscores. OpenCV leaves them to whoever saves the file.
+ENTRY_NAMES = {
+    "image_width": r"(image|img)?width",
+    "image_height": r"(image|img)?height",
+    "resolution": r"(camera|image)?resolution|(image|img)size",
+    "camera_matrix": r"(camera|intrinsic)?(matrix|mat|mtx)|intrinsics?|k",
+    "distortion_coefficients": r"(camera)?dist(ortion)?(coef\w*|matrix|parameters)?|d",
+    "projection_matrix": r"projection(matrix)?",
+}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`body_mount` is the optical frame in the IMU's, 4x4, where the file gives it."""
+
+    camera: Camera
+    body_mount: np.ndarray | None = None
+    remark: str = ""
 
 
 def camera_from_info(info: Message, rectified: bool) -> Camera | None:
@@ -24,8 +53,10 @@ def camera_from_info(info: Message, rectified: bool) -> Camera | None:
         return None
     matrix = np.reshape(info.p, (3, 4)) if rectified and info.p[0] else np.reshape(info.k, (3, 3))
     (fx, _, cx), (_, fy, cy) = matrix[:2, :3].tolist()
-    model = MODEL_NAMES.get(info.distortion_model, info.distortion_model)
-    lens = ((), "plumb_bob") if rectified or not len(info.d) else (tuple(info.d), model)
+    model = info.distortion_model.strip().lower()
+    lens = ((), "plumb_bob") if rectified or not len(info.d) else (tuple(info.d), MODEL_NAMES.get(model, model))
+    if not (info.width or info.height):
+        return Camera(*UNSTATED_SIZE, fx, fy, cx, cy, *lens)
     camera = Camera(info.width, info.height, fx, fy, cx, cy, *lens)
     if (roi := info.roi).width and roi.height:
         camera = replace(camera, width=roi.width, height=roi.height, cx=cx - roi.x_offset, cy=cy - roi.y_offset)
@@ -33,42 +64,86 @@ def camera_from_info(info: Message, rectified: bool) -> Camera | None:
 
 
 def read_calibration(path: Path, rectified: bool = False) -> Camera:
-    """A camera_calibration YAML file, or one with just width, height, fx, fy, cx and cy."""
-    content = read_yaml(path)
+    """The first camera in a file of one of FORMATS."""
+    return read_calibrations(path, rectified)[0].camera
 
-    def numbers(key: str, count: int | None) -> np.ndarray:
-        entry = content[key]
-        try:
-            values = np.array(entry["data"] if isinstance(entry, dict) else entry, float).ravel()
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{key} must hold numbers with a decimal point, not {entry!r}") from error
-        if count not in (None, values.size) or not np.isfinite(values).all():
-            raise InputError(f"{key} must hold {count or 'only'} finite number(s), not {values.tolist()}")
-        return values
 
+def read_calibrations(path: Path, rectified: bool, topic: str = "") -> list[Calibration]:
+    """The cameras in the file that may be that of the images on `topic`. Only Kalibr's can hold several."""
+    with listing_formats(path, "calibration", FORMATS):
+        content = read_entries(path)
+        chain = {str(k): v for k, v in content.items() if re.fullmatch(r"cam\d+", str(k)) and isinstance(v, dict)}
+        ours = topic.removesuffix("/compressed").strip("/")
+        chain = {k: v for k, v in chain.items() if str(v.get("rostopic")).strip("/") == ours} or chain
+        if len(chain) <= 1:
+            return [_calibration(next(iter(chain.values()), content), rectified)]
+        usable = {k: v for k, v in chain.items() if v.get("camera_model") == "pinhole"} or chain
+        remark = "the calibration holds several cameras and none is on this topic, so {} is used"
+        return [replace(_calibration(v, rectified), remark=remark.format(k)) for k, v in usable.items()]
+
+
+def _calibration(content: dict[Any, Any], rectified: bool) -> Calibration:
+    entries = dict(content)
+    for name, pattern in ENTRY_NAMES.items():
+        keys = [key for key in content if re.fullmatch(pattern, re.sub(r"[\W_]", "", str(key).lower()))]
+        if keys and name not in content:
+            entries[name] = content[keys[0]]
+    if "fx" not in entries and "camera_matrix" not in entries:
+        raise OtherFormatError("it names no camera matrix")
+    if (projection := str(content.get("camera_model", "pinhole"))).lower() != "pinhole" and "intrinsics" in content:
+        raise InputError(f"the camera_model {projection!r} is not read; calibrate as pinhole-radtan or pinhole-equi")
+    unread = [str(key) for key in content if re.match(r"dist(?!ortion_model)|[kpd]\d?$", str(key), re.IGNORECASE)]
+    if "fx" in entries and unread:
+        raise InputError(f"{unread[0]} is not read beside fx; for a distorted lens use camera_calibration's form")
+    if "fx" not in entries and "distortion_coefficients" not in entries and "intrinsics" not in content:
+        raise InputError("it has no 'distortion_coefficients'")
+    width, height = _size(entries)
+    info = build(
+        CAMERA_INFO,
+        width=int(width),
+        height=int(height),
+        k=_matrix(entries),
+        d=_numbers(entries, "distortion_coefficients") if "distortion_coefficients" in entries else (),
+        distortion_model="equidistant" if content.get("fisheye_model") else str(content.get("distortion_model", "")),
+        p=_numbers(entries, "projection_matrix", 12) if "projection_matrix" in entries else None,
+    )
+    if (camera := camera_from_info(info, rectified)) is None:
+        raise InputError("the camera_matrix is zero, which means uncalibrated")
+    if (key := next((key for key in ("T_BS", "T_cam_imu") if key in content), None)) is None:
+        return Calibration(camera)
+    pose = checked_rigid(_numbers(entries, key, 16).reshape(4, 4), key, 4)
+    return Calibration(camera, pose if key == "T_BS" or pose is None else inverse(pose))
+
+
+def _size(entries: dict[Any, Any]) -> list[float]:
+    """Zeros if it is not given."""
+    if "image_width" in entries or "image_height" in entries:
+        return [_numbers(entries, key, 1).item() for key in ("image_width", "image_height")]
+    return list(_numbers(entries, "resolution", 2)) if "resolution" in entries else [0, 0]
+
+
+def _matrix(entries: dict[Any, Any]) -> np.ndarray:
+    if "fx" in entries:
+        fx, fy, cx, cy = (_numbers(entries, key, 1).item() for key in PINHOLE_KEYS)
+    elif "intrinsics" in entries and _numbers(entries, "intrinsics").size != 9:
+        fx, fy, cx, cy = _numbers(entries, "intrinsics", 4)
+    else:
+        matrix = _numbers(entries, "camera_matrix", 9).reshape(3, 3)
+        return matrix.T if matrix[2, 0] and not matrix[0, 2] else matrix  # MATLAB's is transposed
+    return np.array([fx, 0, cx, 0, fy, cy, 0, 0, 1])
+
+
+def _numbers(entries: dict[Any, Any], key: str, count: int | None = None) -> np.ndarray:
+    if key not in entries:
+        raise InputError(f"it has no {key!r}")
+    entry = entries[key]
     try:
-        if "fx" in content:
-            if lens := [str(key) for key in content if re.match(r"dist|[kpd]\d?$", str(key), re.IGNORECASE)]:
-                raise InputError(f"{lens[0]} is not read beside fx; for a distorted lens use camera_calibration's form")
-            width, height, fx, fy, cx, cy = (numbers(key, 1).item() for key in ("width", "height", *PINHOLE_KEYS))
-            return Camera(int(width), int(height), fx, fy, cx, cy)
-        info = build(
-            CAMERA_INFO,
-            width=int(numbers("image_width", 1).item()),
-            height=int(numbers("image_height", 1).item()),
-            k=numbers("camera_matrix", 9),
-            d=numbers("distortion_coefficients", None),
-            distortion_model=str(content.get("distortion_model", "")).strip(),
-            p=numbers("projection_matrix", 12) if "projection_matrix" in content else None,
-        )
-        camera = camera_from_info(info, rectified)
-    except KeyError as error:
-        raise InputError(f"{path} is no camera calibration: it has no {error}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    if camera is None:
-        raise InputError(f"{path}: the camera_matrix is zero, which means uncalibrated")
-    return camera
+        values = np.array(entry["data"] if isinstance(entry, dict) else entry, float).ravel()
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{key} must hold numbers with a decimal point, not {entry!r:.90}") from error
+    if count not in (None, values.size) or not np.isfinite(values).all():
+        raise InputError(f"{key} must hold {count or 'only'} finite number(s), not {values.tolist()}")
+    return values
 
 
 def write_calibration(path: Path, camera: Camera) -> None:

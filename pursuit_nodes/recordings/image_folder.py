@@ -7,23 +7,25 @@ from pathlib import Path
 import numpy as np
 
 from pursuit_nodes.interfaces import COMPRESSED_IMAGE
-from pursuit_nodes.recordings.footage import USUAL_FPS, Footage
+from pursuit_nodes.recordings.footage import USUAL_FPS, Footage, nanoseconds
+from pursuit_nodes.recordings.name_times import name_times
 from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.recordings.typestore import build
 
 
 class ImageFolder(Footage):
-    """Timed by names that are Unix times (TUM's seconds, EuRoC's nanoseconds), else by `fps`."""
+    """Timed by `fps` if given, else by the times in the names. `paths` are in natural order."""
 
     def __init__(self, name: str, paths: list[Path], fps: float | None) -> None:
-        names = [re.fullmatch(r"(1\d{9})(?:\.(\d{1,9})|(\d{9}))", path.stem) for path in paths]
-        if all(names) and not fps:
-            timed = sorted(zip((int(n[1] + (n[2] or n[3]).ljust(9, "0")) for n in names if n), paths, strict=True))
-            super().__init__(name, [time for time, _ in timed], rate_assumed=False, dated=True)
-            paths = [path for _, path in timed]
+        if times := name_times([path.stem for path in paths]):
+            paths, times = [path for _, path in sorted(zip(times, paths, strict=True))], sorted(times)
+        numbers = [int(found[-1]) for path in paths if (found := re.findall(r"\d+", path.stem))]
+        numbers = numbers if len(set(numbers)) == len(paths) else []
+        if times and not fps:
+            super().__init__(name, times, rate_assumed=False, dated=True, names=numbers)
         else:
-            times = [round(index / (fps or USUAL_FPS) * 1e6) * 1000 for index in range(len(paths))]
-            super().__init__(name, times, rate_assumed=not fps)
+            spaced = nanoseconds(np.arange(len(paths)) / (fps or USUAL_FPS))
+            super().__init__(name, spaced, rate_assumed=not fps, names=numbers)
         self._paths = paths
 
     def _pictures(self, wanted: range) -> Iterator[Event]:

@@ -34,7 +34,7 @@ def open_recording(
         if (poses or fps) and not isinstance(recording, Footage):
             raise InputError(f"--poses and --fps are for videos and image folders, and {name} is neither")
         if poses and isinstance(recording, Footage):
-            recording.add_poses(poses)
+            recording.add_motion(poses)
         if start or end is not None:
             recording.select(start or 0.0, end)
         yield recording

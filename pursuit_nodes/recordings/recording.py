@@ -1,10 +1,13 @@
 """What every bag, video, folder and stream looks like to its readers."""
 
+import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import NANOSECONDS
@@ -72,9 +75,17 @@ class Recording:
         self.frame_count = len(numbers)
         return numbers
 
+    def place_camera(self, body_mount: np.ndarray | None, turn: np.ndarray | None = None) -> None:
+        """For poses from a file: the camera in the IMU's frame, should they be the IMU's, and a turn of it. 4x4."""
+
     def remark(self, text: str) -> None:
-        if text not in self.remarks:
+        if (text := printable(text)) not in self.remarks:
             self.remarks.append(text)
+
+
+def printable(name: str) -> str:
+    """A file's name with the bytes that are not UTF-8 spelt out, since no message or log can hold them."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def in_natural_order(paths: Iterator[Path]) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from av.format import Flags
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import MAX_SIDE_PX, check_size
 from pursuit_nodes.geometry.pixel_layout import PixelLayout
-from pursuit_nodes.recordings.footage import USUAL_FPS, Footage
+from pursuit_nodes.recordings.footage import USUAL_FPS, Footage, nanoseconds
 from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.recordings.typestore import image_message
 
@@ -44,8 +45,7 @@ class VideoFile(Footage):
         check_size(*size)
         if fps or seconds is None:
             seconds = np.arange(self._numbers.max() + 1) / (fps or rate or USUAL_FPS)
-        super().__init__(str(path), [round(time * 1e6) * 1000 for time in seconds], rate_assumed=not (fps or rate))
-        self._missing = missing
+        super().__init__(str(path), nanoseconds(seconds), rate_assumed=not (fps or rate), missing=missing)
 
     def _open(self) -> InputContainer:
         return av.open(str(self._path), metadata_errors="replace")
@@ -85,7 +85,10 @@ class VideoFile(Footage):
             if number in wanted:
                 read += 1
                 layout = self._layout(frame)
-                message = image_message(self._header(number), layout.upright(frame.to_ndarray(format="bgr24")))
+                deep_grey = frame.format.name.startswith("gray1")  # as from a thermal core: 8 bits would lose it
+                pixels = layout.upright(frame.to_ndarray(format="gray16le" if deep_grey else "bgr24"))
+                message = image_message(self._header(number), pixels)
+                message = replace(message, encoding="mono16") if deep_grey else message
                 yield Event("image", self._times[number], message, number, layout)
             if number + 1 >= wanted.stop:
                 break

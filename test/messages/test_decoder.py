@@ -36,14 +36,14 @@ def decode(message):
 @given(
     st.sampled_from(["mono", *ORDERS]),
     st.sampled_from([8, 10, 12, 16]),
-    st.integers(1, 21),
-    st.integers(1, 21),
+    st.integers(2, 21),
+    st.integers(2, 21),
     st.integers(0, 5),
     st.booleans(),
 )
 def test_every_layout_gives_the_same_picture(layout, bits, width, height, padding, big):
     picture = texture(width, height)
-    picture[0, 0] = 255
+    picture[0], picture[-1, -1] = 255, 0  # a narrow band would be stretched
     expected = picture[..., 0] if layout == "mono" else picture
     stored = expected if layout == "mono" else np.dstack([picture, picture[..., 1]])[..., ORDERS[layout]]
     stored = np.ascontiguousarray(stored if bits == 8 else stored.astype(np.uint16) << (bits - 8))
@@ -115,6 +115,30 @@ def test_compressed_rgb_order_and_sixteen_bits():
     assert np.array_equal(decode(compressed(swapped, "rgb8; png compressed rgb8")), picture)
     deep = cv2.imencode(".png", picture.astype(np.uint16) * 257)[1]
     assert np.array_equal(decode(compressed(deep, "bgr16; png compressed bgr16")), picture)
+
+
+@pytest.mark.parametrize(
+    ("form", "order"),
+    [("rgb8; tiff compressed ", "rgb"), ("rgba8; tiff compressed ", "rgba"), ("bgr8; tiff compressed ", "bgr")],
+)
+def test_a_tiff_holds_the_colours_in_their_original_order(form, order):
+    picture = texture(13, 9)
+    stored = np.dstack([picture, np.full((9, 13), 255, np.uint8)])[..., ORDERS[order]]
+    assert np.array_equal(decode(compressed(cv2.imencode(".tiff", stored)[1], form)), picture)
+
+
+@pytest.mark.parametrize(("level", "counts"), [(22000, 500), (8100, 200), (65000, 500), (30000, 3000)])
+def test_a_narrow_band_keeps_its_contrast_and_does_not_flicker(level, counts):
+    scene, decoder, frames = texture(80, 60)[..., 0] / 255, ImageDecoder(), []
+    for index in range(30):
+        heat = level + counts * scene
+        heat[0, 0] = 65535 * (index % 2)  # a blinking pixel
+        heat[:10, :10] = 65535 if 10 <= index < 20 else heat[:10, :10]  # something hot passes
+        frames.append(decoder.decode(raw(heat.astype(np.uint16), 80, 60, "mono16", big=True))[10:].astype(int))
+    assert min(frame.std() for frame in frames) > 0.7 * 255 * scene[10:].std()
+    assert np.abs(np.diff(frames, axis=0)).max() <= 2
+    after_the_shutter = decoder.decode(raw((level / 2 + counts * scene).astype(np.uint16), 80, 60, "mono16"))
+    assert np.abs(after_the_shutter[10:] - frames[0]).max() <= 3
 
 
 def test_a_huge_picture_is_refused_from_its_header():

@@ -11,7 +11,7 @@ from pursuit_nodes import Camera, InputError
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.geometry.joints import JointSettings
 from pursuit_nodes.geometry.navigation import MountSettings
-from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid, turned
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, from_angles, rigid, turned
 from pursuit_nodes.interfaces import JOINT_STATE, MOTION_TOPICS, xyz
 from pursuit_nodes.messages.camera_feed import CameraFeed
 from pursuit_nodes.messages.lens import CameraSettings
@@ -79,8 +79,8 @@ def test_the_latest_info_serves_images_of_any_stamp_and_size():
     assert camera.read(image(1), 1)[1].camera.fx == pytest.approx(320)
     assert "field_of_view = 90" in camera.remarks[0]
     camera.lens.observe_info(info_message(header(99), CAMERA))
-    small = camera.read(image(2, (120, 320)), 2)[1].camera
-    assert (small.fx, small.fy, small.cx) == (250, 127.5, 164.75)
+    small = camera.read(image(2, (240, 320)), 2)[1].camera
+    assert (small.fx, small.fy, small.cx) == (250, 255, 164.75)
     assert "field_of_view" not in str(camera.remarks)
 
 
@@ -233,3 +233,73 @@ def test_tf_of_a_looping_bag_starts_afresh():
     for seconds, pose in ((30, np.eye(4)), (10, NORTH @ OPTICAL_TO_BODY)):
         motion.observe("/tf", tf_message(seconds * 10**9, [("odom", "eye", pose)]), 0)
     assert (view(motion, 10), view(motion, 30)) == ([1, 2, 3, 0, 1, 0], None)
+
+
+def paired(*events, frame="eye", **settings):
+    """The info, the motion and the remarks for a picture at 10 s."""
+    pairing = Pairing(PairingSettings(**settings), "image")
+    for topic, message in [("camera_info", info_message(header(0), CAMERA)), *events]:
+        pairing.observe(Event(topic, 10**10, message))
+    _, info, nav = pairing.read(Event("image", 10**10, image_message(header(10, frame), np.zeros((480, 640), "u1"))))
+    return info, nav, pairing.remarks
+
+
+@pytest.mark.parametrize("frame", ["camera_link", "camera_frame", "camera_optical_frame"])
+@pytest.mark.parametrize("optical", [True, False])
+@pytest.mark.parametrize("angles", [(0, 0, 0), (0.05, 0.4, 0), (0, -0.3, 1.57), (0, 0.2, 3.14)])
+def test_tf_shows_a_frames_axes_whatever_its_name(frame, optical, angles):
+    mount, axes = from_angles(*angles, (1, 0, 0)) @ OPTICAL_TO_BODY, np.eye(4) if optical else OPTICAL_TO_BODY
+    static = "/tf_static", tf_message(0, [("base_link", frame, mount @ axes.T)])
+    info, nav, remarks = paired(static, ("odom", odometry_message(header(10), "base_link", NORTH)), frame=frame)
+    assert (info.axes, nav.mount, nav.pose) == tuple(map(pytest.approx, (axes, mount, NORTH @ mount)))
+    assert remarks == []
+
+
+@pytest.mark.parametrize(
+    ("frame", "optical", "angles"),
+    [
+        ("camera_link", True, (0, math.pi / 2, 0)),
+        ("camera_frame", False, (0, math.pi / 2, 0)),
+        ("camera_optical", True, (0, math.pi / 2, 0)),
+        ("camera_optical", True, (0, -math.pi / 2, 0)),
+        ("camera_optical", True, (math.pi / 2, 0, 0)),
+        ("camera_optical", True, (-math.pi / 2, 0, 0)),
+        ("camera", True, (math.pi, 0, 0)),
+        ("camera_link", False, (math.pi, 0, 0)),
+    ],
+)
+def test_cameras_that_look_down_or_up_or_are_rolled(frame, optical, angles):
+    mount, axes = from_angles(*angles, (0, 0, 0)) @ OPTICAL_TO_BODY, np.eye(4) if optical else OPTICAL_TO_BODY
+    info, *_ = paired(("/tf_static", tf_message(0, [("base_link", frame, mount @ axes.T)])), frame=frame)
+    assert info.axes == pytest.approx(axes)
+
+
+def test_an_imus_frame_is_not_taken_for_an_upright_one():
+    static = "/tf_static", tf_message(0, [("imu", "cam0", np.eye(4))])
+    _, nav, _ = paired(static, ("odom", odometry_message(header(10), "imu", NORTH)), frame="cam0")
+    assert nav.pose == pytest.approx(NORTH)
+
+
+def test_a_mount_that_is_only_assumed_is_said_to_be():
+    odometry = "odom", odometry_message(header(10), "base_link", NORTH)
+    assert "mount on base_link is assumed" in paired(odometry)[2][0]
+    assert paired(odometry, mount_position=(0.1, 0, 0))[2] == paired()[2] == []
+
+
+@pytest.mark.parametrize("offset", [-10_000, -1, 10_000])
+@pytest.mark.parametrize(
+    ("topic", "name", "message"),
+    [
+        ("odom", "poses", lambda at: odometry_message(at, "base_link", NORTH)),
+        ("/tf", "TF", lambda at: tf_message(at.nanoseconds, [("odom", "eye", NORTH)])),
+        ("/tf", "TF", lambda at: tf_message(at.nanoseconds, [("base_link", "eye", NORTH)])),
+        ("velocity", "speeds", lambda at: build(MOTION_TOPICS["velocity"], header=at)),
+        ("imu", "IMU", lambda at: build(MOTION_TOPICS["imu"], header=at)),
+        ("joint_states", "joint", lambda at: build(JOINT_STATE, header=at, name=["pan", "tilt"], position=(0, 0))),
+    ],
+)
+def test_any_source_on_another_clock_is_named(topic, name, message, offset):
+    (remark,) = paired(*((topic, message(header(10 + offset - early))) for early in (0.05, 0)))[2]
+    assert remark.startswith(f"the {name}")
+    assert ("later" if offset > 0 else "earlier") in remark
+    assert "clock" not in str(paired(*((topic, message(header(10 - early))) for early in (0.05, 0)))[2])

@@ -11,7 +11,6 @@ import pytest
 from scenes import Wall
 
 from pursuit_nodes import InputError
-from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.messages.decoder import ImageDecoder
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.video_writer import VideoWriter
@@ -47,15 +46,6 @@ def test_an_image_folder_is_in_natural_order(tmp_path):
         assert np.array_equal(ImageDecoder().decode(event.message), WALL.frame(index))
 
 
-@pytest.mark.parametrize(
-    "names", [("1305031102.5", "1305031102.175304"), ("1305031102500000000", "1305031102175304000")]
-)
-def test_names_that_are_times_stamp_the_images(tmp_path, names):
-    for name in names:
-        cv2.imwrite(str(tmp_path / f"{name}.png"), WALL.frame(0))
-    assert [Header.of(e.message).nanoseconds for e in events(tmp_path)] == [1305031102175304000, 1305031102500000000]
-
-
 def test_poses_time_the_pictures_or_share_their_clock(tmp_path):
     video, poses = write_video(tmp_path / "flight.mp4", [0, 0.1, 0.2]), tmp_path / "poses.txt"
 
@@ -67,8 +57,10 @@ def test_poses_time_the_pictures_or_share_their_clock(tmp_path):
     assert times([0, 0.05, 0.1, 0.15, 0.2]) == pytest.approx([0, 0.1, 0.2])
     with pytest.raises(InputError, match="miss the pictures"):
         times([1.7e9, 1.7e9 + 1])
+    for unit in (10**3, 10**6, 10**9):
+        assert times([(1_700_000_000 + step) * unit for step in range(3)]) == [1.7e9, 1.7e9 + 1, 1.7e9 + 2]
     with pytest.raises(InputError, match="must be seconds"):
-        times([1.7e18, 1.8e18, 1.9e18])
+        times([-0.5, 0.5, 1.5])
 
 
 def test_a_video_is_read_past_a_hole_and_the_loss_is_told(tmp_path):

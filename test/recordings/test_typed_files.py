@@ -5,8 +5,10 @@ from pursuit_nodes import Camera, InputError
 from pursuit_nodes.parameters import parse_value, read_parameter_file, values_for
 from pursuit_nodes.recordings.calibration import read_calibration, write_calibration
 from pursuit_nodes.recordings.pose_file import read_poses
+from pursuit_nodes.recordings.pose_times import stated_seconds
 
 POSES = "0.5 1.25 -2 3e-1 0 0 0.6 0.8\n1.5 4 5 6 0 0 0 1\n"
+FIRST_POSE = np.array([[0.28, -0.96, 0, 1.25], [0.96, 0.28, 0, -2], [0, 0, 1, 0.3], [0, 0, 0, 1]])
 CALIBRATION = """image_width: 640
 image_height: 480
 camera_name: front
@@ -55,10 +57,51 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("change", [*SAVED_AS.values(), *TYPED_AS.values()])
 def test_poses_however_typed(saved, change):
-    stamps, poses = read_poses(saved(change(POSES)))
-    assert stamps.tolist() == [0.5, 1.5]
-    expected = [[0.28, -0.96, 0, 1.25], [0.96, 0.28, 0, -2], [0, 0, 1, 0.3], [0, 0, 0, 1]]
-    assert poses[0] == pytest.approx(np.array(expected))
+    table = read_poses(saved(change(POSES)))
+    assert table.keys.tolist() == [0.5, 1.5]
+    assert table.poses[0] == pytest.approx(FIRST_POSE)
+
+
+NAMED = {
+    "reordered": "qw qx qy qz z y x t\n0.8 0 0 0.6 0.3 -2 1.25 0.5\n",
+    "remarks": 'note,time,x,y,z,qx,qy,qz,qw,by\n"low, 3 m",0.5,1.25,-2,0.3,0,0,0.6,0.8,\n',
+    "spreadsheet": "Flight 3;;\nTime (ms);X (mm);Y (mm);Z (mm);QX;QY;QZ;QW\n500;1250;-2000;300;0;0;0,6;0,8\n;;;;;;;\n",
+    "units": "# t [s] tx [m] ty [m] tz [m] qw qx qy qz\n0.5 1.25 -2 0.3 0.8 0 0 0.6\n",
+    "two fields": "sec,nsec,x,y,z,qx,qy,qz,qw\n0,500000000,1.25,-2,0.3,0,0,0.6,0.8\n",
+    "EuRoC": "#timestamp [ns], p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z [], "
+    "v_RS_R_x [m s^-1]\n500000000,1.25,-2,0.3,0.8,0,0,0.6,7\n",
+    "rostopic": "%time,field.header.stamp,field.header.frame_id,"
+    + ",".join([f"field.pose.position.{a}" for a in "xyz"] + [f"field.pose.orientation.{a}" for a in "xyzw"])
+    + ",field.twist.linear.x\n9.1,0.5,map,1.25,-2,0.3,0,0,0.6,0.8,7\n",
+    "matrix after a time": "0.5 0.28 -0.96 0 1.25 0.96 0.28 0 -2 0 0 1 0.3\n",
+    "4x4 after a time": "0.5 0.28 -0.96 0 1.25 0.96 0.28 0 -2 0 0 1 0.3 0 0 0 1\n",
+    "EuRoC without a heading": "0.5,1.25,-2,0.3,0.8,0,0,0.6" + ",0" * 9,
+}
+
+
+@pytest.mark.parametrize("text", NAMED.values(), ids=NAMED)
+@pytest.mark.parametrize("change", ["plain", "CRLF", "BOM"])
+def test_poses_in_other_columns(saved, text, change):
+    table = read_poses(saved(SAVED_AS[change](text)))
+    assert stated_seconds(table) == pytest.approx([0.5])
+    assert table.poses[0] == pytest.approx(FIRST_POSE)
+
+
+@pytest.mark.parametrize(
+    "content", [b"ULog\x01\x125\x01\x00\xff", b"\xa3\x95\x80\x80", b"1 SIMPLE 64 48 70.5", b"{a: [", b""]
+)
+def test_any_other_file_is_told_the_formats(tmp_path, content):
+    (tmp_path / "file").write_bytes(content)
+    for read, formats in ((read_poses, "TUM.*EuRoC.*KITTI.*DJI"), (read_calibration, "Kalibr.*EuRoC.*OpenCV")):
+        with pytest.raises(InputError, match=formats) as error:
+            read(tmp_path / "file")
+        assert "UTF-8" not in str(error.value)
+        assert "\n" not in str(error.value)
+
+
+def test_a_comment_in_another_encoding_does_no_harm(tmp_path):
+    (tmp_path / "file").write_bytes(f"# Küche\n{POSES}".encode("latin-1"))
+    assert read_poses(tmp_path / "file").poses[0] == pytest.approx(FIRST_POSE)
 
 
 @pytest.mark.parametrize(
@@ -66,10 +109,12 @@ def test_poses_however_typed(saved, change):
     [
         (POSES + "2 1 1 1 0 0 1\n", "line 3: expected the 8"),
         ("0 1 1 1 0 0 0 5\n", "line 1: .*length 1"),
-        ("# t x y z qw qx qy qz\n" + POSES, "line 1: the columns must be in the order"),
-        ("0,5,1,25,2,3,0,0,0,1\n", "line 1"),
+        ("# t ax ay az bw bx by bz\n" + POSES, "line 1: the columns must be in the order"),
+        ("t,x,y,z,qx,qy,qz,qw\n0,5,1,2,3,0,0,0,1\n", "line 2: expected numbers under"),
+        ("t,x,y,z,tx,qx,qy,qz,qw\n0,5,1,2,3,0,0,0,1\n", "several columns could be x"),
+        ("0,5,1,25,2,3,0,0,0,1\n", "10 columns"),
         ("#VALUE!,1,2,3,0,0,0,1\n" + POSES, "line 1: expected the 8"),
-        ("nothing here\n", "holds no lines"),
+        ("nothing here\n", "holds no poses"),
     ],
 )
 def test_doubtful_poses_are_refused(saved, text, cause):
@@ -95,7 +140,7 @@ def test_a_written_calibration_reads_back(tmp_path, lens):
     ("old", "new", "cause"),
     [
         ("320.5", "320,5", "camera_matrix must hold 9"),
-        ("image_height", "height", "no 'image_height'"),
+        ("image_height", "depth", "no 'image_height'"),
         ("plumb_bob", "omni", "'omni' is not one of"),
         ("[500,", "[0,", "uncalibrated"),
         ("  rows: 3", "\trows: 3", "not valid YAML"),
