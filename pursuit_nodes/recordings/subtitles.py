@@ -104,4 +104,7 @@ def _changes(seconds: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.nd
     if not len(values):
         return np.zeros(1), np.zeros(1)
     fresh = np.diff(values, prepend=np.nan) != 0
-    return seconds[fresh], values[fresh]
+    times, values = seconds[fresh], values[fresh]
+    if len(times) > 1 and 0 < seconds[-1] - times[-1] <= times[-1] - times[-2]:  # the next change was not yet due
+        return np.append(times, 2 * times[-1] - times[-2]), np.append(values, 2 * values[-1] - values[-2])
+    return times, values

@@ -40,7 +40,7 @@ def write_subtitles(path, model, seconds=20, east=lambda time: 12 * time, sink=5
 @pytest.mark.parametrize("model", MODELS)
 def test_each_models_layout_gives_the_speed(tmp_path, model):
     _, speeds = read_speeds(write_subtitles(tmp_path / "DJI_0001.SRT", model))
-    assert speeds.mean() == pytest.approx(13, rel=0.02)
+    assert speeds.mean() == pytest.approx(13, rel=0.03)  # four decimals are 6 m of these 240
     assert speeds == pytest.approx(13, rel=0.15)
 
 
