@@ -3,6 +3,7 @@
 import av
 import cv2
 import numpy as np
+import pytest
 from rosbags import rosbag2
 from scenes import Wall
 
@@ -12,6 +13,9 @@ from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import TYPES
 
 WALL = Wall()
+needs_rotation_tag = pytest.mark.skipif(
+    not hasattr(av.VideoStream, "set_display_rotation"), reason="PyAV cannot write the tag"
+)
 
 
 def write_video(path, frames, rate=10, codec="libx264", prepare=lambda stream: None, **options):

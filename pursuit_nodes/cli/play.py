@@ -10,8 +10,9 @@ from pursuit_nodes.recordings.opening import open_recording
 
 
 def main(arguments: Namespace) -> None:
+    options = dict(arguments.topic), arguments.fps, arguments.poses, arguments.start, arguments.end
     with (
-        open_recording(arguments.input, dict(arguments.topic), arguments.fps, arguments.poses) as recording,
+        open_recording(arguments.input, *options) as recording,
         ros_context(arguments.ros),
         suppress(KeyboardInterrupt),
     ):

@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
-from recorded import WALL, posed_frames, write_video
+from recorded import WALL, needs_rotation_tag, posed_frames, write_video
 from scenes import info_message
 
 from pursuit_nodes import Camera
@@ -71,12 +71,7 @@ def turned_video(path, degrees):
     return write_video(path, [spot()], prepare=lambda stream: stream.set_display_rotation(degrees))
 
 
-needs_tagging = pytest.mark.skipif(
-    not hasattr(av.VideoStream, "set_display_rotation"), reason="PyAV cannot write the tag"
-)
-
-
-@needs_tagging
+@needs_rotation_tag
 @pytest.mark.parametrize("degrees", [90, 180, -90])
 def test_a_rotation_tag_turns_the_calibration_and_the_poses(tmp_path, calibrated, degrees):
     posed = calibrated(turned_video(tmp_path / "a.mp4", degrees))
@@ -84,7 +79,7 @@ def test_a_rotation_tag_turns_the_calibration_and_the_poses(tmp_path, calibrated
     assert_point_lands_on_the_spot(posed)
 
 
-@needs_tagging
+@needs_rotation_tag
 def test_a_calibration_of_the_upright_video_and_its_poses_are_not_turned(tmp_path, calibrated):
     upright = Camera(240, 320, 260, 250, 118, 161, (0,) * 5)
     posed = calibrated(turned_video(tmp_path / "a.mp4", 90), upright)
