@@ -52,8 +52,12 @@ class TargetInputs:
 
     @info.setter
     def info(self, info: FrameInfo) -> None:
+        self.observe(info)
+
+    def observe(self, info: FrameInfo) -> FrameInfo:
         bodies = self._node.settings[GazeOutputSettings].twist_frame, BODY_FRAME
         self._info = info.with_axes(self._axes.of(info.header.frame_id, info.sensor_time, *bodies))
+        return self._info
 
     def _on_region(self, region: RegionOfInterest) -> None:
         box = (region.x_offset, region.y_offset, region.width, region.height)
