@@ -4,6 +4,7 @@ import numpy as np
 
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, between, rigid
 from pursuit_nodes.odometry.ego_motion import MotionEstimate
+from pursuit_nodes.odometry.rest import Rest
 
 MAX_COASTING_S = 1.0  # for which the last velocity is held while the pictures show none
 
@@ -22,29 +23,37 @@ class Trajectory:
         self._epoch: int | None = None
         self._step, self._step_s = np.eye(4), 0.0
         self._had_metres = False
+        self._rest = Rest()
 
     def update(self, visual: np.ndarray, given: np.ndarray | None) -> np.ndarray:
         return visual if given is None else given
 
     def place(
-        self, motion: MotionEstimate, stamp: float, given: np.ndarray | None, attitude: np.ndarray | None
+        self,
+        motion: MotionEstimate,
+        stamp: float,
+        given: np.ndarray | None,
+        attitude: np.ndarray | None,
+        grey: np.ndarray | None = None,
     ) -> np.ndarray | None:
         """The optical frame in the world, 4x4, in the unit of `motion`; None while nothing shows where it is.
 
-        `given` and `attitude` are as `EgoMotion.update` takes them, and None unless they are believed.
+        `given` and `attitude` are as `EgoMotion.update` takes them, and None unless they are believed. `grey` is its frame.
         """
         given = given if motion.metric else None
         if motion.metric and not self._had_metres:
-            self._pose, self._step_s, self._had_metres = None, 0.0, True
+            self._pose, self._step_s, self._had_metres, self._rest = None, 0.0, True, Rest()
         elapsed, tracked = stamp - self._stamp, motion.reliable and motion.epoch == self._epoch and motion.index > 0
         if given is not None:
-            pose = given
+            pose, self._rest = given, Rest()
         elif self._pose is None:
             pose = OPTICAL_TO_BODY if attitude is None else rigid(attitude)
         elif not motion.reliable and motion.epoch == self._epoch:
             return None
         else:
             pose = self._pose @ (motion.step if tracked else self._coasted(elapsed, attitude))
+        if given is None and grey is not None:
+            pose = self._rest.held(pose, grey, stamp)
         if tracked and elapsed > 0:
             self._step, self._step_s = motion.step, elapsed
         self._pose, self._attitude, self._stamp, self._epoch = pose, attitude, stamp, motion.epoch

@@ -18,7 +18,7 @@ from pursuit_nodes.messages.route import Route, viewpoint_of
 from pursuit_nodes.messages.surroundings import Surroundings
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.parameters import settings_from
-from pursuit_nodes.replay.frame_result import DepthFrame, FrameResult
+from pursuit_nodes.replay.frame_result import UNCERTAIN_MOTION, DepthFrame, FrameResult
 from pursuit_nodes.settings import NetworkSettings
 
 PICTURE_WIDTH_PX = 320
@@ -62,6 +62,4 @@ def _why_unsure(energy: Packet, found: DepthMap) -> str:
         return found.reason
     if max(from_motion, from_scale) < TELLING_ERROR:
         return "the pictures match too poorly: little texture or parallax, or the scene itself moves"
-    if from_scale > from_motion:
-        return "the lens or the scale is too uncertain"
-    return "the camera's own motion is too uncertain: it turns more than it travels, or the scene is flat or moves"
+    return "the lens or the scale is too uncertain" if from_scale > from_motion else UNCERTAIN_MOTION

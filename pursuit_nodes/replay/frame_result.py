@@ -10,6 +10,10 @@ from pursuit_nodes.messages.posed_frames import PosedFrame
 from pursuit_nodes.messages.route import Location
 from pursuit_nodes.packet import Packet
 
+UNCERTAIN_MOTION = (
+    "the camera's own motion is too uncertain: it turns more than it travels, or the scene is flat or moves"
+)
+
 
 @dataclass(frozen=True)
 class DepthFrame:

@@ -9,7 +9,7 @@ import numpy as np
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, FrameInfo
 from pursuit_nodes.geometry.poses import between, inverse, to_quaternion, turn_angle
 from pursuit_nodes.messages.route import Location, World
-from pursuit_nodes.replay.frame_result import DepthFrame
+from pursuit_nodes.replay.frame_result import UNCERTAIN_MOTION, DepthFrame
 from pursuit_nodes.replay.voxel_map import VoxelMap, write_ply
 
 NEW_VIEW_RADIANS = 0.01  # of parallax or turn since the last view that was mapped; a hover adds nothing
@@ -67,7 +67,8 @@ class Survey:
     def __init__(self) -> None:
         self.remarks: list[str] = []
         self._stretches: list[Stretch] = []
-        self._lost, self._first_lost_s, self._unscaled = 0, 0.0, 0
+        self._lost = self._unscaled = self._doubtful = 0
+        self._first_lost_s = 0.0
 
     def add(self, depth: DepthFrame, seconds: float) -> None:
         if (location := depth.location) is None:
@@ -78,6 +79,7 @@ class Survey:
             self._stretches.append(Stretch(location.world, seconds))
         self._stretches[-1].add(location, depth)
         self._unscaled += location.world.scaled and not location.metric
+        self._doubtful += depth.useless == UNCERTAIN_MOTION and depth.result.nav.pose is None
 
     def write(self, trajectory: Path, cloud: Path) -> dict[str, Any]:
         """Write both files, and give their figures for the summary."""
@@ -90,15 +92,7 @@ class Survey:
                 numbers = " ".join(f"{number:.6f}" for number in (*pose[:3, 3], *to_quaternion(pose)))
                 file.write(f"{stamp_text(stamp)} {numbers}\n")
         write_ply(cloud, points, colours)
-        if self._lost and not len(stamps):
-            self.remarks.append("the trajectory and the map are empty: this preset places no frame without poses")
-        elif self._lost:
-            self.remarks.append(
-                f"the trajectory lacks {self._lost} frame(s), the first at {self._first_lost_s:.2f} s, in which the "
-                "pictures lost track; its way across them may be a guess"
-            )
-        if self._unscaled:
-            self.remarks.append(f"for {self._unscaled} frame(s) nothing held the trajectory's unit to metres")
+        self._remark_on_frames(len(stamps))
         return {
             "world_frame": world.frame,
             "metric": world.scaled,
@@ -126,6 +120,19 @@ class Survey:
             more = np.array(stretch.stamps), stretch.poses, *stretch.map.cloud()
             joined = tuple(np.concatenate(pair) for pair in zip(joined, more, strict=True))
         return joined
+
+    def _remark_on_frames(self, placed: int) -> None:
+        if self._lost and not placed:
+            self.remarks.append("the trajectory and the map are empty: no frame could be placed without poses")
+        elif self._lost:
+            self.remarks.append(
+                f"the trajectory lacks {self._lost} frame(s), the first at {self._first_lost_s:.2f} s, in which the "
+                "pictures lost track; its way across them may be a guess"
+            )
+        if self._unscaled:
+            self.remarks.append(f"for {self._unscaled} frame(s) nothing held the trajectory's unit to metres")
+        if self._doubtful > placed / 2:
+            self.remarks.append("the trajectory may be wrong: in most frames the pictures left the motion uncertain")
 
     def _remark_on(self, later: Stretch, fate: str) -> None:
         self.remarks.append(f"the trajectory before {later.start_s:.2f} s {fate}")

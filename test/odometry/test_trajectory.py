@@ -1,5 +1,7 @@
+import cv2
 import numpy as np
 import pytest
+from scenes import texture
 
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, from_angles, rigid, turned
 from pursuit_nodes.odometry.ego_motion import MotionEstimate
@@ -10,9 +12,9 @@ ROBOT = from_angles(0, 0, 2, (30, -4, 1)) @ OPTICAL_TO_BODY
 PERIOD_S = 0.1
 
 
-def place(trajectory, index, given=None, attitude=None, metric=False, reliable=True, epoch=0, step=STEP):
+def place(trajectory, index, given=None, attitude=None, metric=False, reliable=True, epoch=0, step=STEP, grey=None):
     motion = MotionEstimate(index, np.eye(4), step, {}, metric, reliable, epoch, np.empty((0, 2)), np.empty(0))
-    return trajectory.place(motion, index * PERIOD_S, given, attitude)
+    return trajectory.place(motion, index * PERIOD_S, given, attitude, grey)
 
 
 def ahead(start, steps):
@@ -66,3 +68,13 @@ def test_metres_are_never_added_to_lengths_in_another_unit():
     assert place(trajectory, 2, metric=True, epoch=1, step=np.eye(4)) == pytest.approx(OPTICAL_TO_BODY)
     place(trajectory, 3, metric=True, epoch=1), place(trajectory, 4, epoch=1)
     assert place(trajectory, 5, metric=True, epoch=2, step=np.eye(4)) == pytest.approx(ahead(OPTICAL_TO_BODY, 3))
+
+
+@pytest.mark.parametrize(("slip_px", "steps"), [(0, 0), (0.1, 29)])
+def test_a_camera_at_rest_is_not_moved_by_a_passer_but_a_slow_one_travels(slip_px, steps):
+    trajectory, wall, passer = Trajectory(), texture(320, 240)[..., 0], texture(80, 200, 1)[..., 0]
+    for index in range(30):
+        grey = cv2.warpAffine(wall, np.array([[1, 0, slip_px * index], [0, 1.0, 0]]), (320, 240))
+        grey[20:220, 8 * index :][:, :80] = passer
+        pose = place(trajectory, index, grey=grey)
+    assert pose == pytest.approx(ahead(OPTICAL_TO_BODY, steps))
