@@ -61,8 +61,9 @@ def depth_picture(
     picture[np.isnan(depth)], picture[np.isposinf(depth)] = UNKNOWN_BGR, SKY_BGR
     if confidence is None:
         return picture
-    opacity = np.where(confidence >= CONFIDENT, 1, UNSURE_OPACITY * (confidence / CONFIDENT) ** 2).astype(np.float32)
-    return cv2.blendLinear(picture, np.full_like(picture, UNKNOWN_BGR[0]), opacity, 1 - opacity)
+    opacity = np.where(confidence >= CONFIDENT, 1, UNSURE_OPACITY * (confidence / CONFIDENT) ** 2)
+    grey = np.float32(UNKNOWN_BGR[0])
+    return (grey + opacity[..., None] * (picture - grey)).astype(np.uint8)
 
 
 def motion_picture(motion: np.ndarray) -> np.ndarray:

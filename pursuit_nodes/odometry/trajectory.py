@@ -38,7 +38,7 @@ class Trajectory:
     ) -> np.ndarray | None:
         """The optical frame in the world, 4x4, in the unit of `motion`; None while nothing shows where it is.
 
-        `given` and `attitude` are as `EgoMotion.update` takes them, and None unless they are believed. `grey` is its frame.
+        The other arguments are as `EgoMotion.update` took them; `given` and `attitude` are None unless believed.
         """
         given = given if motion.metric else None
         if motion.metric and not self._had_metres:
