@@ -13,7 +13,7 @@ import cv2
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.recordings.output_folder import OutputFolder, set_aside
 from pursuit_nodes.replay.job import replay
-from pursuit_nodes.replay.options import NAMES, ReplayOptions, output_marks, summary_in
+from pursuit_nodes.replay.options import BAG, NAMES, TRACK, ReplayOptions, output_marks, summary_in
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class Job:
         try:
             if not overwrite and self.options.job(self.source).items() <= earlier.items():
                 names, marks = self.options.output_names(self.out).values(), earlier.get("output_marks")
-                if marks is None:  # it was killed, so nothing tells whether they were
-                    set_aside(self.out, names)
-                elif earlier.get("complete"):
-                    if all((self.out / name).exists() for name in marks):
+                if earlier.get("complete"):
+                    if all((self.out / name).exists() for name in marks or (BAG, TRACK)):
                         return "already done", earlier
+                elif marks is None:  # it was killed, so nothing tells whether they were
+                    set_aside(self.out, names)
                 elif edited := dict(output_marks(self.out, names, earlier).items() - marks.items()):
                     raise InputError(f"{self.out / min(edited)} was changed; add --overwrite to replace it, or move it")
                 else:

@@ -37,6 +37,7 @@ def rviz_config(topics: Mapping[str, str], world: str, bounds: Sequence[Sequence
         "Pitch": 0.7,
     }
     manager = {
+        "Enabled": True,
         "Global Options": {"Fixed Frame": world},
         "Displays": displays,
         "Tools": [{"Class": "rviz_default_plugins/MoveCamera"}],

@@ -84,6 +84,16 @@ def test_a_job_that_died_is_redone_and_its_files_are_kept(tmp_path, monkeypatch)
     assert [file.read_text() for file in job.out.glob("earlier-*/*.[cp]*")] == ["mine"] * 2
 
 
+def test_a_finished_job_is_skipped_though_its_summary_lists_no_outputs(tmp_path):
+    options = ReplayOptions({node: {} for node in NODE_SETTINGS}, preview=False)
+    (job,) = plan_jobs([WALL.write_bag(tmp_path / "a", 3)], tmp_path / "out", options, overwrite=False)
+    summary = job()[1]
+    assert set(summary["options"]) == {"target", "topics", "poses", "fps", "preview", "parameters"}
+    del summary["output_marks"]
+    (job.out / "summary.json").write_text(json.dumps(summary))
+    assert job()[0] == "already done"
+
+
 def test_a_batch_runs_one_pipeline_on_a_part_of_each(tmp_path, capfd):
     words = (*(WALL.write_bag(tmp_path / name, 6) for name in "ab"), "--out", tmp_path / "out", "--jobs", 1)
     part = ("--only", "pursuit", "--start", 0.1)
