@@ -16,9 +16,12 @@ from pursuit_nodes.geometry.poses import checked_rigid
 
 
 class MotionEnergy:
-    """The stage, in either preset. `camera` may be distorted; frames of another size are taken as the same view."""
+    """The stage, in either preset.
 
-    def __init__(self, camera: Camera, settings: EnergySettings) -> None:
+    `camera` may be distorted, or only `assumed`; frames of another size are taken as the same view.
+    """
+
+    def __init__(self, camera: Camera, settings: EnergySettings, assumed: bool = False) -> None:
         # As in the other two stages, a process loads only the preset that it runs.
         if settings.preset == "paper":
             from pursuit_nodes.depth.paper.filters import FilterBankEnergy
@@ -27,7 +30,7 @@ class MotionEnergy:
         else:
             from pursuit_nodes.depth.plane_sweep.energy import SweptEnergy
 
-            self._update = SweptEnergy(camera, settings.width).update
+            self._update = SweptEnergy(camera, settings.width, assumed).update
 
     def update(
         self,

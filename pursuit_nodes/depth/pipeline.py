@@ -7,10 +7,12 @@ import numpy as np
 
 from pursuit_nodes.depth.dbn import DepthDbn
 from pursuit_nodes.depth.motion_energy import MotionEnergy
+from pursuit_nodes.depth.plane_sweep.packets import Energy, Viewpoint
 from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.frame_info import FrameInfo
 from pursuit_nodes.geometry.navigation import NavState
+from pursuit_nodes.geometry.poses import rigid, turned
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.settings import NetworkSettings
 
@@ -27,12 +29,24 @@ class EnergyStage:
 
     def update(self, frame: np.ndarray, info: FrameInfo, nav: NavState) -> Packet:
         if not self._recent or info.camera != self._recent[-1][0].camera:
-            self._energy = MotionEnergy(info.camera, self._settings)
+            self._energy = MotionEnergy(info.camera, self._settings, info.assumed)
         energy = self._energy.update(frame, info.stamp, nav.pose, speed=nav.speed, attitude=nav.attitude)
         self._recent.append((info, nav))
         info, nav = next((pair for pair in reversed(self._recent) if pair[0].stamp == energy.stamp), (info, nav))
         repeats, self._described = info is self._described, info
+        if isinstance(energy, Energy):
+            info, nav = _repaired(info, nav, energy.viewpoint)
         return Packet(info, energy, nav, repeats)
+
+
+def _repaired(info: FrameInfo, nav: NavState, view: Viewpoint) -> tuple[FrameInfo, NavState]:
+    """With the pose and the mount that the pictures have shown."""
+    nav = nav if nav.pose is None else replace(nav, pose=view.world_pose)
+    if not (nav.level_frame and any(view.findings.mount_turn)):
+        return info, nav
+    turn = rigid(turned(view.findings.mount_turn))
+    # Others will look the image's frame up in the same TF, so what is published in it must be turned too.
+    return info.with_axes(info.axes @ turn) if "TF" in nav.source else info, replace(nav, mount=nav.mount @ turn)
 
 
 class DepthPipeline:

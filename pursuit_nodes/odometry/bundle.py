@@ -1,11 +1,11 @@
 """Bundle adjustment of a few views: Gauss-Newton on poses and inverse depths, with the depths eliminated.
 
 A pose is moved by a turn and a shift in the world frame, so a residual between two views has the same Jacobian for
-both, but for its sign.
+both, but for its sign. A parameter of the lens lengthens each ray by some share, which the caller gives.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +17,7 @@ LANDMARK_OUTLIER_CHI2 = 2.0  # at which a landmark has half its weight
 PRIOR_OUTLIER_CHI2 = 25.0  # the same for a relative-pose prior
 CONVERGED_SHARE = 0.01  # of the cost, which a step must gain for another to follow
 BEHIND_CAMERA_CHI2 = 1e4
+ZOOM_SIGMA = 0.05  # of the logarithm, from one view to the next
 
 
 @dataclass
@@ -27,10 +28,15 @@ class Fit:
     errors: np.ndarray  # (n, views) squared standard deviations
     costs: np.ndarray  # (n,) robust
     still: bool = False  # whether all views are in one place
+    zooms: np.ndarray | None = None  # (views,) logarithms of further zoom, if that was fitted
 
     @cached_property
     def cost(self) -> float:
         return float(self.costs.sum())
+
+    @property
+    def last_zoom(self) -> float:
+        return 0.0 if self.zooms is None else float(self.zooms[-1] - self.zooms[-2])
 
 
 def adjust(
@@ -41,8 +47,9 @@ def adjust(
     depth_sigma: float,
     steps: int,
     depth_steps: int = 0,
+    zoom_links: int = 0,
 ) -> Fit:
-    """Refine all poses (views, 4, 4) but the first, and the landmarks' inverse depths.
+    """Refine all poses (views, 4, 4) but the first, the inverse depths, and the zoom along the last `zoom_links`.
 
     `links` (views - 1, 4, 4) are priors on each view's pose in the one before, to within `sigmas` (views - 1, 2): a
     standard deviation in radians and one in the poses' unit. `depth_sigma` is that of `landmarks.expected`. The first
@@ -51,10 +58,12 @@ def adjust(
     poses, inverse_depth, origin = poses.copy(), landmarks.inverse_depth.copy(), poses[-1, :3, 3].copy()
     poses[:, :3, 3] -= origin
     observations, latest = np.maximum(landmarks.seen.sum(axis=1) - 1, 1), landmarks.tracked
-    linearise = partial(_linearise, poses, landmarks.rays, landmarks.information)
     no_weights, precision, cost = np.zeros(len(inverse_depth)), np.zeros(len(inverse_depth)), np.inf
+    # A zoom between two views holds for all later ones.
+    later = np.tri(len(poses), zoom_links, zoom_links - len(poses))
+    derivatives, zooms, seen = np.tile(-later, (len(no_weights), 1, 1)), np.zeros(later.shape[1]), landmarks
     for step in range(steps + 1):
-        errors = linearise(inverse_depth, no_weights)[0]
+        errors = _linearise(poses, seen.rays, seen.information, derivatives, inverse_depth, no_weights)[0]
         mean_chi2 = errors.sum(axis=1) / observations
         costs = observations * np.log1p(mean_chi2 / LANDMARK_OUTLIER_CHI2)
         cost, before = costs.sum(), cost
@@ -62,37 +71,92 @@ def adjust(
             break
         # While the newest pose is still far off, nothing can be called an outlier.
         width = max(LANDMARK_OUTLIER_CHI2, quantile(mean_chi2[latest]))
-        weights = 1 / (1 + mean_chi2 / width)
-        _, normal, gradient, coupling, precision, depth_gradient = linearise(inverse_depth, weights)
-        _add_links(poses, links, sigmas, normal, gradient)
-        curvature = precision + depth_sigma**-2
+        equations = _Equations(poses, seen, derivatives, inverse_depth, 1 / (1 + mean_chi2 / width), depth_sigma)
+        precision = equations.precision
+        if step < depth_steps:
+            inverse_depth = equations.inverse_depth_after(np.zeros(len(equations.shares)))
+            continue
+        normal, gradient = equations.reduced(poses, links, sigmas)
+        if zoom_links:
+            normal[-zoom_links:, -zoom_links:] += np.eye(zoom_links) / ZOOM_SIGMA**2
+            gradient[-zoom_links:] += zooms / ZOOM_SIGMA**2
+        change = -np.linalg.solve(normal, gradient)
+        inverse_depth = equations.inverse_depth_after(change)
+        _move(poses, change)
+        if zoom_links:
+            zooms += change[-zoom_links:]
+            seen = landmarks.stretched(np.exp(-later @ zooms))
+    poses[:, :3, 3] += origin
+    return Fit(poses, inverse_depth, precision, errors, costs, zooms=later @ zooms if zoom_links else None)
+
+
+def normal_equations(
+    fit: Fit, landmarks: Landmarks, derivatives: np.ndarray, links: np.ndarray, sigmas: np.ndarray, depth_sigma: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix and gradient at a fit, for each pose but the first and then for each parameter of the lens.
+
+    `derivatives` (n, views, parameters) are the shares by which these lengthen each ray. A pose has a turn about the
+    last view's place and a shift, both along the world's axes. The other arguments are those of `adjust`.
+    """
+    poses = fit.poses.copy()
+    poses[:, :3, 3] -= fit.poses[-1, :3, 3]
+    mean_chi2 = fit.errors.sum(axis=1) / np.maximum(landmarks.seen.sum(axis=1) - 1, 1)
+    weights = 1 / (1 + mean_chi2 / max(LANDMARK_OUTLIER_CHI2, quantile(mean_chi2[landmarks.tracked])))
+    # A wrong lens presses many landmarks against infinity. Held there, they would oppose any change of it.
+    equations = _Equations(poses, landmarks, derivatives, fit.inverse_depth, weights, depth_sigma, bounded=False)
+    return equations.reduced(poses, links, sigmas)
+
+
+class _Equations:
+    """One step's normal equations, and the elimination of the depths from them (the Schur complement)."""
+
+    def __init__(
+        self,
+        poses: np.ndarray,
+        landmarks: Landmarks,
+        derivatives: np.ndarray,
+        inverse_depth: np.ndarray,
+        weights: np.ndarray,
+        depth_sigma: float,
+        bounded: bool = True,
+    ) -> None:
+        _, self._normal, self._gradient, coupling, self.precision, depth_gradient = _linearise(
+            poses, landmarks.rays, landmarks.information, derivatives, inverse_depth, weights
+        )
+        curvature = self.precision + depth_sigma**-2
         depth_gradient += (inverse_depth - landmarks.expected) * depth_sigma**-2
         # A landmark that presses against infinity stays there.
-        curvature[(inverse_depth <= 0) & (depth_gradient > 0)] = np.inf
-        if step < depth_steps:
-            inverse_depth = np.maximum(inverse_depth - depth_gradient / curvature, 0)
-            continue
-        coupling = coupling[:, 6:]
-        shares = coupling.T / curvature
-        reduced = normal[6:, 6:] - shares @ coupling
-        reduced.flat[:: len(reduced) + 1] *= 1 + 1e-7  # the scale is almost free
-        change = np.linalg.solve(reduced, shares @ depth_gradient - gradient[6:])
-        inverse_depth = np.maximum(inverse_depth - depth_gradient / curvature - change @ shares, 0)
-        _move(poses, change)
-    poses[:, :3, 3] += origin
-    return Fit(poses, inverse_depth, precision, errors, costs)
+        curvature[bounded & (inverse_depth <= 0) & (depth_gradient > 0)] = np.inf
+        self._coupling, self._depth_gradient = coupling[:, 6:], depth_gradient
+        self._settled, self.shares = inverse_depth - depth_gradient / curvature, self._coupling.T / curvature
+
+    def reduced(self, poses: np.ndarray, links: np.ndarray, sigmas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _add_links(poses, links, sigmas, self._normal, self._gradient)
+        normal = self._normal[6:, 6:] - self.shares @ self._coupling
+        normal.flat[:: len(normal) + 1] *= 1 + 1e-7  # the scale is almost free
+        return normal, self._gradient[6:] - self.shares @ self._depth_gradient
+
+    def inverse_depth_after(self, change: np.ndarray) -> np.ndarray:
+        return np.maximum(self._settled - change @ self.shares, 0)
 
 
 @kernel(fastmath=True)
 def _linearise(
-    poses: np.ndarray, rays: np.ndarray, information: np.ndarray, inverse_depth: np.ndarray, weights: np.ndarray
+    poses: np.ndarray,
+    rays: np.ndarray,
+    information: np.ndarray,
+    derivatives: np.ndarray,
+    inverse_depth: np.ndarray,
+    weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Squared errors, and the normal equations of the landmarks that have weight.
 
-    These are the poses' matrix and gradient, each landmark's coupling to the poses, and its own curvature and gradient.
+    These are the matrix and gradient of poses and lens, each landmark's coupling to those, and its own two.
     """
-    count, views = len(inverse_depth), len(poses)
-    errors, coupling = np.zeros((count, views)), np.zeros((count, 6 * views))
+    count, views, parameters = derivatives.shape
+    size = 6 * views + parameters
+    errors, coupling = np.zeros((count, views)), np.zeros((count, size))
+    normal, gradient, lens = np.zeros((size, size)), np.zeros(size), np.zeros(parameters)
     precision, depth_gradient = np.zeros(count), np.zeros(count)
     blocks = np.zeros((views, views, 6, 8))
     point, local, jacobian, axis = np.zeros(3), np.zeros(3), np.zeros(8), np.zeros(3)
@@ -141,7 +205,26 @@ def _linearise(
                     coupling[n, 6 * host + k] -= weighted * lever
                     for m in range(8):
                         blocks[host, view, k, m] += weighted * jacobian[m]
-    normal, gradient = np.zeros((6 * views, 6 * views)), np.zeros(6 * views)
+                if not parameters:
+                    continue
+                outward = 0.0
+                for k in range(3):
+                    outward += axis[k] * (poses[host, k, 0] * rays[n, host, 0] + poses[host, k, 1] * rays[n, host, 1])
+                for j in range(parameters):
+                    # By the predicted ray, not the seen one: else shorter rays would always seem to fit better.
+                    lens[j] = outward * derivatives[n, host, j] - (p * x + q * y) * derivatives[n, view, j]
+                for j in range(parameters):
+                    row, weighted = 6 * views + j, weights[n] * lens[j]
+                    gradient[row] += weighted * residual
+                    coupling[n, row] += weighted * lever
+                    for m in range(parameters):
+                        normal[row, 6 * views + m] += weighted * lens[m]
+                    for k in range(6):
+                        normal[row, 6 * view + k] += weighted * jacobian[k]
+                        normal[row, 6 * host + k] -= weighted * jacobian[k]
+    for row in range(6 * views, size):
+        for k in range(6 * views):
+            normal[k, row] = normal[row, k]
     for view in range(views):
         for host in range(view):
             _add_block(blocks[host, view], host, view, normal, gradient)

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
-from pursuit_nodes.geometry.poses import between, rigid, turned
+from pursuit_nodes.geometry.poses import between, rigid, turn_angle, turned
+from pursuit_nodes.odometry.chords import Chords
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.readings import Reading, Readings
+from pursuit_nodes.odometry.self_calibration import SelfCalibration
 from pursuit_nodes.odometry.window import KeyframeWindow
 from pursuit_nodes.odometry.window_fit import MIN_FEATURES
 
@@ -21,6 +23,9 @@ BLANK_STD_LEVELS = 1.0
 MAX_GLITCH_S = 0.15
 MAX_EXTRAPOLATED_STEPS = 5.0  # multiples of the last step
 METRIC_TIMEOUT_S = 2.0  # how long lengths still count as metres after the last pose or speed
+# A picture is frozen if it repeats while the readings would have moved it so far, and faster than they drift.
+FROZEN_PX = 4.0
+FROZEN_PX_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -34,13 +39,20 @@ class MotionEstimate:
     epoch: int  # changes when earlier poses or the unit no longer compare
     points: np.ndarray  # (n, 2) pixels of the triangulated features
     depths: np.ndarray  # (n,)
+    zooms: dict[int, float] = field(default_factory=dict)  # logarithms by index, of the keyframes and this frame
+    aided: bool = False  # whether a pose or an attitude has guided the rotation
+    frozen: bool = False  # whether the picture stands still while the readings move
+    stalled: bool = False  # whether the readings stand still while the picture moves
+    scale_error: float = 0.0  # the relative error to expect of the metres, from the readings and the lens
+    given_pose: np.ndarray | None = None  # as repaired; None while late or stalled
+    given_attitude: np.ndarray | None = None
 
 
 class EgoMotion:
-    """Visual odometry for a pinhole camera about 320 pixels wide."""
+    """Visual odometry for a pinhole camera about 320 pixels wide, whose focal length may be only `assumed`."""
 
-    def __init__(self, camera: Camera) -> None:
-        self.camera = camera
+    def __init__(self, camera: Camera, assumed: bool = False) -> None:
+        self.calibration = SelfCalibration(camera, assumed)
         self._readings = Readings()
         self._window: KeyframeWindow | None = None
         self._epoch = -1
@@ -49,6 +61,9 @@ class EgoMotion:
         self._step, self._step_time = np.eye(4), 0.0  # the last motion that was tracked
         self._missed: tuple[Picture, Reading] | None = None  # a frame passed over as a glitch
         self._lost = False  # whether the last frame taken shared no features with the one before
+        self._repeated: Reading | None = None  # the first of the frames that show the present picture
+        self._frozen = False
+        self._heading = np.zeros(3)  # of the last move, in the optical frame
 
     def update(
         self,
@@ -64,11 +79,18 @@ class EgoMotion:
         frame to any fixed frame. All are finite, and the matrices are as `checked_rigid` returns them.
         """
         rewound = stamp < self._readings.latest.stamp
-        picture, reading = Picture(grey), self._readings.add(stamp, pose, speed, attitude)
+        if self._window is not None and self._window.chord is not None:
+            self._calibrate(self._window, self._window.chord)
+        picture, reading = (
+            Picture(grey),
+            self._readings.add(stamp, *self.calibration.repaired(stamp, pose, speed, attitude)),
+        )
         if self._unit_changes(reading, rewound) or rewound or self._window is None:
             return self._estimate(self._start(picture, reading), reading, np.eye(4), reliable=True)
 
         window, step = self._window, np.eye(4)
+        if self._is_frozen(window, picture, reading):
+            return self._estimate(window, reading, window.readings[-1].completed(reading, step), reliable=False)
         features, motion, share = self._search(window, picture, reading)
         if share < MIN_TRACKED_SHARE:
             if self._is_glitch(window, picture, reading):
@@ -82,12 +104,35 @@ class EgoMotion:
             window, motion = self._bridge(window, picture, reading)
             return self._estimate(window, reading, step @ motion, reliable=len(window.poses) > 1)
         self._step_time = stamp - window.readings[-1].stamp
-        self._step = window.advance(picture, features, reading, motion)
+        self._step = window.advance(picture, features, reading, motion, self.calibration.scale)
+        self.calibration.follow(window.rescale, window.zooms[-1])
         if window.stalled:
             self._readings.stall()
+        if self._readings.stalled:
+            self.calibration.forget_motion()
+            window.chord = None
         if window.moving and not window.noise.scaled and self._metric:
             self._metric, self._scaled_at = False, -math.inf
         return self._estimate(window, reading, step @ self._step, reliable=True)
+
+    def _calibrate(self, window: KeyframeWindow, chord: Chords) -> None:
+        calibration, repair, window.chord = self.calibration, self.calibration.repair, None
+        change, readings = calibration.update(chord), window.readings
+        if calibration.repair is not repair:
+            readings = [calibration.revised(reading) for reading in readings]
+            self._readings.restart_poses()
+        if change.any() or calibration.repair is not repair:
+            window.revise(calibration.optics, readings)
+
+    def _is_frozen(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:
+        if len(window.features.pixels) < MIN_FEATURES or not picture.repeats(window.picture):
+            self._repeated, self._frozen = None, False
+        elif not self._frozen:
+            first = self._repeated = self._repeated or window.readings[-1]
+            shift = (first.distance_to(reading) or 0) * window.scene_inverse_depth
+            pixels = window.camera.fx * (shift + turn_angle(first.completed(reading, np.eye(4))))
+            self._frozen = pixels > max(FROZEN_PX, FROZEN_PX_S * (reading.stamp - first.stamp))
+        return self._frozen
 
     def _unit_changes(self, reading: Reading, rewound: bool) -> bool:
         """Note whether lengths are metres. True if they are from now on; when they cease to be, the unit stays."""
@@ -103,7 +148,9 @@ class EgoMotion:
         old = self._window
         pose, scene = (np.eye(4), 1 / INITIAL_SCENE_DEPTH) if old is None else (old.poses[-1], old.scene_inverse_depth)
         pose = pose if reading.pose is None else reading.pose
-        self._window = KeyframeWindow(self.camera, picture, reading, pose, scene)
+        self._window = KeyframeWindow(self.calibration.optics, self.calibration.zoom, picture, reading, pose, scene)
+        self.calibration.forget_motion()
+        self._repeated, self._frozen = None, False
         self._epoch, self._missed, self._step_time = self._epoch + 1, None, 0.0
         return self._window
 
@@ -136,7 +183,7 @@ class EgoMotion:
         before, after = (each.coarse.astype(np.float32) for each in (window.picture, picture))
         taper = np.outer(*map(np.hanning, after.shape)).astype(np.float32)
         (right, down), _ = cv2.phaseCorrelate(before, after, taper)
-        yield rigid(turned((math.atan(2 * down / self.camera.fy), -math.atan(2 * right / self.camera.fx), 0)))
+        yield rigid(turned((math.atan(2 * down / window.camera.fy), -math.atan(2 * right / window.camera.fx), 0)))
 
     def _is_glitch(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:
         """Whether to pass over a frame in which the features are not found, in the hope of finding them in the next."""
@@ -153,6 +200,27 @@ class EgoMotion:
         taken = window.readings[-1].index == reading.index
         pose = window.poses[-1].copy() if taken else window.poses[-1] @ step
         points, depths = window.triangulated() if taken else (np.empty((0, 2)), np.empty(0))
+        zooms = {each.index: zoom for each, zoom in zip(window.readings, window.zooms.tolist(), strict=True)}
+        aided = (reading.pose is not None or reading.attitude is not None) and not window.noise.excessive
+        frozen = self._frozen and reading.stamp - window.readings[-1].stamp > MAX_GLITCH_S
+        if window.moving and len(window.poses) > 1:
+            self._heading = (window.poses[-1, :3, 3] - window.poses[0, :3, 3]) @ window.poses[-1, :3, :3]
+        scale_error = self.calibration.error(self._heading, window.noise.excess_share) if self._metric else 0.0
         return MotionEstimate(
-            reading.index, pose, step, window.keyframes, self._metric, reliable, self._epoch, points, depths
+            reading.index,
+            pose,
+            step,
+            window.keyframes,
+            self._metric,
+            reliable,
+            self._epoch,
+            points,
+            depths,
+            {reading.index: self.calibration.zoom} | zooms,
+            aided,
+            frozen,
+            self._readings.stalled,
+            scale_error,
+            reading.pose,
+            reading.attitude,
         )

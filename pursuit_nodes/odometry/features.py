@@ -27,6 +27,7 @@ STALE_WARP = 0.4  # as it is when an entry of its warp is this far from the iden
 INLIER_WARP_ERROR = 0.25
 MAX_WARP_ERROR = 0.8
 MIN_NOISE_PX = 0.1
+REPEAT_PX = 0.05
 MAX_FIT_STEPS = 8
 CONVERGED_PX = 0.04
 # Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
@@ -45,7 +46,7 @@ _Rows = TypeVar("_Rows", bound="Rows")
 class Rows:
     """Arrays that have one row for each feature."""
 
-    def where(self: _Rows, chosen: np.ndarray) -> _Rows:
+    def where(self: _Rows, chosen: np.ndarray | slice) -> _Rows:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def joined(self: _Rows, other: _Rows) -> _Rows:
@@ -60,6 +61,11 @@ class Picture:
         self.fine = cv2.GaussianBlur(grey, (3, 3), 0.7)
         self.coarse = cv2.pyrDown(grey)
         self.brightness = cv2.mean(self.coarse)[0]
+
+    def repeats(self, other: "Picture") -> bool:
+        """Whether the two differ by less than the least movement would make them."""
+        slope = cv2.norm(self.coarse[1:, 1:], self.coarse[:-1, :-1], cv2.NORM_L1) / 2
+        return cv2.norm(self.coarse, other.coarse, cv2.NORM_L1) < REPEAT_PX * slope
 
     def spread(self, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of the `taken` pixels (n, 2) do not crowd a grid cell, and the best corner (m, 2) of each empty one."""

@@ -1,6 +1,6 @@
 """Points of the scene as the views of a window see them. Each lies on its ray in the first view that saw it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Landmarks(Rows):
     def tracked(self) -> np.ndarray:
         """(n,) whether the last view sees each."""
         return self.information[:, -1, 0] > 0
+
+    def stretched(self, factors: np.ndarray) -> "Landmarks":
+        """With each ray so many times as far from the axis: (n, views), or (views,) for all alike."""
+        factors = factors[..., None]
+        return replace(self, rays=self.rays * factors, information=self.information / factors**2)
 
     def inverse_depth_in(self, poses: np.ndarray, view: int | np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Inverse depth of the `chosen` landmarks in one view, or each in its own."""

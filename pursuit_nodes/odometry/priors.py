@@ -29,6 +29,12 @@ def steps_of(poses: np.ndarray) -> np.ndarray:
     return np.linalg.inv(poses[:-1]) @ poses[1:]
 
 
+def nominal_sigmas(angles: np.ndarray, distances: np.ndarray, baseline: float | np.ndarray) -> np.ndarray:
+    """(n, 2) standard deviations of turns and shifts of these sizes, as a good sensor measures them."""
+    shifts = np.hypot(distances, baseline)
+    return np.column_stack([TURN_SIGMA_RAD + TURN_SIGMA_SHARE * angles, SHIFT_SIGMA_SHARE * shifts])
+
+
 class Links:
     """The measured motion between the consecutive views of a window.
 
@@ -95,16 +101,15 @@ class Links:
     def sigmas(self, baseline: float) -> np.ndarray:
         """(n, 2) standard deviations of the measured turns and shifts, at a noise factor of 1."""
         angles = np.sqrt(np.maximum(3 - self.motions[:, :3, :3].trace(axis1=1, axis2=2), 0))
-        shifts = np.hypot(self.distances, baseline)
-        return np.column_stack([TURN_SIGMA_RAD + TURN_SIGMA_SHARE * angles, SHIFT_SIGMA_SHARE * shifts])
+        return nominal_sigmas(angles, self.distances, baseline)
 
 
 class ReadingNoise:
     """Estimates how noisy the readings are, so that exact poses are kept and noisy ones only give the scale."""
 
-    def __init__(self) -> None:
+    def __init__(self, scaled: bool = False) -> None:
         self.factors = np.ones(2)  # multiply the standard deviations of turns and of shifts
-        self.scaled = False  # whether the readings have given a scale yet
+        self.scaled = scaled  # whether the readings have given a scale yet
         self._updates = 0
         self._metres = self._length = 0.0  # of the links that have left the window
 
@@ -117,6 +122,11 @@ class ReadingNoise:
     def excessive(self) -> bool:
         """Whether the readings are so far off that only their distances are of use."""
         return bool(self.factors.max() > USELESS_NOISE_FACTOR)
+
+    @property
+    def excess_share(self) -> float:
+        """The share of a link's length by which the shifts are off, beyond what a loose fit allows for."""
+        return SHIFT_SIGMA_SHARE * max(float(self.factors[1]) - LOOSE_NOISE_FACTOR, 0)
 
     def priors(self, links: Links, poses: np.ndarray, baseline: float, loose: bool) -> tuple[np.ndarray, np.ndarray]:
         """The priors (n, 4, 4) and their standard deviations (n, 2). `loose` widens them, so the pictures can win."""
@@ -139,8 +149,16 @@ class ReadingNoise:
         self._updates += 1
         self.factors *= (seen / self.factors) ** max(NOISE_UPDATE_SHARE, 1 / self._updates)
 
-    def scale(self, links: Links, poses: np.ndarray, carried: float | None, baseline: float) -> float | None:
-        """Metres per unit of these fitted links, if measured. `carried` takes their unit to the one used so far."""
+    def scale(
+        self, links: Links, poses: np.ndarray, carried: float | None, baseline: float, longer: float | None
+    ) -> float | None:
+        """Metres per unit of these fitted links, if measured. `carried` takes their unit to the one used so far.
+
+        `longer` is the metres in that unit, if known from a longer path, which noisy readings need.
+        """
+        if carried and longer and (self.factors[1] > LOOSE_NOISE_FACTOR or not links.has_shift.any()):
+            self._metres = self._length = 0.0
+            return carried * longer
         if carried is None:
             self._metres = self._length = 0.0
         metres, length = links.lengths(poses, baseline).sum(axis=0).tolist()

@@ -64,6 +64,14 @@ class Readings:
         """The poses or the speed stand still while the camera moves: leave them out until they move too."""
         self._stalled = self.latest
 
+    @property
+    def stalled(self) -> bool:
+        return self._stalled is not None
+
+    def restart_poses(self) -> None:
+        """The poses have been repaired, so the next is no jump however far it is from the last."""
+        self._posed, self._pose_speed = self.latest.unscaled(), MAX_SPEED_M_S
+
     def add(self, stamp: float, pose: np.ndarray | None, speed: float | None, attitude: np.ndarray | None) -> Reading:
         last, has_speed = self.latest, speed is not None
         self._speed = self._speed if speed is None else speed

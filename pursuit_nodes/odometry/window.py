@@ -1,18 +1,21 @@
 """A sliding window of keyframes and the newest frame, with the landmarks that they share."""
 
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
 
-from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.odometry.bundle import Fit
+from pursuit_nodes.odometry.chords import Chords
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.landmarks import Landmarks
+from pursuit_nodes.odometry.optics import Optics
 from pursuit_nodes.odometry.priors import Links, ReadingNoise
 from pursuit_nodes.odometry.readings import Reading
-from pursuit_nodes.odometry.window_fit import MIN_FEATURES, WindowFit
+from pursuit_nodes.odometry.window_fit import INITIAL_STEPS, MIN_FEATURES, WindowFit
+from pursuit_nodes.odometry.zoom import ZoomDetector
 
 MAX_KEYFRAMES = 7
 KEYFRAME_PARALLAX_PX = 4.0  # at the scene's depth
@@ -22,19 +25,28 @@ DROP_FEATURE_CHI2 = 16.0
 TRIANGULATED_SIGMA_SHARE = 0.1  # standard deviation of a landmark's inverse depth, over the scene's
 REDUNDANT_BASELINES = 1.5  # between a view's two neighbours
 MAX_SCENE_DEPTH_RATIO = 1.25  # from one frame to the next
+SETTLING_KEYFRAMES = 2  # after the start; the poses are validated at each
 VALIDATE_EVERY_KEYFRAMES = 4
 DISAMBIGUATE_AT_KEYFRAMES = (1, 3, 7)  # after the start
 DISAMBIGUATE_EVERY_FRAMES = 32
+MIN_CHORD_S = 0.15
 
 
 class KeyframeWindow:
     """The last view is the newest frame; it is replaced by the next unless it has become a keyframe.
 
-    `scene` is a first guess of the scene's inverse depth.
+    `scene` is a first guess of the scene's inverse depth. `zoom` is the logarithm of the zoom of `optics`.
     """
 
-    def __init__(self, camera: Camera, picture: Picture, reading: Reading, pose: np.ndarray, scene: float) -> None:
-        self.camera, self.picture, self.readings, self.poses = camera, picture, [reading], pose[None].copy()
+    def __init__(
+        self, optics: Optics, zoom: float, picture: Picture, reading: Reading, pose: np.ndarray, scene: float
+    ) -> None:
+        self.picture, self.readings, self.poses = picture, [reading], pose[None].copy()
+        self.optics, self.zooms, self.camera = optics, np.array([zoom]), optics.zoomed(zoom)
+        self._zoom = ZoomDetector()
+        self._chord_from, self._revised = reading.stamp, False
+        self.chord: Chords | None = None  # the one that ends at the last frame
+        self.rescale = 1.0  # the factor by which the last frame has changed the earlier lengths
         self.scene_inverse_depth = scene  # the features' mean; it carries the unit until they triangulate
         self.moving = False  # whether the views are known to stand apart
         self.stalled = False  # whether the readings stand still while the pictures show a move
@@ -71,12 +83,19 @@ class KeyframeWindow:
         in_view = ((expected > 0) & (expected < (camera.width, camera.height))).all(axis=1).sum()
         return features, inliers / max(in_view, inliers) if inliers >= MIN_FEATURES else 0.0
 
-    def advance(self, picture: Picture, features: Features, reading: Reading, motion: np.ndarray) -> np.ndarray:
-        """Take in the next frame, with its features from `search`. Returns the refined motion, 4x4."""
+    def advance(
+        self, picture: Picture, features: Features, reading: Reading, motion: np.ndarray, scale: float | None = None
+    ) -> np.ndarray:
+        """Take in the next frame, with its features from `search`. Returns the refined motion, 4x4.
+
+        `scale` is the metres in the present unit, if known from a longer path than the window's.
+        """
         last_in_keyframe = inverse(self.poses[-1 if self._is_keyframe else -2]) @ self.poses[-1]
         self._add_view(picture, features, reading, self.poses[-1] @ motion)
         self.stalled = False
-        rescale = self._accept(self._fit())
+        fit = self._fit()
+        self.rescale = rescale = self._accept(fit, scale)
+        self.chord, self._revised = None, False
         link = inverse(self.poses[-2]) @ self.poses[-1]
         last_in_keyframe[:3, 3] *= rescale
         motion = inverse(last_in_keyframe) @ link
@@ -88,8 +107,20 @@ class KeyframeWindow:
         thinned = len(self.features.pixels) < max(KEYFRAME_TRACKED_SHARE * self._tracked_at_keyframe, 2 * MIN_FEATURES)
         poses_resume = self.readings[-1].pose is not None and not self._links.has_shift[-1]
         if apart or thinned or poses_resume or (not self.moving and len(self.poses) > 2):
+            self.chord = self._chord(fit)
             self._make_keyframe()
         return motion
+
+    def revise(self, optics: Optics, readings: list[Reading]) -> None:
+        """Go on with another lens, or with the same frames' readings repaired."""
+        self._landmarks = self._landmarks.stretched(self.optics.stretch_to(optics, self._landmarks.rays))
+        self.optics, self.camera, self.readings = optics, optics.zoomed(self.zooms[-1]), readings
+        self.noise, self._age, self._revised = ReadingNoise(self.noise.scaled), 0, True
+
+    @property
+    def _problem(self) -> WindowFit:
+        scene = self.scene_inverse_depth
+        return WindowFit(self._landmarks, self._links, self.noise, scene, self._baseline, self.camera.fx)
 
     @property
     def _baseline(self) -> float:
@@ -100,7 +131,7 @@ class KeyframeWindow:
         old, kept, found = self._landmarks, len(self.poses) - (not self._is_keyframe), features.found
         self.picture, self.features = picture, features.where(found)
         self.readings, self.poses = [*self.readings[:kept], reading], np.concatenate([self.poses[:kept], pose[None]])
-        self._links = Links(self.readings)
+        self._links, self.zooms = Links(self.readings), np.append(self.zooms[:kept], self.zooms[-1])
         rays, information = np.zeros((len(old.rays), kept + 1, 2)), np.zeros((len(old.rays), kept + 1, 3))
         rays[:, :kept], information[:, :kept] = old.rays[:, :kept], old.information[:, :kept]
         rows = np.flatnonzero(old.tracked)[found]
@@ -108,11 +139,11 @@ class KeyframeWindow:
         self._landmarks = replace(old, rays=rays, information=information)
 
     def _fit(self) -> Fit:
-        scene = self.scene_inverse_depth
-        problem = WindowFit(self._landmarks, self._links, self.noise, scene, self._baseline, self.camera.fx)
         posed, starting = self._links.has_shift.all(), len(self.poses) == 2
         self._age = 0 if starting else self._age + self._is_keyframe
-        fit = problem.first(self.poses, self.moving) if starting else problem.refined(self.poses)
+        due = self._is_keyframe and (self._age <= SETTLING_KEYFRAMES or self._age % VALIDATE_EVERY_KEYFRAMES == 0)
+        fit = self._problem.first(self.poses, self.moving) if starting else self._refined(due)
+        problem = self._problem
         if not fit.still and problem.stalled(fit):
             self.stalled = True
             self.readings = [reading.unscaled() for reading in self.readings]
@@ -122,7 +153,6 @@ class KeyframeWindow:
             return fit
         if starting and self._links.standing_since() is not None:
             return problem.rotation_only(fit.poses)
-        due = self._is_keyframe and (self._age <= 2 or self._age % VALIDATE_EVERY_KEYFRAMES == 0)
         if posed and (starting or due):
             fit = problem.validated(fit)
         unguided = self.noise.excessive or not self._links.has_shift.any()
@@ -131,7 +161,31 @@ class KeyframeWindow:
             fit = problem.disambiguated(fit)
         return problem.checked(fit) if posed else fit
 
-    def _accept(self, fit: Fit) -> float:
+    def _refined(self, due: bool) -> Fit:
+        """The fit from the present poses. If the lens has zoomed, the rays are corrected for it."""
+        problem, tracked = self._problem, self._landmarks.tracked
+        if self._revised:
+            return problem.refined(self.poses, INITIAL_STEPS, depth_steps=1, loose=True)
+        fit = problem.refined(self.poses)
+        if tracked.sum() >= 2 * MIN_FEATURES:
+            fit = self._zoom.tested(problem, fit, self.poses, self.readings, self._age > SETTLING_KEYFRAMES, due)
+        if fit.zooms is not None:
+            self._landmarks, self.zooms = self._landmarks.stretched(np.exp(-fit.zooms)), self.zooms + fit.zooms
+            self.camera = self.optics.zoomed(self.zooms[-1])
+        return fit
+
+    def _chord(self, fit: Fit) -> Chords | None:
+        """From where the last one ended, if that is long enough ago and there are features to tell."""
+        landmarks, stamps = self._landmarks, [reading.stamp for reading in self.readings]
+        view = bisect_left(stamps, self._chord_from)
+        if stamps[-1] - stamps[view] < MIN_CHORD_S or landmarks.tracked.sum() < 2 * MIN_FEATURES:
+            return None
+        self._chord_from, fit = stamps[-1], replace(fit, inverse_depth=landmarks.inverse_depth)
+        equations = self._problem.equations(fit, self.optics.derivatives(landmarks.rays))
+        observations = int(landmarks.seen.sum()) - len(landmarks.rays)
+        return Chords.measured((stamps[view], stamps[-1]), fit, view, equations, observations, self._baseline)
+
+    def _accept(self, fit: Fit, longer: float | None) -> float:
         """Adopt a fit in the right unit. Returns the factor by which that has rescaled the earlier lengths."""
         landmarks, scene, self.moving = self._landmarks, self.scene_inverse_depth, not fit.still
         old, new = landmarks.inverse_depth, fit.inverse_depth
@@ -139,7 +193,7 @@ class KeyframeWindow:
         # The pictures leave the scale free. Keep it through the landmarks, or else through the scene's depth.
         both = known & landmarks.known & (np.minimum(old, new) > scene / 3)
         carried = quantile(new[both] / old[both]) if both.sum() >= MIN_FEATURES else None
-        metric = self.noise.scale(self._links, fit.poses, carried, self._baseline) if self.moving else None
+        metric = self.noise.scale(self._links, fit.poses, carried, self._baseline, longer) if self.moving else None
         scale = metric or carried or _mean(new[known & landmarks.tracked]) / scene or 1.0
         rescale = scale / carried if carried else 1.0
 
@@ -198,6 +252,7 @@ class KeyframeWindow:
     def _keep_views(self, views: np.ndarray) -> None:
         self._landmarks = self._landmarks.in_views(self.poses, views)
         self.readings, self.poses = [self.readings[view] for view in views], self.poses[views]
+        self.zooms = self.zooms[views]
 
 
 def _mean(values: np.ndarray) -> float:

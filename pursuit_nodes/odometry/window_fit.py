@@ -8,9 +8,9 @@ import numpy as np
 from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.odometry.ambiguities import ambiguous_paths
-from pursuit_nodes.odometry.bundle import Fit, adjust
+from pursuit_nodes.odometry.bundle import Fit, adjust, normal_equations
 from pursuit_nodes.odometry.landmarks import Landmarks
-from pursuit_nodes.odometry.priors import Links, ReadingNoise, steps_of
+from pursuit_nodes.odometry.priors import FREE_SHIFT_BASELINES, FREE_TURN_RAD, Links, ReadingNoise, steps_of
 from pursuit_nodes.odometry.readings import STANDING_M
 
 MIN_FEATURES = 8  # that can fix a pose
@@ -56,6 +56,17 @@ class WindowFit:
     def refined(self, poses: np.ndarray, steps: int = REFINE_STEPS, depth_steps: int = 0, loose: bool = False) -> Fit:
         targets, sigmas = self.noise.priors(self.links, poses, self.baseline, loose)
         return adjust(poses, self.landmarks, targets, sigmas, self._depth_sigma, steps, depth_steps)
+
+    def zoomed(self, poses: np.ndarray, links: int) -> Fit:
+        """A fit in which the lens may zoom along the last so many links."""
+        targets, sigmas = self.noise.priors(self.links, poses, self.baseline, loose=False)
+        return adjust(poses, self.landmarks, targets, sigmas, self._depth_sigma, REFINE_STEPS, zoom_links=links)
+
+    def equations(self, fit: Fit, derivatives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of `bundle.normal_equations`, from the pictures alone."""
+        free = np.tile((FREE_TURN_RAD, FREE_SHIFT_BASELINES * self.baseline), (len(fit.poses) - 1, 1))
+        settled = replace(self.landmarks, expected=fit.inverse_depth)
+        return normal_equations(fit, settled, derivatives, steps_of(fit.poses), free, self._depth_sigma)
 
     def first(self, poses: np.ndarray, were_apart: bool) -> Fit:
         """For two views, which may show a rotation alone, or any of several translations."""

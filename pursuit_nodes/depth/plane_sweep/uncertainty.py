@@ -12,6 +12,7 @@ from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.geometry.quantile import quantile
 
 CALIBRATION_ERROR_SHARE = 0.008  # of a turn, which passes for parallax through a calibration that is a little off
+FOCAL_ERROR_SHARE = 0.1  # of the focal length's error, which a refined turn does not absorb
 ROLLING_SHUTTER_S = 0.005  # by which a row of the picture may be older than its stamp
 VISUAL_TURN_ERROR_SHARE = 0.03  # of a turn that is estimated from the pictures alone, in a scene whose relief is one
 HIDDEN_TURN_RATIO = 0.5  # the turn, over the parallax, that may have been taken for a slide even where none was seen
@@ -20,9 +21,10 @@ MAX_STILL_SHARE = 0.5  # of the textured cells; beyond it the rest seem to move 
 TEXTURED_LEVELS = 3.0  # of local contrast
 
 
-def rotation_uncertainty(baseline: Baseline, turn_rate: float) -> float:
-    """From turning while moving. `turn_rate` is in pixels a second."""
-    return (CALIBRATION_ERROR_SHARE * baseline.turn + ROLLING_SHUTTER_S * turn_rate) / baseline.parallax
+def rotation_uncertainty(baseline: Baseline, turn_rate: float, focal_error: float) -> float:
+    """From turning while moving. `turn_rate` is in pixels a second, and `focal_error` is relative."""
+    share = math.hypot(CALIBRATION_ERROR_SHARE, FOCAL_ERROR_SHARE * focal_error)
+    return (share * baseline.turn + ROLLING_SHUTTER_S * turn_rate) / baseline.parallax
 
 
 def vision_only_uncertainty(baseline: Baseline, peak: np.ndarray, contrast: np.ndarray) -> float:

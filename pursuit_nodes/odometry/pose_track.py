@@ -1,0 +1,64 @@
+"""The recent poses as they were given, and the motion that they show over any span of time."""
+
+from bisect import bisect_left, bisect_right
+
+import cv2
+import numpy as np
+
+from pursuit_nodes.geometry.poses import between, inverse, turned
+
+HISTORY_S = 20.0
+MAX_POSES = 1200
+
+
+def twist(motion: np.ndarray) -> np.ndarray:
+    """A 4x4 motion as (2, 3): its rotation vector, and its shift along the axes halfway through the turn."""
+    turn = cv2.Rodrigues(motion[:3, :3])[0].ravel()
+    return np.array([turn, motion[:3, 3] @ turned(turn / 2)])
+
+
+class PoseTrack:
+    """Sums the twists from pose to pose, which is accurate over spans that turn little, and quick to read."""
+
+    def __init__(self) -> None:
+        self.stamps: list[float] = []
+        self._poses: list[np.ndarray] = []
+        self._sums: list[np.ndarray] = []  # each (2, 2, 3): of the poses as given, and of their inverses
+
+    def add(self, stamp: float, pose: np.ndarray) -> None:
+        """Stamps never fall."""
+        if self.stamps:
+            last = self._poses[-1]
+            self._sums.append(self._sums[-1] + [twist(inverse(last) @ pose), twist(last @ inverse(pose))])
+        else:
+            self._sums.append(np.zeros((2, 2, 3)))
+        self.stamps.append(stamp)
+        self._poses.append(pose)
+        stale = max(bisect_left(self.stamps, stamp - HISTORY_S), len(self.stamps) - MAX_POSES)
+        del self.stamps[:stale], self._poses[:stale], self._sums[:stale]
+
+    def at(self, stamp: float) -> np.ndarray:
+        """The pose at `stamp`; the first one before the track, and extrapolated after it."""
+        later = min(bisect_right(self.stamps, stamp), len(self.stamps) - 1)
+        if later == 0 or self.stamps[later] in (stamp, self.stamps[later - 1]):
+            return self._poses[later]
+        share = (stamp - self.stamps[later - 1]) / (self.stamps[later] - self.stamps[later - 1])
+        return between(self._poses[later - 1], self._poses[later], min(share, 3.0))
+
+    def speed(self, inverted: bool) -> float | None:
+        """Between the last two poses."""
+        if len(self.stamps) < 2 or self.stamps[-1] == self.stamps[-2]:
+            return None
+        shift = (self._sums[-1] - self._sums[-2])[int(inverted), 1]
+        return float(np.linalg.norm(shift)) / (self.stamps[-1] - self.stamps[-2])
+
+    def motions(self, spans: np.ndarray) -> np.ndarray:
+        """Over spans (..., 2) of time: (2, ..., 2, 3), as given and inverted. NaN outside the track."""
+        if not self.stamps:
+            return np.full((2, *spans.shape[:-1], 2, 3), np.nan)
+        stamps, sums = np.array(self.stamps), np.array(self._sums)
+        places = np.interp(spans, stamps, np.arange(len(stamps)), np.nan, np.nan)
+        before = np.nan_to_num(places).astype(int)
+        slopes = np.diff(sums, axis=0, append=sums[-1:])
+        summed = sums[before] + (places - before)[..., None, None, None] * slopes[before]
+        return np.moveaxis(summed[..., 1, :, :, :] - summed[..., 0, :, :, :], -3, 0)
