@@ -12,9 +12,12 @@ from pursuit_nodes.messages.lens import CameraSettings, Lens
 from pursuit_nodes.messages.pairing import PairingSettings
 from pursuit_nodes.messages.posed_frames import PosedFrames
 from pursuit_nodes.parameters import settings_from
+from pursuit_nodes.recordings.bag import Bag
 from pursuit_nodes.recordings.recording import Recording
 from pursuit_nodes.replay.frame_result import FrameResult
 from pursuit_nodes.replay.workers import one_ahead
+
+PURSUIT_INPUTS = ("image", "camera_info", "/tf", "/tf_static")  # TF tells the axes of the images' frame
 
 
 class ReplayPipeline:
@@ -23,6 +26,8 @@ class ReplayPipeline:
     def __init__(
         self, recording: Recording, values: Mapping[str, Mapping[str, Any]], target: Any, only: str | None = None
     ) -> None:
+        if only == "pursuit" and isinstance(recording, Bag):
+            recording.sources = {name: topic for name, topic in recording.sources.items() if name in PURSUIT_INPUTS}
         lens = Lens(settings_from(CameraSettings, values["motion_encoder"]), recording.camera_topic)
         self.frames = PosedFrames(recording, settings_from(PairingSettings, values["motion_energy"]), lens)
         self._steps: list[tuple[str, Callable[[Any], Any]]] = []

@@ -104,6 +104,7 @@ def test_one_pipeline_loads_and_writes_nothing_of_the_other(bag, tmp_path, only,
     messages = read_bag(out / "results")
     assert {topic.split("/")[1] for topic in messages} == {"diagnostics", *topics.split()}
     assert "/gaze/image" not in messages
+    assert ("odom" in json.loads((out / "summary.json").read_text())["topics"]) == (only == "depth")
 
 
 def test_the_bag_is_compressed_inside_its_mcap_file(bag, tmp_path):
