@@ -68,16 +68,16 @@ class Footage(Recording):
     def _add_poses(self, path: Path) -> list[int]:
         """With a pose for each picture, the pictures take the poses' times. Else the two must share a clock."""
         self._poses = read_poses(path)
+        own = np.array(self._times) / NANOSECONDS
         with naming(path):
-            own = np.array(self._times) / NANOSECONDS
-            if (seconds := stated_seconds(self._poses)) is None:
-                seconds = placed(self._poses, own, self._names, not self.rate_assumed)
-                self._poses = self._poses.only(np.isfinite(seconds))
-                return nanoseconds(seconds[np.isfinite(seconds)])
+            stated = stated_seconds(self._poses)
+            seconds = placed(self._poses, own, self._names, not self.rate_assumed) if stated is None else stated
+            self._poses, seconds = self._poses.only(np.isfinite(seconds)), seconds[np.isfinite(seconds)]
             if seconds[0] < 0 or seconds[-1] >= UNIX_TIMES_S[1]:
                 raise InputError(f"times must be seconds from 0 up, not {seconds[0]:g} to {seconds[-1]:g}")
             times, apart = nanoseconds(seconds), seconds[0] > own[-1] or seconds[-1] < own[0]
-            if len(times) in (len(own), len(own) + self._missing) and (apart or not self._dated):
+            one_each = stated is not None and len(times) in (len(own), len(own) + self._missing)
+            if one_each and (apart or not self._dated):
                 self._times, self.origin, self.rate_assumed = times[: len(own)], times[0], False
                 self.remarks = [remark for remark in self.remarks if remark != RATE_ASSUMED]
             elif apart:
@@ -85,9 +85,9 @@ class Footage(Recording):
                     f"its {len(times)} times ({seconds[0]:.2f} to {seconds[-1]:.2f} s) miss the pictures', which start "
                     f"at {own[0]:.2f} s; give times on that clock, or one pose for each of the {len(own)} pictures"
                 )
-            elif self.rate_assumed:
+            elif stated is not None and self.rate_assumed:
                 raise InputError(NEEDS_RATE)
-            return times
+        return times
 
     def _add_speeds(self, path: Path) -> list[int]:
         from pursuit_nodes.recordings.subtitles import read_speeds  # FFmpeg is slow to load
@@ -115,7 +115,8 @@ class Footage(Recording):
         for index, time in enumerate(self._motion_times):
             if not first <= time <= last:
                 continue
-            early = max(self._motion_times[max(index - 1, 0)], time - MARGIN_NS // 2)
+            before = self._motion_times[max(index - 1, 0)]
+            early = before if time - before <= MARGIN_NS else time
             if len(self._speeds):
                 twist = {"linear": {"x": float(self._speeds[index])}}
                 yield Event("velocity", early, build(STAMPED_TWIST, header=Header(time, ""), twist=twist))

@@ -16,6 +16,7 @@ DATE = re.compile(
 WITH_UNIT = re.compile(r"(\d+(?:\.\d+)?)[ _]?(s|ms|us|ns)(?![a-z])")
 UNITS_NS = {"s": NANOSECONDS, "ms": 10**6, "us": 10**3, "ns": 1}
 SHORTEST_STEP_NS = 2 * 10**6  # below which the digits are a counter
+MOST_FRAMES = 10**7  # four days of video
 USUAL_STEPS_NS = (8 * 10**6, 2 * NANOSECONDS)  # they span under a thousandfold, so at most one unit fits
 
 
@@ -46,9 +47,10 @@ def _with_units(names: list[str]) -> list[int]:
 
 
 def _since_boot(names: list[str]) -> list[int]:
-    """Seconds with a fraction, or microseconds or nanoseconds. Milliseconds cannot be told from frame numbers."""
+    """Seconds with a fraction, or the unit that gives a usual frame rate. Few milliseconds may be frame numbers."""
     numbers = [max(re.findall(r"\d+(?:\.\d+)?", name), key=len, default="0") for name in names]
-    for unit in ["s"] if all("." in number for number in numbers) else ["us", "ns"]:
+    whole_units = ["ms"] * (min(map(float, numbers)) > MOST_FRAMES) + ["us", "ns"]
+    for unit in ["s"] if all("." in number for number in numbers) else whole_units:
         times = [round(float(number) * UNITS_NS[unit]) for number in numbers]
         if USUAL_STEPS_NS[0] <= _step(times) <= USUAL_STEPS_NS[1] and max(times) < 10**9 * NANOSECONDS:
             return times

@@ -32,6 +32,7 @@ COLUMN_NAMES = {
     **{axis: rf"(.*(position|pos|translation|trans|location)|[tp]|prsr|cam|camera)?{axis}" for axis in "xyz"},
     **{f"q{axis}": rf"(.*(orientation|rotation|quaternion|quat)q?|q|qrs|ori|rot|r){axis}" for axis in "xyzw"},
 }
+SCALAR_FIRST = {"q0": "qw", "q1": "qx", "q2": "qy", "q3": "qz"}
 POSE_COLUMNS = TUM.split()[1:]
 
 
@@ -80,8 +81,13 @@ def odometry_fields(header: Header, child: str, pose: np.ndarray) -> Fields:
 def _named(lines: list[str], number: int) -> PoseTable | None:
     """The table under line `number`, counted from 0, if that line names every column of a pose."""
     cells = [_name_and_unit(cell) for cell in heading_cells(lines[number])]
+    names = [name for name, _ in cells]
+    if "q0" in names:
+        names = [SCALAR_FIRST.get(name, name) for name in names]
+    if {"imageid", "cameraid"} <= set(names):
+        raise OtherFormatError("COLMAP's poses are not in metres")
     found = {
-        role: [index for index, (name, _) in enumerate(cells) if re.fullmatch(pattern, name)]
+        role: [index for index, name in enumerate(names) if re.fullmatch(pattern, name)]
         for role, pattern in COLUMN_NAMES.items()
     }
     if not all(found[role] for role in POSE_COLUMNS):
@@ -101,7 +107,7 @@ def _named(lines: list[str], number: int) -> PoseTable | None:
     if key is None:
         return PoseTable(None, [_pose(line, row) for line, row in rows])
     unit = 1.0 if in_two else SECONDS.get(cells[found[key][0]][1])
-    return _table(rows, unit, key == "frame", of_body=cells[found["x"][0]][0] == "prsrx")
+    return _table(rows, unit, key == "frame", of_body=names[found["x"][0]] == "prsrx")
 
 
 def _name_and_unit(cell: str) -> tuple[str, str]:

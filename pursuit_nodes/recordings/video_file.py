@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import av
@@ -18,6 +18,7 @@ from pursuit_nodes.recordings.footage import USUAL_FPS, Footage, nanoseconds
 from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.recordings.typestore import image_message
 
+LONGEST_REORDER_FRAMES = 16  # H.264's and H.265's limit
 MOST_MISSING_SHARE = 0.02  # by which a header may overstate the length of a whole video
 
 
@@ -31,11 +32,7 @@ class VideoFile(Footage):
         self._path = path.resolve()
         try:
             with self._open() as container:
-                if not container.streams.video or container.format.name == "tty":  # FFmpeg would draw a text file
-                    raise InputError("it holds no video")
-                stream = container.streams.video[0]
-                if not stream.codec_context:
-                    raise InputError("its codec is not one of FFmpeg's")
+                stream = _video(container)
                 size = stream.codec_context.width, stream.codec_context.height
                 self._aspect = float(stream.sample_aspect_ratio or 1)
                 seconds, missing, rate = self._index(container)
@@ -52,20 +49,22 @@ class VideoFile(Footage):
 
     def _index(self, container: InputContainer) -> tuple[np.ndarray | None, int, float | None]:
         """Number the packets. Gives the frames' seconds if it has stamps, how many are cut off, and the stated rate."""
-        stream = container.streams.video[0]
+        stream = _video(container)
         rows = [(p.pts, p.dts, p.duration or 0, p.is_keyframe, p.is_discard) for p in _packets(container)]
         stamps, decoding, lengths, keys, hidden = np.array(rows, float).reshape(-1, 5).T
+        hidden[: keys.argmax() if len(keys) else 0] = 1  # a capture that starts between key frames
         if hidden.all():
             raise InputError("it holds no frame")
         shown, self._keys = np.flatnonzero(hidden == 0), np.flatnonzero(keys)
         bare = Flags.no_timestamps in Flags(container.format.flags) or np.isnan(stamps).any()
         # A bare stream and AVI do not say in which order the frames are shown: only the decoder knows.
-        self._counted = bare or container.format.name == "avi"
+        unordered = bare or container.format.name == "avi"
+        self._counted = unordered and stream.codec_context.has_b_frames
         if container.format.name == "avi":
             stamps = decoding
         # Where files were joined, the stamps start again.
         part = np.cumsum(np.diff(decoding, prepend=decoding[0]) < 0)
-        order = shown if self._counted else shown[np.lexsort((stamps[shown], part[shown]))]
+        order = shown if unordered else shown[np.lexsort((stamps[shown], part[shown]))]
         self._numbers = np.full(len(rows), -1)
         self._numbers[order] = np.arange(len(order))
         if bare:
@@ -81,7 +80,7 @@ class VideoFile(Footage):
 
     def _pictures(self, wanted: range) -> Iterator[Event]:
         read = 0
-        for number, frame in self._frames(wanted):
+        for number, frame in self._frames(wanted.start):
             if number in wanted:
                 read += 1
                 layout = self._layout(frame)
@@ -96,27 +95,14 @@ class VideoFile(Footage):
         if read < stated:
             self.remark(f"the video is damaged or cut short: {read} of its {stated} frames could be read")
 
-    def _frames(self, wanted: range) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Numbered frames, from the last key frame that is shown no later than the first wanted one."""
-        keys = self._keys[(self._numbers[self._keys] <= wanted.start)]
-        first = int(keys[-1]) if len(keys) and wanted.start else 0
+    def _frames(self, start: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Numbered frames, from a key frame that is shown no later than frame `start`."""
+        # Frames that are counted need a run-up, in which those that refer to the skipped part are missed.
+        keys = self._keys[self._numbers[self._keys] <= start - 2 * LONGEST_REORDER_FRAMES * self._counted]
+        first = int(keys[-1]) if len(keys) and start else 0
         with self._open() as container:
-            stream = container.streams.video[0]
-            stream.codec_context.options = {"max_pixels": str(MAX_SIDE_PX**2)}
-            stream.thread_type = "AUTO"
-            count = int(self._numbers[first])
-            packets = zip(self._numbers[first:].tolist(), islice(_packets(container), first, None), strict=False)
-            for number, packet in chain(packets, [(0, None)]):
-                if packet is not None:
-                    packet.pts = number
-                try:
-                    frames = stream.codec_context.decode(packet)
-                except av.FFmpegError:
-                    count += 1
-                    continue
-                for frame in frames:
-                    yield (count if self._counted or frame.pts is None else frame.pts), frame
-                    count += 1
+            frames = _decoded(container, first, self._numbers[first:].tolist())
+            yield from _renumbered(frames, max(int(self._numbers[first]), 0)) if self._counted else frames
 
     def _layout(self, frame: av.VideoFrame) -> PixelLayout:
         """The display matrix takes a stored (x, y) to (a x + c y, b x + d y)."""
@@ -127,7 +113,38 @@ class VideoFile(Footage):
         return PixelLayout(transposed, x < 0, y < 0, self._aspect)
 
 
+def _video(container: InputContainer) -> av.VideoStream:
+    """The main stream, where there is a thumbnail too."""
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or container.format.name == "tty":  # FFmpeg would draw a text file
+        raise InputError("it holds no video")
+    if not stream.codec_context:
+        raise InputError("its codec is not one of FFmpeg's")
+    return stream
+
+
 def _packets(container: InputContainer) -> Iterator[av.Packet]:
     """The video's packets, up to where the file is cut."""
     with suppress(av.FFmpegError):
-        yield from (packet for packet in container.demux(video=0) if packet.size)
+        yield from (packet for packet in container.demux(_video(container)) if packet.size)
+
+
+def _decoded(container: InputContainer, first: int, numbers: list[int]) -> Iterator[tuple[int, av.VideoFrame]]:
+    """The frames from packet `first` on, each with its packet's entry in `numbers`, unless that is negative."""
+    decoder = _video(container).codec_context
+    decoder.options, decoder.thread_type = {"max_pixels": str(MAX_SIDE_PX**2)}, "AUTO"
+    for number, packet in zip_longest([*numbers, None], islice(_packets(container), first, first + len(numbers))):
+        if packet is not None:
+            packet.pts = number
+        with suppress(av.FFmpegError):  # a damaged packet
+            yield from ((each.pts, each) for each in decoder.decode(packet) if each.pts is not None and each.pts >= 0)
+
+
+def _renumbered(frames: Iterator[tuple[int, av.VideoFrame]], first: int) -> Iterator[tuple[int, av.VideoFrame]]:
+    """From the numbers of their packets, which start at `first`, to their places in the order shown."""
+    early: set[int] = set()
+    for number, frame in frames:
+        # Each packet before `first` has been shown by now, or is lost.
+        first = max(first, number - LONGEST_REORDER_FRAMES)
+        early = {each for each in (*early, number) if each >= first}
+        yield first + len(early) - 1, frame

@@ -78,7 +78,12 @@ def test_a_video_is_read_past_a_hole_and_the_loss_is_told(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("names", "cause"), [(["a.mp4", "thumb.jpg"], "name the file"), (["a.bag", "b.bag"], "several")]
+    ("names", "cause"),
+    [
+        (["a.mp4", "thumb.jpg"], "name the file"),
+        (["a.bag", "b.bag"], "several"),
+        ([f"{i}.{kind}.png" for i in range(3) for kind in ("color", "depth")], "several sequences"),
+    ],
 )
 def test_a_folder_of_several_things_is_not_guessed_at(tmp_path, names, cause):
     for name in names:

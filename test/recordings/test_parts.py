@@ -42,10 +42,17 @@ def test_part_of_a_video(tmp_path, name):
     assert frames(video, start=1.9)[0].number == 19
 
 
+@pytest.mark.parametrize("name", ["a.hevc", "a.mp4"])
+def test_part_of_a_video_whose_frames_refer_back_past_a_key_frame(tmp_path, name):
+    options = {"x265-params": "log-level=0:keyint=8:open-gop=1:bframes=3:b-adapt=0:scenecut=0"}
+    video = write_video(tmp_path / name, (WALL.frame(i)[:64, :64].copy() for i in range(60)), 10, "libx265", **options)
+    assert_part(video, 46, 52, 10)
+
+
 def test_what_lies_before_the_key_frame_is_not_decoded(tmp_path):
     video = write_video(tmp_path / "a.mp4", map(WALL.frame, range(20)), g="6", bf="0")
     with open_recording(str(video)) as recording:
-        assert next(recording._frames(range(14, 20)))[0] == 12
+        assert next(recording._frames(14))[0] == 12
 
 
 def test_part_of_a_folder_and_an_empty_part(tmp_path):

@@ -71,6 +71,15 @@ def test_a_trimmed_video_is_as_long_as_its_frames(tmp_path):
     assert "damaged" not in str(remarks)
 
 
+def test_a_capture_that_starts_between_key_frames(tmp_path):
+    data = write_video(tmp_path / "a.ts", SMALL[:12], g="6", bf="0").read_bytes()
+    with av.open(str(tmp_path / "a.ts")) as container:
+        (tmp_path / "b.ts").write_bytes(data[list(container.demux())[2].pos :])
+    frames, remarks = posed_frames(tmp_path / "b.ts")
+    assert [(each.number, each.info.stamp) for each in frames] == [(index, index / 10) for index in range(6)]
+    assert "damaged" not in str(remarks)
+
+
 def test_time_moves_on_where_two_videos_were_joined(tmp_path):
     (tmp_path / "both.ts").write_bytes(write_video(tmp_path / "a.ts", SMALL[:5]).read_bytes() * 2)
     assert seconds(posed_frames(tmp_path / "both.ts")[0]) == pytest.approx(np.arange(10) / 10)
@@ -88,6 +97,7 @@ def test_time_moves_on_where_two_videos_were_joined(tmp_path):
         "2024-05-01T12-00-00.100000 2024-05-01T12-00-00.150000 2024-05-01T12-00-00.200000",
         "t950ms t1000ms t1050ms",
         "9.95 10.0 10.05",
+        "86400000 86400050 86400100",
         "left_86400000000 left_86400050000 left_86400100000",
         "86400000000000 86400050000000 86400100000000",
     ],

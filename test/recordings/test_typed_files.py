@@ -67,6 +67,7 @@ NAMED = {
     "remarks": 'note,time,x,y,z,qx,qy,qz,qw,by\n"low, 3 m",0.5,1.25,-2,0.3,0,0,0.6,0.8,\n',
     "spreadsheet": "Flight 3;;\nTime (ms);X (mm);Y (mm);Z (mm);QX;QY;QZ;QW\n500;1250;-2000;300;0;0;0,6;0,8\n;;;;;;;\n",
     "units": "# t [s] tx [m] ty [m] tz [m] qw qx qy qz\n0.5 1.25 -2 0.3 0.8 0 0 0.6\n",
+    "scalar first": "t x y z q0 q1 q2 q3\n0.5 1.25 -2 0.3 0.8 0 0 0.6\n",
     "two fields": "sec,nsec,x,y,z,qx,qy,qz,qw\n0,500000000,1.25,-2,0.3,0,0,0.6,0.8\n",
     "EuRoC": "#timestamp [ns], p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z [], "
     "v_RS_R_x [m s^-1]\n500000000,1.25,-2,0.3,0.8,0,0,0.6,7\n",
@@ -114,6 +115,7 @@ def test_a_comment_in_another_encoding_does_no_harm(tmp_path):
         ("t,x,y,z,tx,qx,qy,qz,qw\n0,5,1,2,3,0,0,0,1\n", "several columns could be x"),
         ("0,5,1,25,2,3,0,0,0,1\n", "10 columns"),
         ("#VALUE!,1,2,3,0,0,0,1\n" + POSES, "line 1: expected the 8"),
+        ("# IMAGE_ID, QW, QX, QY, QZ, TX, TY, TZ, CAMERA_ID, NAME\n1 1 0 0 0 1 2 3 1 a.jpg\n", "not in metres"),
         ("nothing here\n", "holds no poses"),
     ],
 )
