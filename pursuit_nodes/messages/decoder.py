@@ -2,7 +2,9 @@
 
 import io
 import re
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -99,9 +101,10 @@ class ImageDecoder:
 
 
 def _layout(header: PIL.Image.Image) -> PixelLayout:
-    # A PNG without the tag in its header would be decoded in search of it.
-    tagged = "exif" in header.info or header.format == "TIFF"
-    steps = EXIF_STEPS.get(header.getexif().get(EXIF_ORIENTATION, 1) if tagged else 1, EXIF_STEPS[1])
+    steps = EXIF_STEPS[1]
+    if "exif" in header.info or header.format == "TIFF":  # else a PNG would be decoded in search of the tag
+        with suppress(KeyError, SyntaxError, struct.error):  # viewers too show a picture whose EXIF is damaged
+            steps = EXIF_STEPS[header.getexif()[EXIF_ORIENTATION]]
     # Without a unit, the two numbers are a pixel's width and height as FFmpeg writes them.
     shape = header.info.get("jfif_density") if header.info.get("jfif_unit") == 0 else header.info.get("aspect")
     return PixelLayout(*steps, shape[0] / shape[1] if shape and all(shape) else 1.0)

@@ -33,6 +33,7 @@ COLUMN_NAMES = {
     **{f"q{axis}": rf"(.*(orientation|rotation|quaternion|quat)q?|q|qrs|ori|rot|r){axis}" for axis in "xyzw"},
 }
 SCALAR_FIRST = {"q0": "qw", "q1": "qx", "q2": "qy", "q3": "qz"}
+LONGEST_LINE_CHARACTERS = 20_000
 POSE_COLUMNS = TUM.split()[1:]
 
 
@@ -57,6 +58,8 @@ class PoseTable:
 def read_poses(path: Path) -> PoseTable:
     with listing_formats(path, "pose", FORMATS):
         lines = read_text(path, errors="replace").split("\n")
+        if max(map(len, lines)) > LONGEST_LINE_CHARACTERS:
+            raise OtherFormatError("it is no table")
         width, first = row_width(lines)
         for number in range(first - 1, -1, -1):
             if table := _named(lines, number):

@@ -190,6 +190,13 @@ def test_px4_boot_time_and_unknown_position():
     assert (nav.pose, nav.speed) == (None, 1)
 
 
+def test_the_stated_speed_stands_in_for_a_px4_without_an_estimate():
+    motion, message = feed(speed=2), px4(10, math.nan)
+    message.velocity = [math.nan] * 3
+    motion.observe("vehicle_odometry", message, 0)
+    assert motion.navigation.state(10, "eye").speed == 2
+
+
 def test_two_pose_topics_are_not_mixed():
     motion = feed()
     motion.observe("odom", odometry_message(header(10), "base_link", NORTH), 0)

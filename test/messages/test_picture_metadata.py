@@ -59,6 +59,12 @@ def test_exif_orientation_is_as_viewers_show_it(tmp_path, calibrated, suffix, or
         assert_point_lands_on_the_spot(posed)
 
 
+@pytest.mark.parametrize("exif", [b"Exif\0\0XX\0*\0\0\0\x08", b"Exif\0\0MM\0*\0"])
+def test_damaged_exif_leaves_the_picture_as_it_is(tmp_path, exif):
+    PIL.Image.fromarray(spot()).save(tmp_path / "a.png", exif=exif)
+    assert np.array_equal(posed_frames(tmp_path / "a.png")[0][0].frame, spot())
+
+
 @pytest.mark.parametrize("steps", EXIF_STEPS.values())
 def test_every_ray_turns_with_its_pixel(steps):
     camera = replace(CAMERA, distortion=(-0.1, 0.02, 0.01, -0.02, 0, 0, 0, 0, 0.02, 0.01, -0.03, 0.04))

@@ -116,6 +116,7 @@ def test_a_comment_in_another_encoding_does_no_harm(tmp_path):
         ("0,5,1,25,2,3,0,0,0,1\n", "10 columns"),
         ("#VALUE!,1,2,3,0,0,0,1\n" + POSES, "line 1: expected the 8"),
         ("# IMAGE_ID, QW, QX, QY, QZ, TX, TY, TZ, CAMERA_ID, NAME\n1 1 0 0 0 1 2 3 1 a.jpg\n", "not in metres"),
+        pytest.param("t,x,y,z,qx,qy,qz,qw,note\n0,1,2,3,0,0,0,1," + "a" * 200_000, "no table", id="long"),
         ("nothing here\n", "holds no poses"),
     ],
 )
