@@ -78,9 +78,8 @@ class Player(Node):
             self._clock_at = event.seconds
             sec, nanosec = divmod(event.nanoseconds, NANOSECONDS)
             messages.append(("/clock", build(CLOCK, clock={"sec": sec, "nanosec": nanosec})))
-        if (topic == "camera_info" and self._lens.calibration) or (
-            topic == "joint_states" and self._a_real_head_speaks()
-        ):
+        replaced = topic == "camera_info" and self._lens.calibration
+        if replaced or (topic == "joint_states" and self._a_real_head_speaks()):
             return messages
         if topic == "camera_info":
             topic = info_topic(self)

@@ -19,6 +19,8 @@ def stated_seconds(table: PoseTable) -> np.ndarray | None:
     if table.keys is None or table.numbered:
         return None
     keys = table.keys
+    if len(keys) > 1 and not _step(keys):
+        raise InputError("most of its times repeat, as when a spreadsheet has rounded them; save them with all digits")
     unix = (unit for unit in UNITS_S if UNIX_TIMES_S[0] <= keys[0] * unit < UNIX_TIMES_S[1])
     if unit := table.unit or next(unix, None):
         return keys * unit

@@ -153,6 +153,12 @@ def test_whole_numbers_that_fit_nothing_are_asked_about(tmp_path):
         posed_frames(write_video(tmp_path / "a.mp4", SMALL), {"poses": write_poses(tmp_path / "poses", range(200))})
 
 
+def test_times_that_were_rounded_away_are_refused(tmp_path):
+    poses = write_poses(tmp_path / "poses", ["1.40372E+18"] * 5)
+    with pytest.raises(InputError, match="times repeat"):
+        posed_frames(write_video(tmp_path / "a.mp4", SMALL[:5]), {"poses": poses})
+
+
 def test_frame_numbers_are_those_in_the_names(tmp_path):
     folder = write_images(tmp_path / "frames", [f"{number:06d}" for number in range(100, 106)], SMALL)
     frames, _ = posed_frames(folder, {"poses": write_poses(tmp_path / "poses", range(101, 106))})
