@@ -54,7 +54,7 @@ class Navigation:
     def __init__(self, settings: MountSettings) -> None:
         self.settings = settings
         self.tree = TransformTree()
-        self._speed_unknown_at = math.inf
+        self.stated_speed = settings.speed
         self._axes = ImageAxes(self.tree)
         self._body, self._imu, self._head, self._speed = (PoseBuffer() for _ in range(4))
         self._body_frame = self._imu_frame = self._world_frame = ""
@@ -64,9 +64,6 @@ class Navigation:
         self._body.add(stamp, pose)
 
     def observe_speed(self, stamp: float, speed: float) -> None:
-        """NaN says that the speed at `stamp` is unknown, so that the stated one does not stand in for it."""
-        if math.isnan(speed):
-            self._speed_unknown_at = stamp
         # Only a velocity's length is used, so it does not matter which frame its driver really means.
         self._speed.add(stamp, rigid(np.eye(3), (speed, 0, 0)))
 
@@ -118,7 +115,7 @@ class Navigation:
         axes = unturned @ turn
         mount, mounted_by = self._mount(self._body_name, frame, stamp, axes)
         pose, source, world = None, NO_NAVIGATION.source, ""
-        speed = None if abs(stamp - self._speed_unknown_at) < MAX_POSE_GAP_S else self.settings.speed or None
+        speed = self.stated_speed or None
         if speed:
             source = "the stated speed"
         if (measured := self._speed.at(stamp)) is not None:

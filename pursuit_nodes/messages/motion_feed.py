@@ -86,8 +86,7 @@ class MotionFeed:
         w, x, y, z = map(float, message.q)
         in_ned = _checked_pose([x, y, z, w], [float(value) for value in message.position])
         if in_ned is None:
-            if math.isfinite(speed := float(np.linalg.norm(message.velocity))):
-                self.navigation.observe_speed(stamp, speed)
+            self.navigation.observe_speed(stamp, float(np.linalg.norm(message.velocity)))
             return
         pose = NED_TO_ENU @ in_ned @ FLU_TO_FRD
         if message.reset_counter != self._px4_resets:

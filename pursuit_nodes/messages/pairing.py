@@ -1,5 +1,6 @@
 """Holding a picture back until the calibration and the poses around it have arrived."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from pursuit_nodes.recordings.recording import Event
 from pursuit_nodes.settings import setting
 
 MOST_WAITING_FRAMES = 64
+SPEED_SUSPENSION_S = 2.0
 OFF_CLOCK = "the {} are stamped much {} than the images: they stopped, or use another clock"
 LATE_POSES = "some poses came after pose_timeout, so those frames' poses were extrapolated"
 ASSUMED_MOUNT = (
@@ -39,6 +41,7 @@ class Pairing:
         self._heard: set[str] = set()
         self._timeout, self._extrapolated = settings.pose_timeout, False
         self._motion_remarks: list[str] = []
+        self._speed_suspended_at = math.inf
 
     @property
     def remarks(self) -> list[str]:
@@ -49,8 +52,14 @@ class Pairing:
         """Have the first pictures wait for the first message on each of these."""
         self._expected = set(topics)
 
+    def suspend_speed(self, now: float) -> None:
+        """Leave the stated speed unused for the pictures that arrive about `now`: their stamps are made up."""
+        self._speed_suspended_at = now
+
     def observe(self, event: Event) -> None:
         self._heard.add(event.topic)
+        if event.topic == "velocity" and math.isnan(event.message.twist.linear.x):
+            self.suspend_speed(event.seconds)
         if event.topic == "image":
             self.waiting.append(event)
         elif event.topic in MOTION_TOPICS:
@@ -72,7 +81,8 @@ class Pairing:
         """A due image's frame, and all that is known of it."""
         frame, info = self.camera.read(event.message, event.seconds, event.layout)
         navigation, time, name = self.motion.navigation, info.sensor_time, info.header.frame_id
-        turn = self.camera.lens.turn
+        suspended, turn = abs(event.seconds - self._speed_suspended_at) < SPEED_SUSPENSION_S, self.camera.lens.turn
+        navigation.stated_speed = 0.0 if suspended else navigation.settings.speed
         nav = navigation.state(time, name, turn)
         leads, extrapolated = navigation.leads(time, name), navigation.awaits(time, name)
         remarks = [OFF_CLOCK.format(source, "later" if lead > 0 else "earlier") for source, lead in leads.items()]

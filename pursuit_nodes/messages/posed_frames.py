@@ -39,7 +39,7 @@ class PosedFrames:
         cause, usable = "it holds no picture", False
         for event in self._images():
             if self.recording.rate_assumed:
-                self._pairing.motion.navigation.observe_speed(event.seconds, math.nan)
+                self._pairing.suspend_speed(event.seconds)
             try:
                 frame, info, nav = self._pairing.read(event)
             except InputError as error:

@@ -28,6 +28,8 @@ LONGEST_PAUSE_S = 5.0
 LAP_PAUSE_S = 0.05  # or the next lap's first frame would overtake the last one
 DRAIN_S = 0.5
 QUEUE_MESSAGES = 10
+# Keeps the nodes from making metres of their `speed` and made-up stamps.
+UNKNOWN_VELOCITY = build(STAMPED_TWIST, twist={"linear": {"x": math.nan}})
 
 
 class Player(Node):
@@ -44,6 +46,9 @@ class Player(Node):
         if not self._recording.live:
             self._advertise_ahead()
             self._await_listeners()
+        if self._recording.rate_assumed and (velocity := self._topics["velocity"]):
+            velocity.publish(serialise(UNKNOWN_VELOCITY))
+            time.sleep(DRAIN_S)  # or the first picture could overtake it
         while True:
             self._warn()
             self._play_once()
@@ -93,8 +98,8 @@ class Player(Node):
             header = Header.of(message)
             if fields := self._camera_info(event):
                 messages.append((info_topic(self), build(CAMERA_INFO, **fields)))
-            if self._recording.rate_assumed:  # or the nodes would make metres of made-up stamps and their `speed`
-                messages.append(("velocity", build(STAMPED_TWIST, header=header, twist={"linear": {"x": math.nan}})))
+            if self._recording.rate_assumed:
+                messages.append(("velocity", UNKNOWN_VELOCITY))
             if self._stands_in_for_head():
                 messages.append(("joint_states", build(JOINT_STATE, **head_fields(header, (0, 0)))))
             if message.__msgtype__ == COMPRESSED_IMAGE:
