@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.interfaces import MOTION_TOPICS, TF_MESSAGE, Fields
@@ -28,10 +29,14 @@ def viewpoint_of(energy: Packet) -> "Viewpoint | None":
 
 
 class World(NamedTuple):
-    """Poses compare only within one. It is `scaled` once lengths have been metres, and keeps that unit after."""
+    """Poses compare only within one. It is `scaled` once lengths have been metres, and keeps that unit after.
 
-    frame: str
-    scaled: bool
+    `restarts` counts the changes of camera that, without poses, started the ego-motion afresh.
+    """
+
+    frame: str = ""
+    scaled: bool = False
+    restarts: int = 0
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,9 @@ class Route:
     """`motion_energy` and `pursuit replay` both run this."""
 
     def __init__(self) -> None:
-        self._world, self._path = World("", False), BoundedPath()
+        self._world, self._path = World(), BoundedPath()
         self._robot_frame = ""
+        self._camera: Camera | None = None
 
     def update(self, energy: Packet) -> Location | None:
         """Where the frame that `energy` describes was taken; None if nothing tells."""
@@ -62,9 +68,13 @@ class Route:
         pose, metric = (view.world_pose, view.metric) if view else (nav.pose, True)
         if pose is None:
             return None
+        _, scaled, restarts = self._world
         if metric and nav.pose is not None:
             self._robot_frame = nav.world_frame
-        world = World(self._robot_frame or own_world(info.header.frame_id), metric or self._world.scaled)
+        elif self._camera not in (None, info.camera):
+            self._robot_frame, scaled, restarts = "", False, restarts + 1
+        self._camera = info.camera
+        world = World(self._robot_frame or own_world(info.header.frame_id), metric or scaled, restarts)
         if world != self._world:
             self._world, self._path = world, BoundedPath()
         location = Location(info, world, pose, metric, self._path)

@@ -25,9 +25,6 @@ class Trajectory:
         self._had_metres = False
         self._rest = Rest()
 
-    def update(self, visual: np.ndarray, given: np.ndarray | None) -> np.ndarray:
-        return visual if given is None else given
-
     def place(
         self,
         motion: MotionEstimate,

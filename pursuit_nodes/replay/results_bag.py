@@ -40,7 +40,7 @@ class ResultsBag:
         self.topics: dict[str, str] = {}
         self.top_frame, self._recorded = "", 0
         self._status: dict[str, str] = {}
-        self._world, self._track = World("", False), BoundedPath()
+        self._world, self._track = World(), BoundedPath()
         self._unsent: dict[str, tuple[str, BoundedPath]] = {}
 
     def write(self, result: FrameResult) -> None:

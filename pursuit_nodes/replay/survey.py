@@ -46,7 +46,7 @@ class Stretch:
 
     def unit_in(self, later: "Stretch") -> float | None:
         """This stretch's unit in that of the next, from the depths that both saw where they meet."""
-        if self.world.scaled:
+        if self.world.scaled and later.world.scaled:
             return 1.0
         if self.last_depth.shape != later.first_depth.shape:
             return None
@@ -84,7 +84,7 @@ class Survey:
     def write(self, trajectory: Path, cloud: Path) -> dict[str, Any]:
         """Write both files, and give their figures for the summary."""
         stamps, poses, points, colours = self._joined()
-        world = self._stretches[-1].world if self._stretches else World("", False)
+        world = self._stretches[-1].world if self._stretches else World()
         with trajectory.open("w", encoding="utf-8") as file:
             unit = "metres" if world.scaled else "a unit of its own, not metres"
             file.write(f"# The optical frame in the world, in {unit}\n# timestamp tx ty tz qx qy qz qw\n")
@@ -104,7 +104,7 @@ class Survey:
 
     def _joined(self) -> tuple[np.ndarray, ...]:
         """Stamps, poses, points and colours in the last world. Each stretch is moved to meet the one after it."""
-        joined = NOTHING
+        joined, fates = NOTHING, {}
         for earlier, stretch in zip([None, *self._stretches], self._stretches, strict=False):
             if earlier and (unit := earlier.unit_in(stretch)) is not None:
                 stamps, poses, points, colours = joined
@@ -113,12 +113,12 @@ class Survey:
                     lengths *= unit
                 move = stretch.poses[0] @ inverse(meeting)
                 joined = stamps, move @ poses, points @ move[:3, :3].T + move[:3, 3], colours
-                self._remark_on(stretch, "is from the pictures, and fitted to what follows")
+                fates["had a world of its own, and is fitted to what follows"] = stretch.start_s
             elif earlier:
-                joined = NOTHING
-                self._remark_on(stretch, "is left out, as nothing ties its unit to metres")
+                joined, fates = NOTHING, {"is left out, as nothing ties its unit to what follows": stretch.start_s}
             more = np.array(stretch.stamps), stretch.poses, *stretch.map.cloud()
             joined = tuple(np.concatenate(pair) for pair in zip(joined, more, strict=True))
+        self.remarks += [f"the trajectory before {seconds:.2f} s {fate}" for fate, seconds in fates.items()]
         return joined
 
     def _remark_on_frames(self, placed: int) -> None:
@@ -133,9 +133,6 @@ class Survey:
             self.remarks.append(f"for {self._unscaled} frame(s) nothing held the trajectory's unit to metres")
         if self._doubtful > placed / 2:
             self.remarks.append("the trajectory may be wrong: in most frames the pictures left the motion uncertain")
-
-    def _remark_on(self, later: Stretch, fate: str) -> None:
-        self.remarks.append(f"the trajectory before {later.start_s:.2f} s {fate}")
 
 
 def stamp_text(nanoseconds: int) -> str:

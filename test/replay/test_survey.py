@@ -119,6 +119,21 @@ def test_poses_that_come_and_go_give_one_trajectory_and_one_map(tmp_path, withhe
     assert np.mean(np.minimum(abs(ahead / 4 - 1), abs(ahead / 2 - 1)) < 0.15) > 0.9
 
 
+def test_a_change_of_resolution_does_not_send_the_camera_back_to_its_start(tmp_path):
+    scene = Steps()
+
+    def image(index):
+        return image_message(
+            scene.header(index), scene.frame(index).repeat(1 + index // 20, 0).repeat(1 + index // 20, 1)
+        )
+
+    out, _ = run(tmp_path, "--only", "depth", "--no-preview", scene=scene, frames=40, image=image, odom=lambda _: None)
+    found = [pose[:3, 3] for pose in trajectory(out).values()]
+    assert np.linalg.norm(found[39] - found[10]) == pytest.approx(
+        29 / 10 * np.linalg.norm(found[39] - found[29]), rel=0.2
+    )
+
+
 def test_frames_that_show_nothing_are_left_out_and_named(tmp_path):
     scene = Steps()
 
