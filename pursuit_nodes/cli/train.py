@@ -28,8 +28,8 @@ def main(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("seed", "device", "effort")}
     if arguments.recording is None:
         _train(arguments, options)
-    elif not _adapt(arguments, options):
-        print("The adapted model is not clearly better, so no weights were written.")
+    elif objection := _adapt(arguments, options):
+        print(f"The adapted model {objection}, so no weights were written.")
         return
     if arguments.recording is None and arguments.effort < 1:
         print("Below an effort of 1, expect these weights to be worse than the shipped ones.")
@@ -54,8 +54,8 @@ def _train(arguments: Namespace, options: dict[str, Any]) -> None:
         print(json.dumps(train(output.path, photos=arguments.photos, **options), indent=2))
 
 
-def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
-    """Says whether weights were written."""
+def _adapt(arguments: Namespace, options: dict[str, Any]) -> str:
+    """Says why no weights were written, if none were."""
     from pursuit_nodes.evaluation.true_depth import labelled_frames
     from pursuit_nodes.training.adaptation.depth import adapt
 
@@ -74,4 +74,4 @@ def _adapt(arguments: Namespace, options: dict[str, Any]) -> bool:
     print(f"Learnt from {outcome.learnt_frames} frames, and judged on {outcome.held_back_frames} held back:")
     rows = [[name, *(f"{error:.4f}" for error in errors.values())] for name, errors in outcome.errors.items()]
     print(table(["model", *outcome.errors["after"]], rows))
-    return outcome.better
+    return outcome.objection

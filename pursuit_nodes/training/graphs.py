@@ -16,7 +16,7 @@ from pursuit_nodes.depth.plane_sweep import network as default
 from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
 from pursuit_nodes.training.context_dbn.model import TorchDbn
 from pursuit_nodes.training.paper_dbn.network import Network
-from pursuit_nodes.weights import graph_path, load_weights
+from pursuit_nodes.weights import graph_path
 
 
 class _DefaultLayers(TorchDbn):
@@ -30,7 +30,7 @@ class _PaperLayers(Network):
 
 
 def export(default_path: Path, paper_path: Path) -> None:
-    layers = _DefaultLayers.from_arrays(load_weights(default.MODEL).arrays)
+    layers = _DefaultLayers.load()
     _trace(layers, torch.zeros(1, CHANNELS, 16, 16, dtype=torch.uint8), "evidence", [2, 3], default_path)
     inputs = torch.zeros(2, paper.INPUT_UNITS)
     _trace(_PaperLayers(inputs, torch.zeros(1)), inputs, "inputs", [0], paper_path)

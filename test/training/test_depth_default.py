@@ -21,9 +21,7 @@ def test_onnx_gives_what_torch_gives(grid):
     rng = np.random.default_rng(0)
     evidence, peaks = rng.integers(60, 160, (CHANNELS, *grid), np.uint8), 31 * rng.random((PEAKS, *grid), np.float32)
     with torch.no_grad():
-        expected = TorchDbn.from_arrays(load_weights(MODEL).arrays)(
-            torch.tensor(evidence[None]), torch.tensor(peaks[None])
-        )
+        expected = TorchDbn.load()(torch.tensor(evidence[None]), torch.tensor(peaks[None]))
     prediction = ContextDbn("").update(Energy(0.0, None, evidence, peaks)).prediction
     np.testing.assert_allclose(prediction, torch.cat(expected), rtol=2e-3, atol=2e-3)
 
@@ -61,7 +59,7 @@ def test_fine_tuning_on_two_flights_beats_the_pooled_peak_on_a_third(tmp_path, h
 
 
 def test_the_shipped_dbn_clearly_beats_the_pooled_peak_on_a_new_flight(held_out):
-    errors = depth_default.evaluate(TorchDbn.from_arrays(load_weights(MODEL).arrays), held_out)
+    errors = depth_default.evaluate(TorchDbn.load(), held_out)
     assert errors["error_dbn_and_mrf"] < 0.8 * errors["error_peak"]
 
 

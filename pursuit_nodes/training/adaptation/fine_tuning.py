@@ -7,6 +7,7 @@ import torch
 from pursuit_nodes.depth.plane_sweep.network import Prediction
 from pursuit_nodes.depth.plane_sweep.tunings import INFINITY_TUNING, inverse_depth_of
 from pursuit_nodes.training.adaptation.photometric import SourceViews
+from pursuit_nodes.training.adaptation.rehearsal import Rehearsal
 from pursuit_nodes.training.adaptation.samples import Sample, Truth
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.context_dbn.model import NEAREST_TUNING, TorchDbn, loss, relax
@@ -19,10 +20,13 @@ WARM_UP_SHARE = 0.05
 DEPTH_ANCHOR_WEIGHT = 3e-4
 ERROR_ANCHOR_WEIGHT = 0.02
 SKY_ANCHOR_WEIGHT = 0.1
+REHEARSAL_WEIGHT = 30.0  # of that distance from the shipped model, on one rendered frame a step
 SMOOTHNESS_WEIGHT = 0.01
 
 
-def fine_tune(model: TorchDbn, samples: Sequence[Sample], checkpoints: Checkpoints, steps: int) -> None:
+def fine_tune(
+    model: TorchDbn, samples: Sequence[Sample], rehearsal: Rehearsal, checkpoints: Checkpoints, steps: int
+) -> None:
     device = model.mean.device
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98))
     for step, rng in checkpoints.steps("adapt", model.state_dict(), optimizer, count=steps):
@@ -36,6 +40,7 @@ def fine_tune(model: TorchDbn, samples: Sequence[Sample], checkpoints: Checkpoin
                 _supervised_loss(prediction, before, sample.supervision).backward()
             else:
                 _photometric_loss(prediction, before, sample.supervision).backward()
+        (REHEARSAL_WEIGHT * _drift(*rehearsal.predictions(model, rng)).mean()).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
         optimizer.step()
 

@@ -16,35 +16,18 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.training.adaptation.photometric import frame_at_distance
 from pursuit_nodes.training.adaptation.samples import energies_of, samples_of
 from pursuit_nodes.training.adaptation.segments import Segment
+from pursuit_nodes.training.adaptation.verdict import MIN_BATCH_FRAMES, batch_means
 
 CONSISTENCY_SCENE_DEPTHS = 0.3  # how far on the later map is taken that a map should agree with
-# Shares of an error. A model can line pictures up a few per cent better and still be farther from the truth, as by
-# thickening branches. So short of a clear gain its maps must also agree better with later ones, which it never learnt.
-MIN_GAIN_SHARE = 0.002
-CLEAR_GAIN_SHARE = 0.2
-CONSISTENCY_GAIN_SHARE = 0.05
-
-Errors = Mapping[str, float]
-
-
-def is_better(errors: Errors, other: Errors) -> bool:
-    def gains(measure: str, share: float) -> bool:
-        return errors[measure] < (1 - share) * other[measure]
-
-    if "abs_rel" in errors:
-        return gains("abs_rel", MIN_GAIN_SHARE)
-    if gains("mismatch", CLEAR_GAIN_SHARE):
-        return True
-    return gains("mismatch", MIN_GAIN_SHARE) and gains("disagreement", CONSISTENCY_GAIN_SHARE)
 
 
 def held_back_errors(
     segments: Sequence[Segment], settings: DepthSettings, dbns: Mapping[str, DepthDbn]
-) -> tuple[dict[str, Errors], int]:
-    """Each model's mean errors, on pixels that the first one chooses, and the number of frames scored."""
-    found: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in dbns}
+) -> tuple[dict[str, dict[str, np.ndarray]], int]:
+    """Each model's `batch_means` of each measure, on pixels that the first one chooses; and the frames scored."""
+    found: dict[tuple[str, str], dict[tuple[int, int], list[float]]] = defaultdict(lambda: defaultdict(list))
     count = 0
-    for segment in tqdm(segments, "held back", mininterval=1.0):
+    for index, segment in enumerate(tqdm(segments, "held back", mininterval=1.0)):
         energies = energies_of(segment, settings.width)
         views = [energy.viewpoint for energy in energies]
         samples = list(samples_of(segment, energies, next(iter(dbns.values()))))
@@ -54,12 +37,16 @@ def held_back_errors(
             maps = [np.nan_to_num(1 / smoother.update(dbn.update(energy)).depth) for energy in energies]
             for now, supervision in ((sample.number, sample.supervision) for sample in samples):
                 error = supervision.mismatch(torch.from_numpy(maps[now] / views[now].scene_inverse_depth)).mean().item()
-                found[name]["abs_rel" if segment.labelled else "mismatch"].append(error)
+                run = index, now // MIN_BATCH_FRAMES
+                found[name, "abs_rel" if segment.labelled else "mismatch"][run].append(error)
                 if not segment.labelled:
-                    found[name]["disagreement"].append(disagreement(now, views, maps))
+                    found[name, "disagreement"][run].append(disagreement(now, views, maps))
     if not count:
         raise InputError("the last quarter of the recording, which is held back, has no parallax to judge by")
-    return {name: {key: float(np.mean(values)) for key, values in found[name].items()} for name in dbns}, count
+    errors: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for (name, measure), runs in found.items():
+        errors[name][measure] = batch_means(list(runs.values()))
+    return errors, count
 
 
 def disagreement(now: int, views: Sequence[Viewpoint], maps: Sequence[np.ndarray]) -> float:

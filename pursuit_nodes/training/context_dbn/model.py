@@ -4,17 +4,15 @@ Upward the DBN is a stack of RBMs, each over windows of the one below, so that a
 Downward, layers of the same units bring that context back to each cell. The units are sigmoids coded as ±1 (tanh).
 """
 
-from collections.abc import Mapping
-
-import numpy as np
 import torch
 from torch.nn import functional
 
 from pursuit_nodes.depth.plane_sweep.mrf import ALPHA1_TUNINGS_SQUARED, JACOBI_SWEEPS
-from pursuit_nodes.depth.plane_sweep.network import OUTPUTS, Prediction, read_out
+from pursuit_nodes.depth.plane_sweep.network import MODEL, OUTPUTS, Prediction, read_out
 from pursuit_nodes.depth.plane_sweep.packets import CHANNELS
 from pursuit_nodes.depth.plane_sweep.tunings import KNEE_INVERSE_DEPTH, LOG_GROWTH, TUNING_COUNT, tuning_of
 from pursuit_nodes.sim.scene import MOVING, THIN
+from pursuit_nodes.weights import load_weights
 
 ERROR_FLOOR_INVERSE_DEPTH = 0.08  # errors are relative to the truth plus this, or the horizon would outweigh the rest
 NEAREST_TUNING = TUNING_COUNT + 4  # the DBN is asked to extrapolate a little past the last tuning, and no further
@@ -61,8 +59,9 @@ class TorchDbn(torch.nn.ModuleDict):
         self.register_buffer("spread", torch.ones(CHANNELS, 1, 1))
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TorchDbn":
-        model = cls()
+    def load(cls, folder: str = "") -> "TorchDbn":
+        """With the weights in `folder`, or the shipped ones."""
+        model, arrays = cls(), load_weights(MODEL, folder).arrays
         model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
         return model
 
