@@ -1,1 +1,1 @@
-"""Restricted Boltzmann machines, their training by contrastive divergence, and their stacking."""
+"""Restricted Boltzmann machines and their learning rule, contrastive divergence."""

@@ -17,9 +17,9 @@ from pursuit_nodes.cli.table import table
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.evaluation import plots
-from pursuit_nodes.evaluation.depth import DepthRun, run_estimator
+from pursuit_nodes.evaluation.depth import DepthRun, mean_figures, run_estimator
 from pursuit_nodes.evaluation.sequences import find_sequences
-from pursuit_nodes.evaluation.tracking import TrackingRun, frames_of, is_tracking_sequence, run_tracker, true_boxes
+from pursuit_nodes.evaluation.tracking import TrackingRun, frames_of, run_tracker, tracking_sequences, true_boxes
 from pursuit_nodes.evaluation.true_depth import is_depth_sequence, labelled_frames
 from pursuit_nodes.parameters import pipeline_values, settings_from
 from pursuit_nodes.recordings.output_folder import OutputFolder, files_named_in
@@ -31,7 +31,7 @@ def main(arguments: Namespace) -> None:
     values = chosen_settings(arguments)
     scores, picture = names = f"{arguments.pipeline}.json", f"{arguments.pipeline}.png"
     if tracking := arguments.pipeline == "tracking":
-        sequences = find_sequences(arguments.inputs, is_tracking_sequence, "sequence with a groundtruth.txt")
+        sequences = tracking_sequences(arguments.inputs)
     else:
         sequences = find_sequences(arguments.inputs, is_depth_sequence, "bag, and no sequence with a depth folder")
     inputs = [*sequences, arguments.params, *files_named_in(values.values())]
@@ -39,10 +39,9 @@ def main(arguments: Namespace) -> None:
     node = pipeline_values(values, "pursuit" if tracking else "depth")
     runs = _each(sequences, lambda path: _track(path, node) if tracking else _estimate(path, node, arguments))
     figures = {name: run.figures for name, run in runs.items()}
-    keys = list(next(iter(figures.values())))
-    means = {key: _mean([row[key] for row in figures.values()]) for key in keys}
-    rows = [[name, *(f"{row[key]:.3f}" for key in keys)] for name, row in [*figures.items(), ("mean", means)]]
-    print(table(["sequence", *keys], rows))
+    means = mean_figures(list(figures.values()))
+    rows = [[name, *(f"{value:.3f}" for value in row.values())] for name, row in [*figures.items(), ("mean", means)]]
+    print(table(["sequence", *means], rows))
     with output.named_in_errors():
         report = {"means": _plain(means), "sequences": {name: _plain(row) for name, row in figures.items()}}
         (output.prepare() / scores).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
@@ -76,11 +75,6 @@ def _estimate(path: Path, values: Mapping[str, Any], arguments: Namespace) -> De
     return run_estimator(
         lambda camera: pursuit_nodes.DepthEstimator(camera, **settings).update, frames, not arguments.no_poses
     )
-
-
-def _mean(values: list[float]) -> float:
-    known = list(filter(math.isfinite, values))
-    return sum(known) / len(known) if known else math.nan
 
 
 def _plain(row: Mapping[str, float]) -> dict[str, float | None]:

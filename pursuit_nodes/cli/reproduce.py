@@ -6,12 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from pursuit_nodes.cli.table import table
-from pursuit_nodes.evaluation.sequences import find_sequences
-from pursuit_nodes.evaluation.tracking import is_tracking_sequence
+from pursuit_nodes.evaluation.tracking import tracking_sequences
 from pursuit_nodes.recordings.output_folder import OutputFolder
 from pursuit_nodes.training.devices import check_device
 from pursuit_nodes.training.reproduce import depth, pursuit
-from pursuit_nodes.training.reproduce.pursuit_chases import chase_in, labelled_chases
+from pursuit_nodes.training.reproduce.pursuit_chases import chase_in, labelled_chase
 from pursuit_nodes.training.reproduce.report import Report, Setup
 
 PAPERS = {"pursuit": pursuit, "depth": depth}
@@ -23,7 +22,7 @@ def main(arguments: Namespace) -> None:
     pictures = {name: f"{paper}_{name}.png" for name in experiments.FIGURES}
     inputs, resumed = [arguments.photos, *arguments.videos], f"checkpoints/reproduce_{paper}"
     if paper == "pursuit":
-        inputs += find_sequences(arguments.sequences, is_tracking_sequence, "sequence with a groundtruth.txt")
+        inputs += tracking_sequences(arguments.sequences)
         inputs += [arguments.held_out, *(video for video, _ in arguments.follow)]
     names = [f"{paper}.txt", f"{paper}.json", *pictures.values()]
     output = OutputFolder(arguments.out, names, arguments.overwrite, inputs, [resumed])
@@ -44,8 +43,9 @@ def main(arguments: Namespace) -> None:
 
 
 def _reproduce_pursuit(setup: Setup, arguments: Namespace) -> Report:
+    labelled = map(labelled_chase, tracking_sequences(arguments.sequences))
     chosen = [chase_in(video, pixel, video.resolve().name) for video, pixel in arguments.follow]
-    return pursuit.reproduce(setup, arguments.held_out, [*labelled_chases(arguments.sequences), *chosen])
+    return pursuit.reproduce(setup, arguments.held_out, [*labelled, *chosen])
 
 
 def _as_text(report: Report, setup: Setup) -> str:

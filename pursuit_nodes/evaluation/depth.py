@@ -2,8 +2,7 @@
 
 import math
 import time
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -47,7 +46,7 @@ def run_estimator(
     A map that is not in metres is first scaled to the truth's median. `observe` is shown each scored map and its truth.
     """
     recent: dict[float, LabelledFrame] = {}  # the paper preset answers late
-    rows, numbers, seconds, flicker, camera = [], [], [], Flicker(), None
+    rows, curve, seconds, flicker, camera = [], [], [], Flicker(), None
     for labelled in frames:
         _, _, frame, info, nav = labelled.posed
         if info.camera != camera:
@@ -68,20 +67,22 @@ def run_estimator(
         if errors := depth_errors(found.depth, described.truth, rescale=not found.metric):
             change = flicker.update(described.posed.frame, found.depth, described.truth)
             rows.append({**errors._asdict(), "flicker": change, "in_metres": float(found.metric)})
-            numbers.append(described.posed.number)
+            curve.append((described.posed.number, errors.abs_rel))
             example = described.posed.frame, found.depth, described.truth
             if observe:
                 observe(found, described.truth)
     if not rows:
         raise InputError("no frame after the estimator's warm-up has true depth under the image's stamp")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # a measure may be undefined on every frame
-        figures = {name: float(np.nanmean([row[name] for row in rows])) for name in rows[0]}
-    figures["ms"] = 1e3 * float(np.mean(seconds))
-    curve = [(number, row["abs_rel"]) for number, row in zip(numbers, rows, strict=True)]
+    figures = {**mean_figures(rows), "ms": 1e3 * float(np.mean(seconds))}
     picture, depth, truth = example
     stride = math.ceil(truth.shape[1] / EXAMPLE_WIDTH_PX)
     return DepthRun(figures, curve, (shrunk(picture, EXAMPLE_WIDTH_PX), depth, truth[::stride, ::stride].copy()))
+
+
+def mean_figures(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Each measure's mean over the rows in which it is defined; NaN if there is none."""
+    defined = {name: [row[name] for row in rows if math.isfinite(row[name])] for name in rows[0]}
+    return {name: float(np.mean(values)) if values else math.nan for name, values in defined.items()}
 
 
 class Flicker:

@@ -9,9 +9,9 @@ PANEL_WIDTH_IN = 2.0
 PANEL_MARGIN_IN = 0.25
 
 
-def picture_grid(rows: int, columns: int, aspect: float = 0.75) -> tuple[Figure, np.ndarray]:
-    """A figure and its bare axes (rows, columns), each `aspect` times as high as wide."""
-    size = columns * PANEL_WIDTH_IN + PANEL_MARGIN_IN, rows * (aspect * PANEL_WIDTH_IN + PANEL_MARGIN_IN)
+def picture_grid(rows: int, columns: int) -> tuple[Figure, np.ndarray]:
+    """A figure and its bare axes (rows, columns), each for a 4:3 picture."""
+    size = columns * PANEL_WIDTH_IN + PANEL_MARGIN_IN, rows * (0.75 * PANEL_WIDTH_IN + PANEL_MARGIN_IN)
     figure = Figure(size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
 

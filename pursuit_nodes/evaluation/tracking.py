@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.evaluation.sequences import footage_in
+from pursuit_nodes.evaluation.sequences import find_sequences, footage_in
 from pursuit_nodes.evaluation.tracking_scores import centre_errors, overlaps, scored_frames, tracking_scores
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.messages.decoder import ImageDecoder
@@ -33,8 +33,9 @@ class TrackingRun:
     centre_errors: np.ndarray
 
 
-def is_tracking_sequence(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in LABEL_FILES)
+def tracking_sequences(paths: Iterable[Path]) -> list[Path]:
+    wanted = "sequence with a groundtruth.txt"
+    return find_sequences(paths, lambda folder: any((folder / name).is_file() for name in LABEL_FILES), wanted)
 
 
 def true_boxes(folder: Path) -> np.ndarray:
@@ -73,10 +74,5 @@ def run_tracker(start: StartTracker, frames: Iterable[tuple[np.ndarray, float]],
         raise InputError(f"there are {len(boxes)} frames but {len(truth)} true boxes")
     found, scored = np.array(boxes, float), scored_frames(truth)
     overlap, error = overlaps(found[scored], truth[scored]), centre_errors(found[scored], truth[scored])
-    figures = {
-        **tracking_scores(found, truth)._asdict(),
-        "success50": float((overlap > 0.5).mean()),
-        "median_error_px": float(np.median(error)),
-        "ms": 1e3 * float(np.mean(seconds[UNTIMED_FRAMES:] or seconds)),
-    }
-    return TrackingRun(figures, overlap, error)
+    milliseconds = 1e3 * float(np.mean(seconds[UNTIMED_FRAMES:] or seconds))
+    return TrackingRun({**tracking_scores(overlap, error), "ms": milliseconds}, overlap, error)

@@ -1,16 +1,9 @@
 """The one-pass measures of a tracker (Wu, Lim and Yang's benchmark). Boxes are (n, 4) arrays of x, y, w, h."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 PRECISION_PX = 20
-
-
-class TrackingScores(NamedTuple):
-    auc: float
-    precision: float
 
 
 def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -33,9 +26,11 @@ def scored_frames(truth: np.ndarray) -> np.ndarray:
     return visible
 
 
-def tracking_scores(boxes: np.ndarray, truth: np.ndarray) -> TrackingScores:
-    """`boxes` repeats the last box on frames where the tracker gave none."""
-    scored = scored_frames(truth)
-    success = overlaps(boxes[scored], truth[scored])[:, None] > OVERLAP_THRESHOLDS
-    near = centre_errors(boxes[scored], truth[scored]) <= PRECISION_PX
-    return TrackingScores(float(success.mean()), float(near.mean()))
+def tracking_scores(overlap: np.ndarray, error: np.ndarray) -> dict[str, float]:
+    """From the `overlaps` and `centre_errors` of the scored frames."""
+    return {
+        "auc": float((overlap[:, None] > OVERLAP_THRESHOLDS).mean()),
+        "precision": float((error <= PRECISION_PX).mean()),
+        "success50": float((overlap > 0.5).mean()),
+        "median_error_px": float(np.median(error)),
+    }

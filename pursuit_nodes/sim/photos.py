@@ -57,6 +57,13 @@ def read_photo(path: Path, shorter_side: int = SHORTER_SIDE_PX, grey: bool = Fal
     return photo if grey else as_bgr(photo)
 
 
+def random_crop(photo: np.ndarray, least_share: float, side: int, rng: np.random.Generator) -> np.ndarray:
+    """A square of at least this share of the photo's shorter side, resized to `side` pixels."""
+    cut = max(1, int(min(photo.shape[:2]) * rng.uniform(least_share, 1)))
+    top, left = (rng.integers(extent - cut + 1) for extent in photo.shape[:2])
+    return cv2.resize(photo[top : top + cut, left : left + cut], (side, side), interpolation=cv2.INTER_AREA)
+
+
 def read_van_hateren(path: Path) -> np.ndarray:
     """1024 rows of 1536 big-endian 16-bit pixels, from the top left, with no header."""
     size, expected = path.stat().st_size, 2 * np.prod(VAN_HATEREN_SHAPE)

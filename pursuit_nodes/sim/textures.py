@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import scipy.fft
 
-from pursuit_nodes.sim.photos import photo_paths, read_photo
+from pursuit_nodes.sim.photos import photo_paths, random_crop, read_photo
 
 TEXTURE_PX = 256
 
@@ -84,11 +84,7 @@ class Photos:
             return texture
         named = [path for path in self._paths if any(word in path.name.lower() for word in words)]
         paths = named if named and rng.random() < 0.8 else self._paths
-        photo = _read(paths[rng.integers(len(paths))])
-        side = max(1, int(min(photo.shape[:2]) * rng.uniform(0.4, 1)))
-        top, left = (rng.integers(extent - side + 1) for extent in photo.shape[:2])
-        crop = photo[top : top + side, left : left + side]
-        crop = cv2.resize(crop, (TEXTURE_PX, TEXTURE_PX), interpolation=cv2.INTER_AREA)
+        crop = random_crop(_read(paths[rng.integers(len(paths))]), 0.4, TEXTURE_PX, rng)
         return _tileable(crop.astype(np.float32)) * np.float32(texture.mean((0, 1)) / (crop.mean((0, 1)) + 5))
 
 

@@ -84,6 +84,11 @@ def as_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
+def as_shipped(model: torch.nn.Module) -> dict[str, np.ndarray]:
+    """Its state, with the layers' weights in half precision."""
+    return as_arrays({name: each.half() if "weight" in name else each for name, each in model.state_dict().items()})
+
+
 def _snapshot(
     tensors: Mapping[str, torch.Tensor], optimizers: Sequence[torch.optim.Optimizer]
 ) -> dict[str, np.ndarray]:

@@ -4,9 +4,13 @@ The graphs ship beside the weights, so inference needs neither torch nor `onnx`.
 `python -m pursuit_nodes.training.graphs` rewrites them.
 """
 
+import io
 import warnings
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
+import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import quantize_dynamic
@@ -19,34 +23,29 @@ from pursuit_nodes.training.paper_dbn.network import Network
 from pursuit_nodes.weights import graph_path
 
 
-class _DefaultLayers(TorchDbn):
-    def forward(self, evidence: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        return self.logits(evidence.float())
-
-
-class _PaperLayers(Network):
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.top_layer(inputs)
-
-
 def export(default_path: Path, paper_path: Path) -> None:
-    layers = _DefaultLayers.load()
-    _trace(layers, torch.zeros(1, CHANNELS, 16, 16, dtype=torch.uint8), "evidence", [2, 3], default_path)
-    inputs = torch.zeros(2, paper.INPUT_UNITS)
-    _trace(_PaperLayers(inputs, torch.zeros(1)), inputs, "inputs", [0], paper_path)
+    evidence, inputs = np.zeros((1, CHANNELS, 16, 16), np.uint8), np.zeros((2, paper.INPUT_UNITS), np.float32)
+    default_path.write_bytes(traced(TorchDbn.load(), "logits", {"evidence": evidence}, {"evidence": [2, 3]}))
+    network = Network(torch.tensor(inputs), torch.zeros(1))
+    paper_path.write_bytes(traced(network, "top_layer", {"inputs": inputs}, {"inputs": [0]}))
     # 8-bit products save 46 % of the stage's time.
     quantize_dynamic(paper_path, paper_path, per_channel=True)
     for path in (default_path, paper_path):
         _remove_weights(path)
 
 
-def _trace(layers: torch.nn.Module, example: torch.Tensor, name: str, axes: list[int], path: Path) -> None:
-    """`name` is the input's, and `axes` are those of it whose size is free."""
-    with warnings.catch_warnings():
+def traced(
+    network: torch.nn.Module, method: str, inputs: dict[str, np.ndarray], free_axes: dict[str, list[int]] | None = None
+) -> bytes:
+    """One of a network's methods as an ONNX graph. `free_axes` are those of the `inputs` that may have any size."""
+    file: Any = io.BytesIO()
+    tensors = tuple(map(torch.tensor, inputs.values()))
+    with warnings.catch_warnings(), patch.object(network, "forward", getattr(network, method)):
         warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs only the onnx package
         torch.onnx.export(
-            layers, (example,), path, input_names=[name], dynamic_axes={name: axes}, opset_version=13, dynamo=False
+            network, tensors, file, input_names=list(inputs), dynamic_axes=free_axes, opset_version=13, dynamo=False
         )
+    return file.getvalue()
 
 
 def _remove_weights(path: Path) -> None:

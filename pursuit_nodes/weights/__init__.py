@@ -45,18 +45,16 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def load_weights(model: str, folder: str | Path = "", shapes: Mapping[str, tuple[int, ...]] | None = None) -> Weights:
+def load_weights(model: str, folder: str | Path = "") -> Weights:
     """Read `model` from the user's `folder`, or the shipped one if that holds only other models.
 
-    The arrays must have these `shapes`, by default the shipped file's. Half-precision ones come back as float32.
+    The arrays must have the shipped file's shapes. Half-precision ones come back as float32.
     """
     path = _locate(model, folder)
     shipped = SHIPPED / path.name
     weights = _read(path, model)
-    if shapes is None and path != shipped and shipped.exists():
-        shapes = _shapes(_read(shipped, model).arrays)
-    if shapes is not None:
-        _check_arrays(path, weights.arrays, shapes)
+    if path != shipped and shipped.exists():
+        _check_arrays(path, weights.arrays, _shapes(_read(shipped, model).arrays))
     return weights
 
 

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm, GaussianRbm, Rbm, contrastive_divergence
-from pursuit_nodes.boltzmann.stacking import pretrain_stack, propagate
+from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.stacking import pretrain_stack
 
 
 def binary_states(units):
@@ -87,11 +88,11 @@ def test_contrastive_divergence_averages_to_its_expectation_under_the_energy(kin
         np.testing.assert_allclose(ascent[name], parameter.grad, atol=0.02)
 
 
-def test_a_pretrained_stack_generates_the_clusters_it_was_shown():
+def test_a_pretrained_stack_generates_the_clusters_it_was_shown(tmp_path):
     torch.manual_seed(0)
     centres = 2 * torch.randn(4, 12)[torch.arange(400) % 4]
     data = centres + 0.5 * torch.randn(400, 12)
-    first, second = pretrain_stack(data, (16, 12), lambda *_: range(400), rate=0.02)
+    first, second = pretrain_stack(data, (16, 12), Checkpoints(tmp_path, 0), 400, rate=0.02)
     assert (type(first), type(second)) == (GaussianRbm, Rbm)
-    generated = first.visible(second.visible(propagate((first, second), data)))
+    generated = first.visible(second.visible(second.hidden(first.hidden(data))))
     assert (generated - centres).square().mean() < 0.1 * centres.var()

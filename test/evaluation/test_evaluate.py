@@ -10,7 +10,7 @@ from pursuit_nodes import DepthEstimator
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.evaluation.depth import Flicker, run_estimator
 from pursuit_nodes.evaluation.depth_scores import depth_errors
-from pursuit_nodes.evaluation.tracking_scores import tracking_scores
+from pursuit_nodes.evaluation.tracking import run_tracker
 from pursuit_nodes.evaluation.true_depth import labelled_frames
 from pursuit_nodes.geometry.poses import to_quaternion
 from pursuit_nodes.interfaces import IMAGE
@@ -40,7 +40,8 @@ def test_the_measures_on_cases_worked_by_hand():
     assert depth_errors(truth * 7, truth, rescale=True).abs_rel == pytest.approx(0, abs=1e-6)
     boxes = np.array([[0, 0, 90, 10], [0, 0, 90, 10], [25, 0, 90, 10], [0, 0, 1, 1]], float)
     true = np.array([[0, 0, 90, 10]] * 3 + [[np.nan] * 4])
-    assert tracking_scores(boxes, true) == pytest.approx(((20 + 12) / 42, 0.5))
+    figures = run_tracker(lambda *_: lambda box, _: tuple(box), [(box, 0.0) for box in boxes], true).figures
+    assert (figures["auc"], figures["precision"]) == pytest.approx(((20 + 12) / 42, 0.5))
 
 
 def test_flicker_follows_the_scene_and_ignores_a_steady_error():

@@ -146,7 +146,8 @@ def test_it_holds_a_real_target(shared_data):
     folder = shared_data / "tracking" / "vot_ball1"
     truth = true_boxes(folder)
     gazes = follow(Tracker(), (frame for frame, _ in frames_of(folder)), truth[0])
-    assert tracking_scores(boxes_of(gazes), truth).auc > 0.7
+    found = boxes_of(gazes[1:])
+    assert tracking_scores(overlaps(found, truth[1:]), centre_errors(found, truth[1:]))["auc"] > 0.7
 
 
 def test_tracking_does_not_import_torch():

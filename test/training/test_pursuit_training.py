@@ -33,7 +33,7 @@ def test_the_paper_model_is_seeded(tmp_path):
 
 def test_the_gated_rbm_learns_to_predict_the_second_patch_from_the_first(tmp_path):
     patches, rng = pursuit_paper.MovingPatches([backdrop()[::4, ::4]]), np.random.default_rng(0)
-    rbm = pursuit_paper.train_encoder(patches, Checkpoints(tmp_path, 0), 600)
+    rbm = pursuit_paper.train_encoder(patches.pairs, Checkpoints(tmp_path, 0), 600)
     before, after = (patch.reshape(200, -1) for patch in patches.draw(rng, 14, pursuit_paper.random_shifts(rng, 200)))
     hidden = rbm.hidden(after, before)
     right, wrong = (np.square(rbm.visible(hidden, given) - after).mean() for given in (before, before[::-1]))

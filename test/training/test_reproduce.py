@@ -97,9 +97,9 @@ def test_the_thesis_claims_follow_the_numbers(scores, gain, holds):
 
 def test_footage_over_ground_reads_nearer_at_the_bottom():
     flight = random_flight(1, "forest", None, 160, 120, motion="forward", fps=30, speed=4, altitude=2, duration=1)
-    (reading,) = depth.read_depths(render_video("forest", flight, 20), SHIPPED)
-    assert reading.result.stamp == pytest.approx(reading.number / 30)
-    assert np.median(reading.result.depth[:15]) > 1.5 * np.median(reading.result.depth[-5:])
+    ((number, result),) = depth.read_depths(render_video("forest", flight, 20), SHIPPED).items()
+    assert result.stamp == pytest.approx(number / 30)
+    assert np.median(result.depth[:15]) > 1.5 * np.median(result.depth[-5:])
 
 
 def test_pursuit_is_seeded_and_replaces_nothing_unasked(tmp_path, pictures, monkeypatch, capsys):

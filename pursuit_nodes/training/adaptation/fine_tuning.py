@@ -10,8 +10,8 @@ from pursuit_nodes.training.adaptation.photometric import SourceViews
 from pursuit_nodes.training.adaptation.rehearsal import Rehearsal
 from pursuit_nodes.training.adaptation.samples import Sample, Truth
 from pursuit_nodes.training.checkpoints import Checkpoints
-from pursuit_nodes.training.context_dbn.model import NEAREST_TUNING, TorchDbn, loss, relax
-from pursuit_nodes.training.schedule import set_rate
+from pursuit_nodes.training.context_dbn.model import MAX_GRADIENT_NORM, NEAREST_TUNING, TorchDbn, loss, relax
+from pursuit_nodes.training.descent import backpropagate, descend
 
 BATCH_FRAMES = 2
 PEAK_LEARNING_RATE = 5e-4
@@ -27,22 +27,20 @@ SMOOTHNESS_WEIGHT = 0.01
 def fine_tune(
     model: TorchDbn, samples: Sequence[Sample], rehearsal: Rehearsal, checkpoints: Checkpoints, steps: int
 ) -> None:
+    optimizer = torch.optim.Adam(model.parameters(), PEAK_LEARNING_RATE, betas=(0.9, 0.98))
+    for rng in descend(checkpoints, "adapt", model, optimizer, steps=steps, warm_up=WARM_UP_SHARE):
+        own = sum(_sample_loss(model, samples[index]) for index in rng.integers(len(samples), size=BATCH_FRAMES))
+        forgetting = _drift(*rehearsal.predictions(model, rng)).mean()
+        backpropagate(model, own + REHEARSAL_WEIGHT * forgetting, MAX_GRADIENT_NORM)
+
+
+def _sample_loss(model: TorchDbn, sample: Sample) -> torch.Tensor:
     device = model.mean.device
-    optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98))
-    for step, rng in checkpoints.steps("adapt", model.state_dict(), optimizer, count=steps):
-        set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
-        optimizer.zero_grad()
-        for index in rng.integers(len(samples), size=BATCH_FRAMES):
-            sample = samples[index]
-            prediction = model(sample.evidence[None].to(device), sample.peaks[None].to(device))
-            before = Prediction(*(part[None].to(device).float() for part in sample.before))
-            if isinstance(sample.supervision, Truth):
-                _supervised_loss(prediction, before, sample.supervision).backward()
-            else:
-                _photometric_loss(prediction, before, sample.supervision).backward()
-        (REHEARSAL_WEIGHT * _drift(*rehearsal.predictions(model, rng)).mean()).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
-        optimizer.step()
+    prediction = model(sample.evidence[None].to(device), sample.peaks[None].to(device))
+    before = Prediction(*(part[None].to(device).float() for part in sample.before))
+    if isinstance(sample.supervision, Truth):
+        return _supervised_loss(prediction, before, sample.supervision)
+    return _photometric_loss(prediction, before, sample.supervision)
 
 
 def _supervised_loss(prediction: Prediction, before: Prediction, truth: Truth) -> torch.Tensor:

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
+from pursuit_nodes.sim.photos import random_crop
+
 TILE_PX = 320
 
 
@@ -34,10 +36,7 @@ def _tile(pictures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarra
 
 
 def _crop(pictures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    picture = pictures[int(rng.integers(len(pictures)))]
-    side = max(1, int(min(picture.shape[:2]) * rng.uniform(0.35, 1)))
-    top, left = (rng.integers(extent - side + 1) for extent in picture.shape[:2])
-    crop = cv2.resize(picture[top : top + side, left : left + side], (TILE_PX, TILE_PX), interpolation=cv2.INTER_AREA)
+    crop = random_crop(pictures[int(rng.integers(len(pictures)))], 0.35, TILE_PX, rng)
     return np.ascontiguousarray(
         crop[:, :: rng.choice([-1, 1]), rng.permutation(3) if rng.random() < 0.3 else [0, 1, 2]]
     )

@@ -1,35 +1,24 @@
 """The trained network as two ONNX graphs, so that inference needs neither torch nor a second definition."""
 
-import io
 import logging
-import warnings
-from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 import onnx
 import torch
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from pursuit_nodes.tracking.catch_up.appearance import TEMPLATE_PAIRS, merged_memory
 from pursuit_nodes.training.appearance.episodes import NOW, Episodes
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
-
-Inputs = dict[str, np.ndarray]
+from pursuit_nodes.training.graphs import traced
 
 # All convolutions but the last run on 8-bit integers, which nearly halves the time.
 INTEGER_LAYERS = ("/backbone/", "/fuse/", "/context/", "/refine/")
-
-
-class _Examples(CalibrationDataReader):
-    def __init__(self, examples: Iterable[Inputs]) -> None:
-        self._examples = iter(examples)
-
-    def get_next(self) -> Inputs | None:
-        return next(self._examples, None)
 
 
 @torch.no_grad()
@@ -42,22 +31,13 @@ def export(network: AppearanceNetwork, episodes: Episodes) -> dict[str, np.ndarr
         memory = merged_memory(*(part.numpy() for part in network.remember(templates, template_boxes)))
         examples.append({"image": images[NOW].byte().numpy(), **memory})
     graphs = {
-        "remember": _traced(network, "remember", {"looks": templates.numpy(), "look_boxes": template_boxes.numpy()}),
-        "search": _quantised(_traced(network, "search", examples[0]), examples),
+        "remember": traced(network, "remember", {"looks": templates.numpy(), "look_boxes": template_boxes.numpy()}),
+        "search": _quantised(traced(network, "search", examples[0]), examples),
     }
     return {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
 
 
-def _traced(network: AppearanceNetwork, method: str, inputs: Inputs) -> bytes:
-    file: Any = io.BytesIO()
-    tensors = tuple(map(torch.tensor, inputs.values()))
-    with warnings.catch_warnings(), patch.object(network, "forward", getattr(network, method)):
-        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but needs only the onnx package
-        torch.onnx.export(network, tensors, file, input_names=list(inputs), opset_version=13, dynamo=False)
-    return file.getvalue()
-
-
-def _quantised(graph: bytes, examples: list[Inputs]) -> bytes:
+def _quantised(graph: bytes, examples: list[dict[str, np.ndarray]]) -> bytes:
     model = onnx.load_from_string(graph)
     nodes = [
         node.name
@@ -71,7 +51,7 @@ def _quantised(graph: bytes, examples: list[Inputs]) -> bytes:
         quantize_static(
             model,
             path,
-            _Examples(examples),
+            SimpleNamespace(get_next=partial(next, iter(examples), None)),
             quant_format=QuantFormat.QOperator,
             per_channel=True,
             reduce_range=True,  # sums of products overflow otherwise, on processors without VNNI

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, grid_sample, interpolate, normalize
 
@@ -83,13 +84,8 @@ def _render(figures: Sequence[Figure], atlas: Tensor) -> tuple[Tensor, Tensor]:
 
 def _rotation(angles: Tensor) -> Tensor:
     """(..., 3) about x, y and z, to matrices that turn about y first, then x, then z."""
-    (sx, sy, sz), (cx, cy, cz) = angles.sin().unbind(-1), angles.cos().unbind(-1)
-    rows = [
-        [cz * cy - sz * sx * sy, -sz * cx, cz * sy + sz * sx * cy],
-        [sz * cy + cz * sx * sy, cz * cx, sz * sy - cz * sx * cy],
-        [-cx * sy, sx, cx * cy],
-    ]
-    return torch.stack([torch.stack(row, -1) for row in rows], -2)
+    matrices = Rotation.from_euler("yxz", angles.view(-1, 3)[:, [1, 0, 2]].cpu().numpy()).as_matrix()
+    return angles.new_tensor(matrices).view(*angles.shape, 3)
 
 
 def _pose(parts: dict[str, Tensor], tumble: Tensor, draw: Draws) -> tuple[Tensor, Tensor]:

@@ -9,15 +9,15 @@ import torch
 from pursuit_nodes.sim.photos import fingerprint
 from pursuit_nodes.tracking.catch_up.appearance import MODEL
 from pursuit_nodes.training.appearance.backdrops import mosaic
-from pursuit_nodes.training.appearance.episodes import EpisodeMaker
+from pursuit_nodes.training.appearance.episodes import EpisodeMaker, Episodes
 from pursuit_nodes.training.appearance.export import export
 from pursuit_nodes.training.appearance.figures import random_figures
 from pursuit_nodes.training.appearance.network import AppearanceNetwork
 from pursuit_nodes.training.appearance.sprites import crowded, render_sprites
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.descent import backpropagate, descend
 from pursuit_nodes.training.devices import graphed
 from pursuit_nodes.training.pictures import training_pictures
-from pursuit_nodes.training.schedule import set_rate
 from pursuit_nodes.weights import save_weights
 
 TRAINING_STEPS = 60_000
@@ -26,6 +26,7 @@ FIGURE_COUNT = 16_000
 TILES_A_SIDE = 24
 PEAK_LEARNING_RATE = 3e-3
 WARM_UP_SHARE = 0.005
+MAX_GRADIENT_NORM = 5.0
 HELD_OUT_DATA_SHARE = 0.01  # new figures and backdrops, as a share of those in training
 HELD_OUT_BATCHES = 10
 HELD_OUT_BATCH_EPISODES = 32
@@ -44,14 +45,11 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     maker = _episode_maker(pictures, scale, batch, rng, where)
     if where.type == "cuda":
         torch.backends.cudnn.benchmark = True
-    compute_gradients = graphed(lambda: _compute_gradients(network, maker), where)
+    compute_gradients = graphed(lambda: backpropagate(network, _loss(network, maker.make()), MAX_GRADIENT_NORM), where)
     recipe = {"photos": fingerprint(photos), "effort": effort, "batch": batch}
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
-    for step, _ in checkpoints.steps("appearance", network.state_dict(), *optimizers, count=steps):
+    for _ in descend(checkpoints, "appearance", network, *optimizers, steps=steps, warm_up=WARM_UP_SHARE):
         compute_gradients()
-        for optimizer in optimizers:
-            set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
-            optimizer.step()
     return _score_and_save(network.cpu(), pictures, out, {"seed": seed, "steps": steps, **recipe}, scale)
 
 
@@ -92,11 +90,6 @@ def _optimizers(network: AppearanceNetwork) -> tuple[torch.optim.Optimizer, torc
     return muon, torch.optim.Adam(others, PEAK_LEARNING_RATE, betas=(0.9, 0.99))
 
 
-def _compute_gradients(network: AppearanceNetwork, maker: EpisodeMaker) -> None:
-    """On a new batch."""
-    episodes, device = maker.make(), network.cells.device
-    network.zero_grad(set_to_none=False)
-    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
-        loss, _ = network.loss(episodes)
-    loss.backward()
-    torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+def _loss(network: AppearanceNetwork, episodes: Episodes) -> torch.Tensor:
+    with torch.autocast(network.cells.device.type, torch.bfloat16, enabled=network.cells.is_cuda, cache_enabled=False):
+        return network.loss(episodes)[0]

@@ -16,6 +16,7 @@ from pursuit_nodes.weights import load_weights
 
 ERROR_FLOOR_INVERSE_DEPTH = 0.08  # errors are relative to the truth plus this, or the horizon would outweigh the rest
 NEAREST_TUNING = TUNING_COUNT + 4  # the DBN is asked to extrapolate a little past the last tuning, and no further
+MAX_GRADIENT_NORM = 0.3
 SKY_WEIGHT = 0.15
 THIN_WEIGHT = 6.0  # missing a branch is worse than making it too thick
 MIN_MOVING_ERROR = 0.3  # the relative error to predict for a thing that moves by itself, however well it matches
@@ -75,7 +76,7 @@ class TorchDbn(torch.nn.ModuleDict):
 
     def logits(self, standardised: torch.Tensor) -> torch.Tensor:
         """Evidence (n, CHANNELS, rows, columns) to the last layer's weighted sums (n, 4 * OUTPUTS, rows, columns)."""
-        at1 = self.units("at1", self.units("cell", standardised))
+        at1 = self.units("at1", self.units("cell", standardised.float()))
         at2 = self.units("up2", at1)
         at4 = self.units("at4", self.units("up4", at2))
         at8 = self.units("up8", at4)

@@ -106,7 +106,7 @@ def _augmented(
     )
     for chance, augment in chances:
         if rng.random() < chance:
-            frames = augment(frames)
+            frames = list(augment(frames))
     return frames
 
 
@@ -161,7 +161,7 @@ def _fly(
     stage, posed = SweptEnergy(camera, DepthSettings().width), rng.random() < 0.75
     later = np.arange(FLIGHT_FRAMES) ** 0.7
     wanted = rng.choice(FLIGHT_FRAMES, SAMPLES_PER_PASS, replace=False, p=later / later.sum())
-    poses = augmentations.noisy_odometry(frames, rng)
+    poses = list(augmentations.noisy_odometry(frames, rng))
     for index, frame in enumerate(frames[: wanted.max() + 1]):
         energy = stage.update(frame.grey, Telemetry(index * interval, poses[index] if posed else None))
         if index in wanted and energy.evidence is not None and energy.peaks is not None:

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,14 @@ import torch
 from torch.nn import functional
 
 from pursuit_nodes.boltzmann.rbm import GaussianRbm, Rbm
-from pursuit_nodes.boltzmann.stacking import INITIAL_WEIGHT_SIGMA, learn_batch
 from pursuit_nodes.depth.plane_sweep.network import MODEL
 from pursuit_nodes.sim.photos import fingerprint
-from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
-from pursuit_nodes.training.context_dbn.model import UPWARD, TorchDbn, loss, relative_error, relax
+from pursuit_nodes.training.checkpoints import Checkpoints, as_shipped
+from pursuit_nodes.training.context_dbn.model import MAX_GRADIENT_NORM, UPWARD, TorchDbn, loss, relative_error, relax
 from pursuit_nodes.training.context_dbn.samples import render_samples
+from pursuit_nodes.training.descent import backpropagate, descend
 from pursuit_nodes.training.devices import graphed
-from pursuit_nodes.training.schedule import set_rate
+from pursuit_nodes.training.stacking import INITIAL_WEIGHT_SIGMA, learn_batch
 from pursuit_nodes.weights import save_weights
 
 FLIGHTS = 1200
@@ -107,29 +108,21 @@ def pretrain(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, ste
 
 def fine_tune(model: TorchDbn, data: list[Samples], checkpoints: Checkpoints, steps: int) -> None:
     device = model.mean.device
-    on_gpu = device.type == "cuda"
-    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=on_gpu)
+    optimizer = torch.optim.AdamW(
+        model.parameters(), PEAK_LEARNING_RATE, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=device.type == "cuda"
+    )
     counts = np.array([len(group[0]) for group in data])
     rows = torch.zeros(min(BATCH_FRAMES, int(counts.max())), dtype=torch.long, device=device)
-    for parameter in model.parameters():
-        parameter.grad = torch.zeros_like(parameter)
 
-    def gradient_on(group: Samples) -> Callable[[], None]:
-        def gradient() -> None:
-            evidence, peaks, inverse_depth, flags = (field[rows] for field in group)
-            optimizer.zero_grad(set_to_none=False)
-            loss(model(evidence, peaks), inverse_depth.float(), flags).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3)
+    def compute_gradients(group: Samples) -> None:
+        evidence, peaks, inverse_depth, flags = (field[rows] for field in group)
+        backpropagate(model, loss(model(evidence, peaks), inverse_depth.float(), flags), MAX_GRADIENT_NORM)
 
-        return graphed(gradient, device)
-
-    gradients = [gradient_on(group) for group in data]
-    for step, rng in checkpoints.steps("fine_tune", model.state_dict(), optimizer, count=steps):
-        set_rate(optimizer, PEAK_LEARNING_RATE, (step + 0.5) / steps, WARM_UP_SHARE)
+    by_size = [graphed(partial(compute_gradients, group), device) for group in data]
+    for rng in descend(checkpoints, "fine_tune", model, optimizer, steps=steps, warm_up=WARM_UP_SHARE):
         size = rng.choice(len(data), p=counts / counts.sum())
         rows.copy_(torch.from_numpy(rng.integers(counts[size], size=len(rows))), non_blocking=True)
-        gradients[size]()
-        optimizer.step()
+        by_size[size]()
 
 
 @torch.no_grad()
@@ -146,8 +139,7 @@ def evaluate(model: TorchDbn, data: list[Samples]) -> dict[str, float]:
 
 
 def save(model: TorchDbn, out: Path, training: dict[str, Any]) -> None:
-    arrays = as_arrays(model.state_dict())
-    save_weights(out, MODEL, {name: a.astype(np.float16) if a.ndim == 4 else a for name, a in arrays.items()}, training)
+    save_weights(out, MODEL, as_shipped(model), training)
 
 
 def _spread_over(field: torch.Tensor, count: int) -> torch.Tensor:

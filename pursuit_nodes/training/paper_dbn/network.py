@@ -1,17 +1,16 @@
 """The thesis's network in torch: pre-trained as a stack of RBMs (section 5), then fine-tuned (section 4.4)."""
 
-import functools
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import nn
 
-from pursuit_nodes.boltzmann.stacking import pretrain_stack
 from pursuit_nodes.depth.paper.network import HIDDEN_UNITS
 from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.descent import backpropagate, descend
 from pursuit_nodes.training.paper_dbn.clips import Clips
-from pursuit_nodes.training.schedule import set_rate
+from pursuit_nodes.training.stacking import pretrain_stack
 
 BATCH = 5000
 LEARNING_RATE = 4e-4
@@ -61,23 +60,18 @@ class Network(nn.Module):
 
 def pretrain(network: Network, inputs: torch.Tensor, checkpoints: Checkpoints, steps: int) -> None:
     """Set the hidden layers by greedy CD-1 on `inputs`, without labels."""
-    loop = functools.partial(checkpoints.steps, count=steps)
-    stack = pretrain_stack(network.input(inputs), HIDDEN_UNITS, loop, seed=checkpoints.seed)
-    layers = [{"weight": rbm.weights.T, "bias": rbm.hidden_bias} for rbm in stack]
-    for linear, parameters in zip(network.hidden, layers, strict=True):
-        linear.load_state_dict(parameters)
+    stack = pretrain_stack(network.input(inputs), HIDDEN_UNITS, checkpoints, steps)
+    for linear, rbm in zip(network.hidden, stack, strict=True):
+        linear.load_state_dict({"weight": rbm.weights.T, "bias": rbm.hidden_bias})
 
 
 def fine_tune(network: Network, clips: Clips, checkpoints: Checkpoints, steps: int) -> None:
     """Backpropagate the squared error, with RMSprop, momentum and dropout."""
     device = network.depth.weight.device
     optimizer = torch.optim.RMSprop(network.parameters(), LEARNING_RATE, SQUARE_DECAY, momentum=MOMENTUM)
-    for step, rng in checkpoints.steps("fine_tune", network.state_dict(), optimizer, count=steps):
-        set_rate(optimizer, LEARNING_RATE, (step + 1) / (steps + 1), WARM_UP_SHARE)
+    for rng in descend(checkpoints, "fine_tune", network, optimizer, steps=steps, warm_up=WARM_UP_SHARE):
         inputs, log_depths = clips.sample(BATCH, rng)
-        optimizer.zero_grad()
-        nn.functional.mse_loss(network(inputs.to(device)), log_depths.to(device)).backward()
-        optimizer.step()
+        backpropagate(network, nn.functional.mse_loss(network(inputs.to(device)), log_depths.to(device)))
 
 
 def linear_fit(inputs: np.ndarray, targets: np.ndarray, ridge: float = 1e-6) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.paper.mrf import confidence_of, most_probable
 from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE, MODEL, depth_and_error, read_out, top_layer, windows
 from pursuit_nodes.sim.photos import fingerprint
-from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
+from pursuit_nodes.training.checkpoints import Checkpoints, as_shipped
 from pursuit_nodes.training.paper_dbn.clips import GRID, Clips, render_clips
 from pursuit_nodes.training.paper_dbn.network import HYPERPARAMETERS, Network, fine_tune, linear_fit, pretrain
 from pursuit_nodes.weights import save_weights
@@ -71,7 +71,7 @@ def train_on(study: Study, out: Path, device: str) -> dict[str, float]:
     fine_tune(network, study.training, checkpoints, amounts["fine_tuning_steps"])
 
     # From here on the weights are rounded as they ship, so the figures are those of the file.
-    arrays = {name: _as_shipped(array) for name, array in as_arrays(network.state_dict()).items()}
+    arrays = as_shipped(network)
     arrays |= _fit_error_unit(arrays, validation, amounts["sample_windows"] // 3, study.rng)
     arrays["mrf.alphas"] = np.array(cross_validate(_predict(arrays, validation)[0], validation.truth()))
     figures = score(arrays, linear_fit(study.inputs.numpy(), study.log_depths.numpy()), study.test)
@@ -115,10 +115,6 @@ def score(arrays: dict[str, np.ndarray], linear: tuple[np.ndarray, np.ndarray], 
     if confident.any():
         figures["log_error_where_confident"] = residuals[confident].mean()
     return {name: round(float(figure), 4) for name, figure in figures.items()}
-
-
-def _as_shipped(array: np.ndarray) -> np.ndarray:
-    return array.astype(np.float16) if array.ndim == 2 else array
 
 
 def _fit_error_unit(

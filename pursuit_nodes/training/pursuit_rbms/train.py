@@ -1,14 +1,13 @@
 """Trains the pursuit paper's two RBMs from still pictures set in motion. No label is used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 
 from pursuit_nodes.boltzmann.rbm import GatedRbm
-from pursuit_nodes.boltzmann.stacking import learn_batch
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import as_grey
 from pursuit_nodes.sim.photos import fingerprint
@@ -16,6 +15,7 @@ from pursuit_nodes.tracking.rbms import MODEL, REACH_PX, GazeRbm, motion_code, r
 from pursuit_nodes.tracking.retina import FIELD_PX, PATCH_PX, SELECTIVITY, positive_contrast, retinal_constancy
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.pictures import training_pictures
+from pursuit_nodes.training.stacking import learn_batch
 from pursuit_nodes.weights import save_weights
 
 GATED_FACTORS = 200
@@ -29,9 +29,8 @@ PATCH_MARGIN_PX = 2 * REACH_PX  # room for a motion and a saccade against it
 HELD_OUT_EVERY = 8
 
 
-class FieldPairs(Protocol):
-    def pairs(self, rng: np.random.Generator, count: int) -> list[np.ndarray]:
-        """Receptive fields (count, 14, 14), then the same fields a frame later."""
+# Draws this many receptive fields (count, 14, 14), then the same fields a frame later.
+FieldPairs = Callable[[np.random.Generator, int], list[np.ndarray]]
 
 
 class MovingPatches:
@@ -63,7 +62,7 @@ def random_shifts(rng: np.random.Generator, count: int, reach: int = REACH_PX) -
     return rng.integers(-reach, reach + 1, (count, 2))
 
 
-def train_encoder(patches: FieldPairs, checkpoints: Checkpoints, batches: int, device: str = "cpu") -> GatedRbm:
+def train_encoder(pairs: FieldPairs, checkpoints: Checkpoints, batches: int, device: str = "cpu") -> GatedRbm:
     """The gated RBM, by CD-1 on pairs of receptive fields one frame apart."""
     torch.manual_seed(checkpoints.seed)
     weights = (0.03 * torch.randn(units, GATED_FACTORS) for units in (FIELD_PX**2, FIELD_PX**2, CODE_UNITS))
@@ -72,8 +71,7 @@ def train_encoder(patches: FieldPairs, checkpoints: Checkpoints, batches: int, d
     optimizer = torch.optim.Adam(vars(rbm).values(), ENCODER_LEARNING_RATE)
     for step, rng in checkpoints.steps("motion_encoder", vars(rbm), optimizer, count=batches):
         optimizer.param_groups[0]["lr"] = ENCODER_LEARNING_RATE * min(1, 2 * (1 - step / batches))
-        fields = patches.pairs(rng, BATCH_PAIRS)
-        before, after = (torch.from_numpy(field).flatten(1).to(device) for field in fields)
+        before, after = (torch.from_numpy(field).flatten(1).to(device) for field in pairs(rng, BATCH_PAIRS))
         learn_batch(rbm, optimizer, after, before)
     return GatedRbm(**as_arrays(vars(rbm)))
 
@@ -120,7 +118,7 @@ def train(out: Path, *, photos: Path | None, seed: int = 0, device: str = "cpu",
     recipe = {"photos": fingerprint(photos), "effort": effort}
     checkpoints = Checkpoints(out / "checkpoints", seed, recipe)
 
-    encoder = train_encoder(patches, checkpoints, batches, device)
+    encoder = train_encoder(patches.pairs, checkpoints, batches, device)
     gaze = GazeRbm.untrained(CODE_UNITS, rng)
     shared = {name: torch.from_numpy(array) for name, array in vars(gaze.rbm).items()}
     for _, step_rng in checkpoints.steps("gaze_rbm", shared, count=steps):

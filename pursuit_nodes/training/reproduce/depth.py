@@ -1,6 +1,6 @@
 """The experiments of Feinman's thesis, from rendered forests and drone footage to a report."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -46,17 +46,21 @@ def reproduce(setup: Setup) -> Report:
     maps = {name: np.array(list(map(model, study.test.maps()))) for name, model in tqdm(models.items(), "scoring")}
     scores = {name: _scores(estimate, truth) for name, estimate in maps.items()}
     published: dict[str, float | str] = {**PUBLISHED_R2, **PUBLISHED_WORDS}
-    footage = [(video.name, read_depths(video, setup.folder)) for video in videos]
+    footage = [(video, read_depths(video, setup.folder)) for video in videos]
     tables = {
         f"{len(truth)} clips of forests never seen (Figure 11, section 5.5)": [
             {"model": name, **scores[name], "published": published[name]} for name in models
         ],
-        "Footage, which has no true depth (section 7)": [_footage_row(*each) for each in footage],
+        "Footage, which has no true depth (section 7)": [_footage_row(v.name, read.values()) for v, read in footage],
     }
 
     rng = np.random.default_rng([setup.seed, EXAMPLES])
-    examples = [_example(models, setup.photos, rng) for _ in range(EXAMPLES)]
-    figures = plots.scores(scores, PUBLISHED_R2), plots.predictions(examples), plots.footage(footage)
+    examples = [("", _example(models, setup.photos, rng)) for _ in range(EXAMPLES)]
+    strips = []
+    for video, read in footage:
+        strips.append((video.name, [(f"frame {number}", video.frames[number]) for number in read]))
+        strips.append(("", [("", each.depth) for each in read.values()]))
+    figures = plots.scores(scores, PUBLISHED_R2), plots.panels(examples), plots.panels(strips)
     stand_ins = {
         "The forests have procedural textures only; give --photos.": setup.photos,
         "A rendered street stands in for real drone footage; give --videos.": setup.videos,
@@ -101,23 +105,22 @@ def claims(scores: Mapping[str, Mapping[str, float]], mrf_gain: Mapping[str, flo
     ]
 
 
-def read_depths(video: Video, weights: Path) -> list[plots.Reading]:
-    """Section 7: evenly spaced clips through the `paper` preset, from the pictures alone."""
-    readings = []
+def read_depths(video: Video, weights: Path) -> dict[int, DepthMap]:
+    """Section 7: evenly spaced clips through the `paper` preset, from the pictures alone. By their frames' numbers."""
+    maps = {}
     for first in np.unique(np.linspace(0, len(video.frames) - FRAMES, CLIPS_A_VIDEO).astype(int)).tolist():
         estimator = DepthEstimator(video.camera, "paper", weights=str(weights))
-        maps = [estimator.update(video.frames[number], number / FPS) for number in range(first, first + FRAMES)]
-        readings.append(plots.Reading(first + CENTRE, video.frames[first + CENTRE], maps[-1]))
-    return readings
+        for number in range(first, first + FRAMES):
+            maps[first + CENTRE] = estimator.update(video.frames[number], number / FPS)
+    return maps
 
 
 def _scores(log_depth: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     return {LOG_SCORE: r_squared(log_depth, truth), DEPTH_SCORE: r_squared(np.exp(log_depth), np.exp(truth))}
 
 
-def _footage_row(name: str, readings: list[plots.Reading]) -> Row:
+def _footage_row(name: str, maps: Collection[DepthMap]) -> Row:
     """Over ground, the top of the view should read as farther than the bottom."""
-    maps: list[DepthMap] = [reading.result for reading in readings]
     top, _, bottom = np.array_split(np.array([each.depth for each in maps]), 3, axis=1)
     return {
         "video": name,
@@ -127,12 +130,12 @@ def _footage_row(name: str, readings: list[plots.Reading]) -> Row:
     }
 
 
-def _example(models: Mapping[str, Model], photos: Path | None, rng: np.random.Generator) -> plots.Example:
+def _example(models: Mapping[str, Model], photos: Path | None, rng: np.random.Generator) -> list[plots.Panel]:
     """A new forest, taken as it comes."""
     flight = forward_flight(rng, photos)
     c2, truth = next(clips_of(flight))
     maps = {"truth": truth} | {name: models[name](c2) for name in (LINEAR, SPARSE, DBN, SMOOTHED)}
-    return plots.Example(flight.view(CENTRE / flight.fps).image, maps)
+    return [("frame", flight.view(CENTRE / flight.fps).image), *((name, np.exp(each)) for name, each in maps.items())]
 
 
 def _rendered_video(seed: int) -> Video:

@@ -1,6 +1,5 @@
 """The six models that the thesis compares. Each turns C2 (speeds, directions, h, w) into log depth (h, w)."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,12 @@ import torch
 from torch import nn
 
 from pursuit_nodes.boltzmann.rbm import Rbm
-from pursuit_nodes.boltzmann.stacking import pretrain_stack
 from pursuit_nodes.depth.paper.mrf import most_probable
 from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE, MODEL, read_out, top_layer, windows
 from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.paper_dbn.network import Network, Standardise, fine_tune, linear_fit
 from pursuit_nodes.training.paper_dbn.train import Study, train_on
+from pursuit_nodes.training.stacking import pretrain_stack
 from pursuit_nodes.weights import load_weights
 
 Model = Callable[[np.ndarray], np.ndarray]
@@ -66,8 +65,8 @@ def _train_from_sparse_weights(study: Study, device: str) -> dict[str, np.ndarra
 
 def _learnt_layer(study: Study, standardised: torch.Tensor) -> Rbm:
     """Section 5.5: a Gaussian-Bernoulli RBM as wide as its input, which no label touches."""
-    loop = functools.partial(_apart(study, "features").steps, count=study.amounts["pretraining_steps"])
-    return pretrain_stack(standardised, standardised.shape[1:], loop, seed=study.checkpoints.seed)[0]
+    steps = study.amounts["pretraining_steps"]
+    return pretrain_stack(standardised, standardised.shape[1:], _apart(study, "features"), steps)[0]
 
 
 def _random_layer(study: Study) -> Rbm:

@@ -1,31 +1,19 @@
 """The figures of the depth experiments."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.paper.network import LOG_DEPTH_RANGE
 from pursuit_nodes.evaluation.panels import as_rgb, literal, picture_grid
 
 DEPTH_COLOUR_MAP = "turbo_r"
 SCALE_LABEL = "depth, in frames of flight"
 
-
-class Example(NamedTuple):
-    """A frame, and log depths (h, w) under their names."""
-
-    frame: np.ndarray
-    maps: dict[str, np.ndarray]
-
-
-class Reading(NamedTuple):
-    number: int
-    frame: np.ndarray
-    result: DepthMap
+Panel = tuple[str, np.ndarray]  # a title, and a uint8 frame or a map of depths (h, w)
 
 
 def scores(ours: Mapping[str, Mapping[str, float]], published: Mapping[str, float]) -> Figure:
@@ -44,27 +32,14 @@ def scores(ours: Mapping[str, Mapping[str, float]], published: Mapping[str, floa
     return figure
 
 
-def predictions(examples: Sequence[Example]) -> Figure:
-    """Figures 10 and 13."""
-    figure, grid = picture_grid(len(examples), 1 + len(examples[0].maps), aspect=0.62)
-    for (first, *others), (frame, maps) in zip(grid, examples, strict=True):
-        first.imshow(as_rgb(frame))
-        for axes, log_depth in zip(others, maps.values(), strict=True):
-            shown = axes.imshow(np.exp(log_depth), DEPTH_COLOUR_MAP, norm=LogNorm(*np.exp(LOG_DEPTH_RANGE)))
-    for axes, title in zip(grid[0], ("frame", *examples[0].maps), strict=True):
-        axes.set_title(title, size=8)
-    figure.colorbar(shown, ax=grid, label=SCALE_LABEL, aspect=40, pad=0.01)
-    return figure
-
-
-def footage(videos: Sequence[tuple[str, Sequence[Reading]]]) -> Figure:
-    """Section 7: each video's frames above their depths."""
-    figure, grid = picture_grid(2 * len(videos), max(len(readings) for _, readings in videos))
-    for above, below, (name, readings) in zip(grid[::2], grid[1::2], videos, strict=True):
-        above[0].set_ylabel(literal(name), size=8)
-        for picture, depth, reading in zip(above, below, readings, strict=False):
-            picture.imshow(as_rgb(reading.frame))
-            picture.set_title(f"frame {reading.number}", size=8)
-            shown = depth.imshow(reading.result.depth, DEPTH_COLOUR_MAP, norm=LogNorm(*np.exp(LOG_DEPTH_RANGE)))
-    figure.colorbar(shown, ax=grid, label=SCALE_LABEL, aspect=40, pad=0.01)
+def panels(rows: Sequence[tuple[str, Sequence[Panel]]]) -> Figure:
+    """Figures 10 and 13, and section 7: named rows of frames and depth maps, on one colour scale."""
+    figure, grid = picture_grid(len(rows), max(len(row) for _, row in rows))
+    scale = ScalarMappable(LogNorm(*np.exp(LOG_DEPTH_RANGE)), DEPTH_COLOUR_MAP)
+    for line, (name, row) in zip(grid, rows, strict=True):
+        line[0].set_ylabel(literal(name), size=8)
+        for axes, (title, picture) in zip(line, row, strict=False):
+            axes.imshow(as_rgb(picture) if picture.dtype == np.uint8 else scale.to_rgba(picture))
+            axes.set_title(title, size=8)
+    figure.colorbar(scale, ax=grid, label=SCALE_LABEL, aspect=40, pad=0.01)
     return figure

@@ -14,13 +14,7 @@ from pursuit_nodes.sim.flight import KINDS, random_flight
 from pursuit_nodes.sim.photos import VAN_HATEREN_SHAPE, read_photos
 from pursuit_nodes.training.checkpoints import Checkpoints
 from pursuit_nodes.training.pictures import training_pictures
-from pursuit_nodes.training.pursuit_rbms.train import (
-    ENCODER_BATCHES,
-    HELD_OUT_EVERY,
-    FieldPairs,
-    MovingPatches,
-    train_encoder,
-)
+from pursuit_nodes.training.pursuit_rbms.train import ENCODER_BATCHES, HELD_OUT_EVERY, MovingPatches, train_encoder
 from pursuit_nodes.training.reproduce import pursuit_plots as plots
 from pursuit_nodes.training.reproduce.footage import Video, read_video, render_video
 from pursuit_nodes.training.reproduce.pursuit_chases import (
@@ -54,7 +48,7 @@ def reproduce(setup: Setup, held_out: Path | None = None, chases: Sequence[Chase
     seen, unseen = _pictures(setup.photos, held_out, rng)
     patches = MovingPatches(seen), MovingPatches(unseen)
     videos = [read_video(path, VIDEO_WIDTH_PX, 2) for path in setup.videos] or _rendered_videos(setup.effort, rng)
-    sources: dict[str, FieldPairs] = {SIMULATED_SOURCE: patches[0], VIDEO_SOURCE: VideoPatches(videos)}
+    sources = {SIMULATED_SOURCE: patches[0].pairs, VIDEO_SOURCE: VideoPatches(videos).pairs}
     data = [seen, unseen, *(video.frames for video in videos)]
     recipe = {"effort": setup.effort, "data": [sum(crc32(image.tobytes()) for image in part) for part in data]}
 

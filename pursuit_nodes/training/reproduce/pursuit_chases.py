@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.evaluation.sequences import find_sequences, footage_in
-from pursuit_nodes.evaluation.tracking import is_tracking_sequence, true_boxes
+from pursuit_nodes.evaluation.sequences import footage_in
+from pursuit_nodes.evaluation.tracking import true_boxes
 from pursuit_nodes.messages.pictures import shrunk
 from pursuit_nodes.sim.flight import demo_flight
 from pursuit_nodes.tracking.boxes import bounds_of, centre_of, check_in_view
@@ -45,12 +45,9 @@ class Strip:
     shown: dict[int, np.ndarray]
 
 
-def labelled_chases(paths: Sequence[Path]) -> list[Chase]:
-    chases = []
-    for folder in find_sequences(paths, is_tracking_sequence, "sequence with a groundtruth.txt"):
-        truth = true_boxes(folder)
-        chases.append(chase_in(footage_in(folder), centre_of(truth[0]).tolist(), folder.resolve().name, truth))
-    return chases
+def labelled_chase(folder: Path) -> Chase:
+    truth = true_boxes(folder)
+    return chase_in(footage_in(folder), centre_of(truth[0]).tolist(), folder.resolve().name, truth)
 
 
 def chase_in(video: Path, pixel: Sequence[float], name: str, truth: np.ndarray | None = None) -> Chase:

@@ -9,7 +9,7 @@ import torch
 from pursuit_nodes.boltzmann.rbm import GatedRbm
 from pursuit_nodes.tracking.rbms import MODEL, REACH_PX, GazeRbm, rbm_arrays
 from pursuit_nodes.tracking.retina import SELECTIVITY
-from pursuit_nodes.training.checkpoints import Checkpoints
+from pursuit_nodes.training.checkpoints import Checkpoints, as_arrays
 from pursuit_nodes.training.pursuit_rbms.train import (
     CODE_UNITS,
     SACCADES,
@@ -99,11 +99,9 @@ def run_trial(
             curves[name][index] = torch.from_numpy(value)
         if CONDITIONS[index] == AS_PUBLISHED:
             save_weights(checkpoints.folder, MODEL, rbm_arrays(encoder, gaze), {"seed": checkpoints.seed})
-    return Curve(**{name: tensor.numpy() for name, tensor in curves.items()})
+    return Curve(**as_arrays(curves))
 
 
 def by_condition(trials: list[Curve]) -> dict[Condition, Curve]:
-    return {
-        condition: Curve(*(np.array([part[index] for part in parts]) for parts in zip(*trials, strict=True)))
-        for index, condition in enumerate(CONDITIONS)
-    }
+    stacked = [np.stack(parts, 1) for parts in zip(*trials, strict=True)]
+    return dict(zip(CONDITIONS, map(Curve, *stacked), strict=True))
