@@ -56,6 +56,8 @@ class CameraFeed:
         last, last_arrival = self._last
         if self._unstamped:
             return last.stamp + max(arrival - last_arrival, SHORTEST_STEP_S)
-        # A made-up time may have run a little ahead of the next true stamp: that is no jump back.
-        overtaken = 0 < header.nanoseconds - last.header.nanoseconds < NANOSECONDS and header.seconds <= last.stamp
+        # A made-up time may have run a little ahead of the next true stamp: that is no jump back. After a zero it is
+        # one: a video has begun again.
+        step = header.nanoseconds - last.header.nanoseconds
+        overtaken = last.header.nanoseconds and 0 < step < NANOSECONDS and header.seconds <= last.stamp
         return last.stamp + SHORTEST_STEP_S if overtaken else header.seconds

@@ -97,6 +97,7 @@ def test_rectified_images_are_not_undistorted_twice():
         ([0, 0.05, 0.1], [0, 0.05, 0.1]),
         ([5, 5, 5.05], [5, 5.1, 5.101]),
         ([5, 6, 2], [5, 6, 2]),
+        ([5, 0, 0.05, 0.1], [5, 5.1, 0.05, 0.1]),
     ],
 )
 def test_time_moves_on_when_stamps_stand_still(stamps, times):
