@@ -5,7 +5,7 @@
     preset: "default"
     # Folder of weights from `pursuit train`; empty for the shipped ones
     weights: ""
-    # A camera_calibration YAML file to use in place of camera_info
+    # A calibration file to use in place of camera_info
     calibration: ""
     # Horizontal field of view in degrees, used without a calibration (1 to 170)
     field_of_view: 70.0
@@ -48,6 +48,8 @@
     colour_range: [0.5, 40.0]
     # depth/scan holds what lies between these heights above the camera, in metres (-100 to 100)
     scan_heights: [-0.1, 0.5]
+    # Obstacles are remembered within this many metres, one point for each 64th of it (1 to 80)
+    obstacle_range: 8.0
     # The simulated camera's width in pixels; it is 4:3 (64 to 1920)
     sim_width: 320
     # Its frame rate, if the machine renders that fast (1 to 60)

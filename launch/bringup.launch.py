@@ -34,6 +34,7 @@ def generate_launch_description() -> LaunchDescription:
             argument("fixed_frame", "camera_optical", "rviz's fixed frame; the images' frame id always works"),
             argument("log_level", "info", "Log level of the nodes", ["debug", "info", "warn", "error", "fatal"]),
             *(argument(topic, topic, f"The topic to take {topic} from") for topic in INPUTS),
+            argument("autopilot_scan", "depth/scan_frd", "Set to /mavros/obstacle/send for collision prevention"),
             OpaqueFunction(function=nodes),
         ]
     )
@@ -42,11 +43,12 @@ def generate_launch_description() -> LaunchDescription:
 def nodes(context: LaunchContext) -> list:
     given = context.launch_configurations
     only, files = given["only_pipeline"], parameter_files(given)
+    topics = {topic: given[topic] for topic in INPUTS} | {"depth/scan_frd": given["autopilot_scan"]}
     common = {
         "package": "pursuit_nodes",
         "namespace": given["namespace"],
         "parameters": [*files, *([values] if (values := parameter_values(given)) else [])],
-        "remappings": [(topic, given[topic]) for topic in INPUTS if given[topic] != topic],
+        "remappings": [(topic, name) for topic, name in topics.items() if name != topic],
         "ros_arguments": ["--log-level", given["log_level"]],
         "output": "screen",
     }

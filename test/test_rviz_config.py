@@ -18,6 +18,7 @@ OUTPUTS = [*gaze_outputs(GazeOutputSettings()), *depth_outputs(DepthOutputSettin
 
 def test_the_displays_are_the_outputs_built_on_demand():
     kinds = {output.topic: output.kind for output in OUTPUTS if output.on_demand} | {"sim/head": MARKERS}
+    del kinds["depth/scan_frd"]  # for an autopilot
     shown = {each["Topic"]["Value"]: each["Class"] for each in MANAGER["Displays"] if "Topic" in each}
     # Each of these displays is named after the message that it shows.
     assert shown == {topic: f"rviz_default_plugins/{kind.split('/')[-1]}" for topic, kind in kinds.items()}

@@ -1,6 +1,7 @@
 """The depth estimator's result for one frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,13 @@ from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.odometry.findings import NO_FINDINGS, Findings
 
 CONFIDENT = 0.5
+CONFIDENT_RELATIVE_ERROR = 0.09  # the expected error at which confidence is one half
+MAX_MARGIN_SHARE = 0.15
+
+
+def confidence_of(error: np.ndarray) -> np.ndarray:
+    """0 to 1, from the expected relative error."""
+    return 1 / (1 + (error / CONFIDENT_RELATIVE_ERROR) ** 2)
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,9 @@ class DepthMap:
     counts as confident from `CONFIDENT` up. `camera` is the pinhole that fits both. `stamp` is that of the frame
     described, in seconds. `reason` says in a few words why depth is missing or held, and is empty when all is well.
     `pose` is 4x4, optical frame to world, in the unit of `depth`, or None if it is unknown.
+
+    `surface` is `depth`, but nearer where an unsure pixel may belong to a thing that stands in front; None if it is
+    the same.
     """
 
     stamp: float
@@ -28,3 +39,15 @@ class DepthMap:
     reason: str = ""
     pose: np.ndarray | None = None
     findings: Findings = NO_FINDINGS
+    surface: np.ndarray | None = None
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        """The relative error to expect, at most 1."""
+        return np.minimum(CONFIDENT_RELATIVE_ERROR * np.sqrt(1 / np.maximum(self.confidence, 1e-6) - 1), 1)
+
+    @cached_property
+    def obstacle_depth(self) -> np.ndarray:
+        """The depth within which something probably stands: at the surface, or nearer by the expected error."""
+        nearer = self.depth * (1 - np.minimum(self.error, MAX_MARGIN_SHARE))
+        return nearer if self.surface is None else np.minimum(nearer, self.surface)

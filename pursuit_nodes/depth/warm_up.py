@@ -25,8 +25,9 @@ def warm_up_motion_energy(settings: EnergySettings) -> None:
 
 def warm_up_smoother(settings: SmootherSettings) -> None:
     if settings.preset == "default":
-        view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, scene_inverse_depth=1.0)
-        raw = RawDepth(0.0, view, np.ones((len(Prediction._fields), CAMERA.height, CAMERA.width), np.float32))
-        stage = MrfSmoother(settings)
-        for _ in range(2):  # the second is fused with the first
-            stage.update(raw)
+        stage, shape = MrfSmoother(settings), (CAMERA.height, CAMERA.width)
+        picture = np.random.default_rng(0).integers(0, 128, shape, np.uint8)
+        changed = picture + np.uint8(127) * (np.arange(CAMERA.width) < 4)
+        for each in (picture, changed):  # the second is fused with the first, and holds something new
+            view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, scene_inverse_depth=1.0, picture=each)
+            stage.update(RawDepth(0.0, view, np.ones((len(Prediction._fields), *shape), np.float32)))

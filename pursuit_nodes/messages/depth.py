@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pursuit_nodes.interfaces import CAMERA_INFO, IMAGE, POINT, Fields, xyz
 from pursuit_nodes.messages.camera_info import camera_info_fields
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.pictures import depth_picture, motion_picture
-from pursuit_nodes.obstacles.scan import BEARINGS, RANGE_M, scan_ranges
+from pursuit_nodes.obstacles.bearings import RANGE_M, autopilot_sectors
 from pursuit_nodes.obstacles.target import target_point
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.settings import Settings, setting
@@ -23,6 +23,7 @@ from pursuit_nodes.tracking.gaze import Box
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 SCAN = "sensor_msgs/msg/LaserScan"
+CLOUD_STEPS_PER_M = 64  # finer is noise, which no bag compresses
 XYZ_FLOAT32 = [{"name": name, "offset": 4 * index, "datatype": 7, "count": 1} for index, name in enumerate("xyz")]
 
 
@@ -31,6 +32,9 @@ class DepthOutputSettings(Settings):
     colour_range: tuple[float, ...] = setting((0.5, 40.0), "Depths shown red and blue in depth/color", 0.01, 1000)
     scan_heights: tuple[float, ...] = setting(
         (-0.1, 0.5), "depth/scan holds what lies between these heights above the camera, in metres", -100, 100
+    )
+    obstacle_range: float = setting(
+        8.0, "Obstacles are remembered within this many metres, one point for each 64th of it", 1, 80, fixed=True
     )
 
     def __post_init__(self) -> None:
@@ -42,12 +46,18 @@ class DepthOutputSettings(Settings):
 
 @dataclass(frozen=True)
 class DepthResult:
-    """`target` is the tracked box in this frame's pixels, if there is one."""
+    """`target` is the tracked box in this frame's pixels, if there is one.
+
+    `scan` is as in `obstacles/bearings.py`, and `obstacles` are the remembered points (n, 3) in `world_frame`, if due.
+    """
 
     info: FrameInfo
     nav: NavState
     depth_map: DepthMap
     target: Box | None = None
+    scan: np.ndarray | None = None
+    obstacles: np.ndarray | None = None
+    world_frame: str = ""
 
     @cached_property
     def confident_depth(self) -> np.ndarray:
@@ -57,10 +67,13 @@ class DepthResult:
     def points(self) -> np.ndarray:
         """The confident points in the optical frame, float32 (n, 3)."""
         known = np.isfinite(self.confident_depth)
-        return (self.rays(known) * self.confident_depth[known][:, None]).astype(np.float32)
+        rays = self.depth_map.camera.rays(np.argwhere(known)[:, ::-1])
+        return (rays * self.confident_depth[known][:, None]).astype(np.float32)
 
-    def rays(self, mask: np.ndarray) -> np.ndarray:
-        return self.depth_map.camera.rays(np.argwhere(mask)[:, ::-1])
+    @cached_property
+    def target_point(self) -> np.ndarray | None:
+        """In the optical frame and the depth's unit."""
+        return self.target and target_point(self.target, self.info.camera, self.confident_depth, self.depth_map.camera)
 
 
 def _motion_fields(energy: Packet) -> Fields:
@@ -84,47 +97,74 @@ def depth_outputs(settings: DepthOutputSettings) -> list[Output[DepthResult]]:
         Output("camera_info", CAMERA_INFO, lambda r: camera_info_fields(r.info.header, r.depth_map.camera)),
         Output("image", IMAGE, image(lambda found: found.depth)),
         Output("confidence", IMAGE, image(lambda found: found.confidence)),
-        Output("color", IMAGE, image(lambda found: depth_picture(found.depth, settings.colour_range)), on_demand=True),
-        Output("points", CLOUD, _cloud_fields, on_demand=True),
+        Output(
+            "color",
+            IMAGE,
+            image(lambda found: depth_picture(found.depth, settings.colour_range, found.confidence)),
+            on_demand=True,
+        ),
+        Output("points", CLOUD, _points_fields, on_demand=True),
     ]
     return [
         *(only_if(True, "depth", output) for output in either),
         *(only_if(False, "depth_relative", output) for output in either),
-        only_if(True, "depth", Output("scan", SCAN, partial(_scan_fields, settings), on_demand=True)),
+        Output("depth/scan", SCAN, _scan_fields, on_demand=True),
+        Output("depth/scan_frd", SCAN, _autopilot_scan_fields, on_demand=True),
+        Output("depth/obstacles", CLOUD, _obstacles_fields, on_demand=True),
         only_if(True, "gaze", Output("point", POINT, _target_fields, on_demand=True)),
     ]
 
 
-def _cloud_fields(result: DepthResult) -> Fields:
-    points = result.points @ result.info.axes[:3, :3].T.astype(np.float32)
+def cloud_fields(header: Header, points: np.ndarray) -> Fields:
     return {
-        "header": result.info.header,
+        "header": header,
         "height": 1,
         "width": len(points),
         "fields": XYZ_FLOAT32,
         "point_step": 12,
         "row_step": 12 * len(points),
-        "data": points.reshape(-1).view(np.uint8),
+        "data": np.ascontiguousarray(points, np.float32).reshape(-1).view(np.uint8),
         "is_dense": True,
     }
 
 
-def _scan_fields(settings: DepthOutputSettings, result: DepthResult) -> Fields | None:
-    if not result.nav.level_frame:
+def _points_fields(result: DepthResult) -> Fields:
+    return cloud_fields(result.info.header, result.points @ result.info.axes[:3, :3].T.astype(np.float32))
+
+
+def _obstacles_fields(result: DepthResult) -> Fields | None:
+    if result.obstacles is None:
         return None
-    sky = result.rays(np.isposinf(result.depth_map.depth))
+    points = np.round(result.obstacles * CLOUD_STEPS_PER_M) / CLOUD_STEPS_PER_M
+    return cloud_fields(Header(result.info.header.nanoseconds, result.world_frame), points)
+
+
+def _scan_fields(result: DepthResult) -> Fields | None:
+    if result.scan is None or not result.nav.level_frame:
+        return None
+    return _laser_scan(Header(result.info.header.nanoseconds, result.nav.level_frame), -math.pi, result.scan)
+
+
+def _autopilot_scan_fields(result: DepthResult) -> Fields | None:
+    if result.scan is None or not result.nav.level_frame:
+        return None
+    header = Header(result.info.header.nanoseconds, f"{result.nav.level_frame}_frd")  # as MAVROS names that frame
+    return _laser_scan(header, 0.0, autopilot_sectors(result.scan))
+
+
+def _laser_scan(header: Header, first_angle: float, ranges: np.ndarray) -> Fields:
+    increment = math.tau / len(ranges)
     return {
-        "header": Header(result.info.header.nanoseconds, result.nav.level_frame),
-        "angle_min": -math.pi,
-        "angle_max": math.pi - math.tau / BEARINGS,
-        "angle_increment": math.tau / BEARINGS,
+        "header": header,
+        "angle_min": first_angle,
+        "angle_max": first_angle + math.tau - increment,
+        "angle_increment": increment,
         "range_min": RANGE_M[0],
         "range_max": RANGE_M[1],
-        "ranges": scan_ranges(result.points, sky, result.nav.mount, settings.scan_heights),
+        "ranges": ranges,
     }
 
 
 def _target_fields(result: DepthResult) -> Fields | None:
-    header, box = result.info.header, result.target
-    point = box and target_point(box, result.info.camera, result.confident_depth, result.depth_map.camera)
-    return None if point is None else {"header": header, "point": xyz(result.info.axes[:3, :3] @ point)}
+    point = result.target_point
+    return None if point is None else {"header": result.info.header, "point": xyz(result.info.axes[:3, :3] @ point)}

@@ -10,7 +10,7 @@ from pursuit_nodes.depth.warm_up import warm_up_smoother
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.gaze import box_from
-from pursuit_nodes.messages.surroundings import Surroundings
+from pursuit_nodes.messages.surroundings import Surroundings, warm_up_surroundings
 from pursuit_nodes.nodes.diagnostics import Status
 from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
@@ -25,6 +25,7 @@ class MrfSmootherNode(StageNode):
     def __init__(self, hand_over: HandOver) -> None:
         super().__init__("mrf_smoother")
         warm_up_smoother(self.settings[SmootherSettings])
+        warm_up_surroundings()
         self._outputs = OutputPublishers(self, depth_outputs(self.settings[DepthOutputSettings]))
         self.subscribe(PolygonStamped, "gaze/box", self._on_box)
         hand_over.receive(self, "depth_stages/raw", self._on_raw)

@@ -1,28 +1,67 @@
-"""A depth map's points as a planar scan around the body."""
+"""Obstacles as a planar scan around the body: metres to the nearest on each bearing, NaN where none was seen."""
 
 import math
 
 import numpy as np
 
-BEARINGS = 360  # from behind, counter-clockwise
-RANGE_M = (0.05, 80.0)
-HORIZON_RAD = math.radians(3)  # sky this low means that nothing stands on that bearing
+from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.kernels import kernel
+from pursuit_nodes.obstacles.bearings import BEARING_RAD, BEARINGS, RANGE_M
 
 
-def scan_ranges(points: np.ndarray, sky: np.ndarray, mount: np.ndarray, heights: tuple[float, ...]) -> np.ndarray:
-    """Metres to the nearest point on each bearing: NaN where unseen, +Inf where the view is clear to the horizon.
+def scan_of_map(
+    surface: np.ndarray, nearest: np.ndarray, camera: Camera, mount: np.ndarray, heights: tuple[float, ...]
+) -> np.ndarray:
+    """Of the pixels whose `surface` depth (h, w) puts them between these `heights` above the camera.
 
-    `points` and the rays to the `sky` are (n, 3) in the optical frame, which `mount` (4x4) places in the body's.
-    Only points between these `heights` above the camera count.
+    Each counts at its `nearest` depth. `mount` (4x4) is the optical frame in the body's. +Inf is clear to `RANGE_M`.
     """
-    ranges = np.full(BEARINGS, np.nan)
-    sky, points = sky @ mount[:3, :3].T, points @ mount[:3, :3].T
-    ranges[_bearings(sky[sky[:, 2] < HORIZON_RAD * np.hypot(sky[:, 0], sky[:, 1])])] = np.inf
-    points = points[(heights[0] <= points[:, 2]) & (points[:, 2] <= heights[1])] + mount[:3, 3]
-    np.fmin.at(ranges, _bearings(points), np.hypot(points[:, 0], points[:, 1]))
+    ranges, to_rays = np.full(BEARINGS, np.nan), mount[:3, :3] @ np.linalg.inv(camera.matrix)
+    _add_pixels(ranges, surface, nearest, to_rays, mount[:3, 3].copy(), 0.5 / min(camera.fx, camera.fy), *heights)
     ranges[ranges > RANGE_M[1]] = np.inf
     return ranges
 
 
-def _bearings(points: np.ndarray) -> np.ndarray:
-    return np.round((np.arctan2(points[:, 1], points[:, 0]) + math.pi) / (math.tau / BEARINGS)).astype(int) % BEARINGS
+def scan_of_points(points: np.ndarray, radius: float, mount: np.ndarray, heights: tuple[float, ...]) -> np.ndarray:
+    """Of the `points` (n, 3) in the body's frame between these `heights` above the camera, as discs."""
+    ranges, above = np.full(BEARINGS, np.nan), points[:, 2] - mount[2, 3]
+    _add_points(ranges, points[(heights[0] <= above) & (above <= heights[1])], radius)
+    return ranges
+
+
+@kernel()
+def _add_pixels(
+    ranges: np.ndarray,
+    surface: np.ndarray,
+    nearest: np.ndarray,
+    to_rays: np.ndarray,
+    origin: np.ndarray,
+    half_pixel: float,
+    low: float,
+    high: float,
+) -> None:
+    (ax, ay, a0), (lx, ly, l0), (ux, uy, u0) = to_rays[0], to_rays[1], to_rays[2]
+    beyond = 2 * RANGE_M[1]
+    for y in range(surface.shape[0]):
+        for x in range(surface.shape[1]):
+            depth = beyond if surface[y, x] > beyond else surface[y, x]
+            # Far away the whole slice lies within one pixel.
+            if abs((ux * x + uy * y + u0) * depth - (low + high) / 2) <= max((high - low) / 2, half_pixel * depth):
+                near = min(nearest[y, x], beyond)
+                ahead, left = origin[0] + (ax * x + ay * y + a0) * near, origin[1] + (lx * x + ly * y + l0) * near
+                _add_disc(ranges, ahead, left, half_pixel * near)
+
+
+@kernel()
+def _add_points(ranges: np.ndarray, points: np.ndarray, radius: float) -> None:
+    for point in points:
+        _add_disc(ranges, float(point[0]), float(point[1]), radius)
+
+
+@kernel()
+def _add_disc(ranges: np.ndarray, ahead: float, left: float, radius: float) -> None:
+    distance = max(math.hypot(ahead, left), RANGE_M[0])
+    bearing, spread = math.atan2(left, ahead) + math.pi, min(radius / distance, 1)
+    for index in range(round((bearing - spread) / BEARING_RAD), round((bearing + spread) / BEARING_RAD) + 1):
+        if not ranges[index % BEARINGS] <= distance:
+            ranges[index % BEARINGS] = distance

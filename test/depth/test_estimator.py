@@ -154,7 +154,9 @@ def test_a_glitched_frame_does_not_wreck_the_map(under_way, glitch):
     frame = {"black": 0 * good, "snow": snow, "torn": np.vstack([good[:100], np.roll(good[100:], 40, 1)])}[glitch]
     during = estimator.update(frame, (FRAMES - 2) / FPS, views[-2].pose)
     after = estimator.update(last.image, (FRAMES - 1) / FPS, last.pose)
-    assert error(during, views[-2]) < error(clean, last) + 0.1
+    sure = (during.confidence >= CONFIDENT) & np.isfinite(during.depth)
+    true = cv2.resize(views[-2].depth, during.depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    assert np.count_nonzero(abs(during.depth[sure] / true[sure] - 1) > 0.25) < 0.01 * sure.size
     assert error(after, last) < error(clean, last) + 0.04
 
 

@@ -14,6 +14,7 @@ from pursuit_nodes.geometry.poses import rigid, turned
 
 CAMERA, SCENE_INVERSE_DEPTH = Camera.from_field_of_view(64, 48, 60), 0.2
 RAYS = CAMERA.rays(np.dstack(np.meshgrid(np.arange(64), np.arange(48)))).reshape(48, 64, 3)
+PLAIN = np.full((48, 64), 128, np.uint8)
 
 
 def slanted_wall(pose):
@@ -22,7 +23,7 @@ def slanted_wall(pose):
 
 
 def raw(stamp, pose, depth=None, error=0.02, sky=0.0, epoch=0, uncertainty=0.0):
-    view = Viewpoint(CAMERA, None, pose, epoch, True, SCENE_INVERSE_DEPTH, uncertainty, "")
+    view = Viewpoint(CAMERA, None, pose, epoch, True, SCENE_INVERSE_DEPTH, uncertainty, picture=PLAIN)
     if depth is None:
         return RawDepth(stamp, view)
     tuning = tuning_of(1 / depth / SCENE_INVERSE_DEPTH)

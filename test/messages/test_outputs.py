@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 
@@ -66,19 +64,6 @@ def test_a_cloud_in_a_frame_with_body_axes_has_x_ahead():
 def test_relative_depth_stays_under_its_own_name():
     topics = scene(metric=False, target=(236, 80, 8, 40))[0]
     assert {topic.split("/")[0] for topic in topics} == {"depth_relative"}
-
-
-def test_the_scan_has_the_nearest_sure_obstacle_and_no_floor():
-    scan = scene()[0]["depth/scan"]
-    assert scan.header.frame_id == "base_link"
-
-    def towards(ahead, left):
-        return scan.ranges[round((math.atan2(left, ahead) - scan.angle_min) / scan.angle_increment)]
-
-    assert towards(3, -1) == pytest.approx(math.hypot(3, 1), abs=0.03)
-    assert towards(5, -0.5) == pytest.approx(math.hypot(5, 0.5), abs=0.03)
-    assert towards(2, 0.75) == math.inf
-    assert math.isnan(towards(-1, 0.1))
 
 
 def test_the_targets_point_needs_sure_depth():

@@ -9,8 +9,6 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.depth.plane_sweep.packets import Viewpoint
-from pursuit_nodes.geometry.flow import flow_lines
-from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.kernels import kernel
 
 UNKNOWN_ERROR = 1e3  # marks a pixel that nothing is known of
@@ -31,17 +29,17 @@ class FusedMap:
     fused: np.ndarray
 
     def precedes(self, view: Viewpoint, stamp: float) -> bool:
-        """Whether it is an earlier map of the same camera and epoch."""
-        return (self.viewpoint.epoch, self.viewpoint.camera) == (view.epoch, view.camera) and self.stamp <= stamp
+        """Whether it is an earlier map of the same epoch."""
+        return self.viewpoint.epoch == view.epoch and self.stamp <= stamp
 
     def seen_from(self, view: Viewpoint, stamp: float, guess: np.ndarray) -> np.ndarray:
         """The map as it would look from `view`. `guess` (h, w) is the inverse depth at which to start looking."""
-        lines = flow_lines(view.camera, inverse(self.viewpoint.pose) @ view.pose)
+        lines = view.lines_to(self.viewpoint)
         noise = VARIANCE_PER_SCENE_DEPTH * view.distance_to(self.viewpoint) + VARIANCE_PER_S * (stamp - self.stamp)
         # Where a pixel was depends on its depth, so look once by the guess and again by what was found there.
-        found = _sample(self.fused[0], _places(lines, guess))
-        places = _places(lines, _inverse_depth_now(lines, found))
-        inverse_depth, error, sky = (_sample(layer, places) for layer in self.fused)
+        found = sample(self.fused[0], warp_places(lines, guess))
+        places = warp_places(lines, _inverse_depth_now(lines, found))
+        inverse_depth, error, sky = (sample(layer, places) for layer in self.fused)
         x, y = places
         inside = (x > -1) & (x < view.camera.width) & (y > -1) & (y < view.camera.height)
         error = np.where(inside, np.sqrt(error**2 + np.float32(noise)), np.float32(UNKNOWN_ERROR))
@@ -60,13 +58,13 @@ def merge(old: np.ndarray, new: np.ndarray, scene_inverse_depth: float) -> np.nd
     return np.stack([new_inverse - kept * change, np.sqrt(variance), new_sky + kept * (old_sky - new_sky)])
 
 
-def _sample(layer: np.ndarray, places: np.ndarray) -> np.ndarray:
+def sample(layer: np.ndarray, places: np.ndarray) -> np.ndarray:
     return cv2.remap(layer, places[0], places[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 # These two kernels save 32 % of the third stage's time over NumPy.
 @kernel(fastmath=True, error_model="numpy")
-def _places(lines: np.ndarray, inverse_depth: np.ndarray) -> np.ndarray:
+def warp_places(lines: np.ndarray, inverse_depth: np.ndarray) -> np.ndarray:
     """x and y (2, h, w) of each pixel in the earlier map; just outside it, if it was not in view."""
     height, width = inverse_depth.shape
     places = np.empty((2, height, width), np.float32)

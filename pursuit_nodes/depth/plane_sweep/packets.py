@@ -1,7 +1,7 @@
 """What the three stages of the `default` preset hand to one another."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
 from pursuit_nodes.depth.retina import MAP_CELL_PX
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.flow import flow_along, flow_lines
+from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.odometry.findings import NO_FINDINGS, Findings
 
 CHANNELS = 71  # bytes a cell that `evidence.py` makes for the DBN
@@ -35,12 +36,17 @@ class Viewpoint:
     motion_uncertainty: float = 0.0
     reason: str = ""
     world_pose: np.ndarray | None = None
-    picture: np.ndarray | None = None
+    picture: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.uint8))
     findings: Findings = NO_FINDINGS
 
     def distance_to(self, other: "Viewpoint") -> float:
         """In this view's scene depths."""
         return math.dist(other.pose[:3, 3], self.pose[:3, 3]) * self.scene_inverse_depth
+
+    def lines_to(self, other: "Viewpoint") -> np.ndarray:
+        """The `flow_lines` from this view's pixels to the other's, whose focal length may differ."""
+        zoom = np.float32(other.camera.matrix @ np.linalg.inv(self.camera.matrix))
+        return zoom @ flow_lines(self.camera, inverse(other.pose) @ self.pose)
 
 
 @dataclass(frozen=True)

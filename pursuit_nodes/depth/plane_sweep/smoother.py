@@ -1,17 +1,22 @@
-"""The third stage: the MRF, then fusion in time."""
+"""The third stage: the MRF, fusion in time, and a check of the result against the picture."""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.depth_map import DepthMap
+from pursuit_nodes.depth.depth_map import DepthMap, confidence_of
+from pursuit_nodes.depth.plane_sweep.consistency import ViewHistory, unexplained_pixels
 from pursuit_nodes.depth.plane_sweep.fusion import UNKNOWN_ERROR, FusedMap, merge
 from pursuit_nodes.depth.plane_sweep.mrf import JACOBI_SWEEPS, relax
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
+from pursuit_nodes.depth.plane_sweep.upright import from_feet, from_growth
 from pursuit_nodes.depth.settings import SmootherSettings
 from pursuit_nodes.geometry.quantile import quantile
 
-CONFIDENT_RELATIVE_ERROR = 0.09  # the expected error at which confidence is one half
+NOT_AS_REMEMBERED = "the picture no longer shows what was measured"
+
 SKY_PROBABILITY = 0.8  # from which a pixel is sky; calling a wall sky is the worse mistake
 MAX_SCENE_DEPTHS = 30.0  # nothing but sky is put farther
 MOTION_ERROR_INVERSE_DEPTHS = (0.3, 1.0)  # within this range, an uncertain motion weighs more on far things
@@ -20,6 +25,12 @@ MEDIAN_ERROR_SHARE = 0.5  # added to every pixel: where most of the view fits ba
 NEIGHBOURHOOD_PX = (11, 11)
 MAX_NEIGHBOUR_ERROR = 0.3
 HOVER_SCENE_DEPTHS = 0.005  # a camera that has moved less than this is hovering, or turning on the spot
+# The baselines for checking the map, and for ranging what is too near for the sweep.
+CHECK_SCENE_DEPTHS = 0.025
+GROWTH_SCENE_DEPTHS = 0.003
+UNEXPLAINED_ERROR = 0.6
+CALIBRATION = 0.83  # each step above errs on the safe side, and together they overstate the error
+DEPTH_BITS_MASK = 0xFFFFF000  # the bits dropped are noise, which no bag compresses
 
 
 class FusingSmoother:
@@ -27,6 +38,7 @@ class FusingSmoother:
         self._settings = settings
         # The map from the camera's arrival at this spot, which outlasts a look aside, and the latest if that differs.
         self._maps: list[FusedMap] = []
+        self._views = ViewHistory()
 
     def update(self, raw: RawDepth) -> DepthMap:
         view = raw.viewpoint
@@ -37,7 +49,30 @@ class FusingSmoother:
             if self._settings.fuse:
                 arrival = [kept for kept in self._maps[:1] if view.distance_to(kept.viewpoint) < HOVER_SCENE_DEPTHS]
                 self._maps = [*arrival, FusedMap(raw.stamp, view, fused)]
-        return _depth_map(raw.stamp, view, fused)
+        self._views.keep(view, raw.stamp, measured is not None)
+        return _unknown(raw.stamp, view) if fused is None else self._checked(raw, fused)
+
+    def _checked(self, raw: RawDepth, fused: np.ndarray) -> DepthMap:
+        view, (inverse_depth, error, sky) = raw.viewpoint, fused
+        unexplained = unexplained_pixels(view, self._views.earlier(view, CHECK_SCENE_DEPTHS), inverse_depth)
+        if unexplained is None:
+            if raw.prediction is None:
+                return _unknown(raw.stamp, replace(view, reason=view.reason or NOT_AS_REMEMBERED))
+            unexplained = np.zeros(error.shape, np.uint8)  # the sweep has found a match in its own keyframes
+        grown = from_growth(view, self._views.earlier(view, GROWTH_SCENE_DEPTHS)[0], inverse_depth, unexplained)
+        unexplained |= grown > 0
+        is_sky, changed = (sky > SKY_PROBABILITY) & (unexplained == 0), unexplained.view(bool)
+        # A plain wall can pass for sky, so sky refutes nothing. Errors that the whole frame shares show no thing.
+        own_error = np.maximum(is_sky, np.float32(0) if raw.prediction is None else raw.prediction[1])
+        surface = 1 / from_feet(np.maximum(inverse_depth, grown), own_error, unexplained)
+        depth = 1 / inverse_depth
+        np.copyto(depth, surface, where=changed)
+        depth[is_sky] = np.inf
+        unknown = error >= UNKNOWN_ERROR if view.seen is None else (error >= UNKNOWN_ERROR) | ~view.seen
+        depth.view(np.uint32)[...] &= DEPTH_BITS_MASK
+        confidence = _confidence(np.maximum(error, np.float32(UNEXPLAINED_ERROR) * unexplained), view)
+        depth[unknown], surface[unknown], confidence[unknown] = np.nan, np.nan, 0
+        return _depth_map(raw.stamp, view, depth, confidence, surface)
 
     def _smoothed(self, prediction: np.ndarray, view: Viewpoint) -> np.ndarray:
         """A map as `fusion` takes it; each pixel's own error is joined by those that the whole frame shares."""
@@ -64,13 +99,22 @@ class FusingSmoother:
         return predicted
 
 
-def _depth_map(stamp: float, view: Viewpoint, fused: np.ndarray | None) -> DepthMap:
-    if fused is None:
-        fused = np.full((3, view.camera.height, view.camera.width), UNKNOWN_ERROR, np.float32)
-    inverse_depth, error, sky = fused
+def _confidence(error: np.ndarray, view: Viewpoint) -> np.ndarray:
     pooled = np.maximum(error, cv2.blur(np.minimum(error, MAX_NEIGHBOUR_ERROR), NEIGHBOURHOOD_PX))
-    depth, confidence = 1 / inverse_depth, 1 / (1 + (pooled / CONFIDENT_RELATIVE_ERROR) ** 2)
-    depth[sky > SKY_PROBABILITY] = np.inf
-    unknown = error >= UNKNOWN_ERROR if view.seen is None else (error >= UNKNOWN_ERROR) | ~view.seen
-    depth[unknown], confidence[unknown] = np.nan, 0
-    return DepthMap(stamp, depth, confidence, view.metric, view.camera, view.reason, view.world_pose, view.findings)
+    return (
+        np.floor(256 * confidence_of(np.sqrt((CALIBRATION * pooled) ** 2 + np.float32(view.findings.scale_error**2))))
+        / 256
+    )
+
+
+def _unknown(stamp: float, view: Viewpoint) -> DepthMap:
+    depth = np.full((view.camera.height, view.camera.width), np.nan, np.float32)
+    return _depth_map(stamp, view, depth, np.zeros_like(depth), depth)
+
+
+def _depth_map(
+    stamp: float, view: Viewpoint, depth: np.ndarray, confidence: np.ndarray, surface: np.ndarray
+) -> DepthMap:
+    return DepthMap(
+        stamp, depth, confidence, view.metric, view.camera, view.reason, view.world_pose, view.findings, surface
+    )
