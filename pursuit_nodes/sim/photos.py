@@ -46,7 +46,10 @@ def read_photos(
 def read_photo(path: Path, shorter_side: int = SHORTER_SIDE_PX, grey: bool = False) -> np.ndarray:
     """uint8, BGR or `grey`. Deeper pixels are taken as linear in light, and exposed as a camera would."""
     flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
-    photo = read_van_hateren(path) if path.suffix.lower() in VAN_HATEREN_SUFFIXES else cv2.imread(str(path), flags)
+    if path.suffix.lower() in VAN_HATEREN_SUFFIXES:
+        photo: np.ndarray | None = read_van_hateren(path)
+    else:  # cv2.imread crashes on a name that is not UTF-8
+        photo = cv2.imdecode(np.fromfile(path, np.uint8), flags) if path.is_file() and path.stat().st_size else None
     if photo is None:
         raise InputError(f"{path} cannot be read as a picture")
     if photo.dtype != np.uint8:

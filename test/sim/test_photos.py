@@ -41,3 +41,9 @@ def test_a_large_collection_is_sampled_and_another_has_another_fingerprint(tmp_p
         prints.add(fingerprint(tmp_path))
     assert len(prints) == 6
     assert len({photo.max() for photo in read_photos(tmp_path, np.random.default_rng(0))}) == 3
+
+
+def test_a_photo_is_read_whatever_its_name(tmp_path):
+    path = tmp_path / "caf\udce9.png"
+    path.write_bytes(cv2.imencode(".png", np.full((4, 6), 9, np.uint8))[1].tobytes())
+    assert (read_photo(path) == 9).all()
