@@ -20,7 +20,7 @@ WARM_UP_SHARE = 0.05
 DEPTH_ANCHOR_WEIGHT = 3e-4
 ERROR_ANCHOR_WEIGHT = 0.02
 SKY_ANCHOR_WEIGHT = 0.1
-REHEARSAL_WEIGHT = 30.0  # of that distance from the shipped model, on one rendered frame a step
+REHEARSAL_WEIGHT = 10.0  # of that distance from the shipped model, on one rendered frame a step
 SMOOTHNESS_WEIGHT = 0.01
 
 

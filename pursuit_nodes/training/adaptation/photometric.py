@@ -45,15 +45,15 @@ class SourceViews:
         return sides.amin(0)[counts.any(0)]
 
 
-def texture(grey: np.ndarray, view: Viewpoint) -> torch.Tensor:
-    """A working picture at the depth map's size, freed of brightness and contrast."""
-    small = cv2.resize(grey.astype(np.float32), (view.camera.width, view.camera.height), interpolation=cv2.INTER_AREA)
+def texture(view: Viewpoint) -> torch.Tensor:
+    """The view's picture, freed of brightness and contrast."""
+    small = np.asarray(view.picture, np.float32)
     detail = cv2.GaussianBlur(small, (0, 0), BLUR_SIGMA_PX) - cv2.blur(small, SURROUND_PX)
     return torch.from_numpy(detail / (cv2.blur(np.abs(detail), SURROUND_PX) + MIN_CONTRAST_LEVELS)).half()
 
 
 def choose_source_views(
-    now: int, views: Sequence[Viewpoint], textures: Sequence[torch.Tensor], tuning: np.ndarray, seen: np.ndarray | None
+    now: int, views: Sequence[Viewpoint], textures: Sequence[torch.Tensor], tuning: np.ndarray
 ) -> SourceViews | None:
     """For frame `now` of a segment, whose depth is about `tuning` (h, w). None if a side has no parallax."""
     view, sides = views[now], (range(now), range(now + 1, len(views)))
@@ -69,15 +69,16 @@ def choose_source_views(
     inverse_depth = torch.from_numpy(np.maximum(inverse_depth_of(tuning), 0))
     sees = (_places(lines.flatten(0, 1), inverse_depth).abs() < 0.97).all(-1).unflatten(0, (2, -1))
     sees &= torch.from_numpy(cv2.morphologyEx(tuning, cv2.MORPH_GRADIENT, EDGE_KERNEL) < EDGE_STEP_TUNINGS)
-    if seen is not None:
-        sees &= torch.tensor(seen)
+    if view.seen is not None:
+        sees &= torch.tensor(view.seen)
     pictures = torch.stack([torch.stack([textures[index] for index in side]) for side in chosen])
     return SourceViews(textures[now], pictures, lines, sees) if sees.any() else None
 
 
 def frame_at_distance(views: Sequence[Viewpoint], now: int, among: range, wanted: float) -> tuple[int, float]:
     """The frame that was taken nearest to `wanted` scene depths from frame `now`, and how far; `now` if none."""
-    usable = (index for index in among if views[index].epoch == views[now].epoch and not views[index].reason)
+    same = views[now].epoch, views[now].camera
+    usable = (index for index in among if (views[index].epoch, views[index].camera) == same and not views[index].reason)
     distances = {index: views[now].distance_to(views[index]) for index in usable}
     return min(distances.items(), key=lambda pair: abs(pair[1] - wanted), default=(now, 0.0))
 

@@ -47,13 +47,13 @@ class Sample:
 
 
 def energies_of(segment: Segment, width: int) -> list[Energy]:
-    stage = SweptEnergy(segment.camera, width)
+    stage = SweptEnergy(segment.camera, width, segment.assumed)
     return [stage.update(each.grey, each.telemetry) for each in segment.frames]
 
 
 def samples_of(segment: Segment, energies: Sequence[Energy], dbn: DepthDbn) -> Iterator[Sample]:
     views = [energy.viewpoint for energy in energies]
-    textures = [texture(each.grey, view) for each, view in zip(segment.frames, views, strict=True)]
+    textures = [texture(view) for view in views]
     labelled = segment.labelled
     numbers = [n for n in range(WARM_UP_FRAMES, len(views)) if not labelled or segment.frames[n].label is not None]
     for number in numbers[:: SAMPLE_STRIDE_FRAMES if len(numbers) > len(views) / SAMPLE_STRIDE_FRAMES else 1]:
@@ -62,7 +62,7 @@ def samples_of(segment: Segment, energies: Sequence[Energy], dbn: DepthDbn) -> I
         if not isinstance(raw, RawDepth) or raw.prediction is None:
             continue
         supervision = (
-            choose_source_views(number, views, textures, raw.prediction[0], segment.seen)
+            choose_source_views(number, views, textures, raw.prediction[0])
             if label is None
             else _truth(label, energy, raw.prediction[0])
         )

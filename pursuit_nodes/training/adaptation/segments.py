@@ -33,10 +33,10 @@ class SegmentFrame:
 
 @dataclass(frozen=True)
 class Segment:
-    """`camera` is the recording's pinhole, at its own size, which fixes the grid. `seen` is as in `Retina`."""
+    """`camera` is the recording's pinhole, at its own size, which fixes the grid. It may be only `assumed`."""
 
     camera: Camera
-    seen: np.ndarray | None
+    assumed: bool
     frames: list[SegmentFrame]
 
     @property
@@ -83,7 +83,7 @@ def _cut(frames: Iterable[LabelledFrame], width: int) -> Iterator[Segment]:
             segment = None
         if info.camera != camera:
             camera, retina = info.camera, Retina(info.camera, width)
-        segment = segment or Segment(info.camera.pinhole(), retina.seen, [])
+        segment = segment or Segment(info.camera.pinhole(), info.assumed, [])
         last_stamp, telemetry = info.stamp, Telemetry(info.stamp, nav.pose, nav.speed, nav.attitude)
         segment.frames.append(SegmentFrame(retina.picture(frame), telemetry, _label(labelled.truth, retina.output)))
     if segment:
