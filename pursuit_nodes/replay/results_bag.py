@@ -8,14 +8,13 @@ import numpy as np
 
 from pursuit_nodes.geometry.poses import inverse, rigid
 from pursuit_nodes.interfaces import DIAGNOSTICS, TF_MESSAGE, Fields
-from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, DepthResult, depth_outputs
+from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.diagnostics import OK, WARN, diagnostics_fields
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.path import PATH, BoundedPath
 from pursuit_nodes.messages.route import ROUTE_OUTPUTS, Location, World, path_topic
 from pursuit_nodes.messages.transforms import tf_fields
-from pursuit_nodes.obstacles.target import target_point
 from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.typestore import build
@@ -53,7 +52,7 @@ class ResultsBag:
             self._write_outputs(self._depth_outputs, depth.result)
             if depth.location:
                 self._write_outputs((output for output in ROUTE_OUTPUTS if output.kind != PATH), depth.location)
-                self._write_paths(depth.location, _target_point(depth.result))
+                self._write_paths(depth.location, depth.result.target_point)
         self._write_status(result)
 
     def close(self) -> None:
@@ -123,8 +122,3 @@ class ResultsBag:
     def _write(self, topic: str, kind: str, fields: Fields) -> None:
         self.topics[topic] = kind
         self._bag.write(topic, self._recorded, build(kind, **fields))
-
-
-def _target_point(result: DepthResult) -> np.ndarray | None:
-    box = result.target
-    return box and target_point(box, result.info.camera, result.confident_depth, result.depth_map.camera)

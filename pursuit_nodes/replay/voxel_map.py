@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-CELL_SHARE = 0.014  # a cell's side over the depth that it was seen at, to the nearest power of two
+CELL_SHARE = 0.01  # a cell's side over the depth that it was seen at, to the nearest power of two
 MIN_VIEWS = 2  # a cell that only one view put a point in is often noise
 # Odd constants that mix a cell's level and indices into 64 bits.
 HASH = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64)
