@@ -77,7 +77,7 @@ def test_a_pole_at_the_heading_point_is_ranged_through_the_last_metre():
     for z in np.arange(0, 2.75, 0.075):
         found = drone.see(view(0, z, (0.01, 3, 0.16, 4)), 0, z)
         if z > 1.5:
-            assert 0.6 < np.quantile(found.obstacle_depth[40:70, 76:86].min(1), 0.25) / (3 - z) < 1.2
+            assert 0.6 < np.median(found.obstacle_depth[40:70, 76:86].min(1)) / (3 - z) < 1.2
 
 
 def test_only_an_unsure_pixel_takes_the_depth_of_what_is_below_it():

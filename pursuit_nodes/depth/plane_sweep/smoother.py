@@ -64,7 +64,7 @@ class FusingSmoother:
         is_sky, changed = (sky > SKY_PROBABILITY) & (unexplained == 0), unexplained.view(bool)
         # A plain wall can pass for sky, so sky refutes nothing. Errors that the whole frame shares show no thing.
         own_error = np.maximum(is_sky, np.float32(0) if raw.prediction is None else raw.prediction[1])
-        surface = 1 / from_feet(np.maximum(inverse_depth, grown), own_error, unexplained)
+        surface = 1 / np.maximum(from_feet(inverse_depth, own_error, unexplained), grown)
         depth = 1 / inverse_depth
         np.copyto(depth, surface, where=changed)
         depth[is_sky] = np.inf

@@ -45,17 +45,16 @@ def from_growth(view: Viewpoint, earlier: Viewpoint, inverse_depth: np.ndarray, 
     border = round(BORDER_SHARE * len(unexplained))
     cut_off = unexplained[:border].any(0) | unexplained[-border:].any(0)  # what is that near does not fit the picture
     tall = np.flatnonzero(cut_off & (unexplained.sum(0, np.int32) >= MIN_ROWS_SHARE * len(unexplained)))
-    found = np.zeros_like(inverse_depth)
     if not tall.size:
-        return found
+        return np.zeros_like(inverse_depth)
     now, then = (cv2.blur(each.picture, (3, 3)) for each in (view, earlier))
     trials = NEAR_INVERSE_DEPTHS * np.float32(view.scene_inverse_depth)
     costs = _column_costs(now, then, view.lines_to(earlier), trials, inverse_depth, unexplained, tall)
     costs = cv2.blur(costs, (STRIP_PX, 1))
-    fits = tall[costs[1:, tall].min(0) < MAX_COST_SHARE * costs[0, tall]]
-    below_first, above_last = (np.maximum.accumulate(unexplained[::way, fits])[::way] for way in (1, -1))
-    found[:, fits] = trials[costs[1:, fits].argmin(0)] * (below_first & above_last)
-    return found
+    best = np.zeros_like(costs[:1])
+    best[0, tall] = trials[costs[1:, tall].argmin(0)] * (costs[1:, tall].min(0) < MAX_COST_SHARE * costs[0, tall])
+    below_first, above_last = (np.maximum.accumulate(unexplained[::way])[::way] for way in (1, -1))
+    return cv2.medianBlur(best, STRIP_PX) * (below_first & above_last)
 
 
 # Warping whole pictures with OpenCV takes ten times as long.
