@@ -11,6 +11,7 @@ from pursuit_nodes.odometry.features import Rows
 from pursuit_nodes.odometry.pose_track import twist
 
 MIN_CHI2 = 0.1  # an observation, so that a share of a perfect fit counts for nothing
+MIN_ANGLE_RAD = 0.02
 UNSEEN_SHIFT_BASELINES = 10.0
 
 
@@ -23,13 +24,14 @@ class Chords(Rows):
     slopes: np.ndarray  # (n, 2, 3, 2) how they change with the lens
     variances: np.ndarray  # (n, 2) of the turn and of the shift, along one axis
     baselines: np.ndarray  # (n,) the shift that calls for a keyframe
+    angles: np.ndarray  # (n,) radians by which the turn and the shift move the scene
     # Half the curvature and half the slope of the window's cost against the lens, as shares of that cost.
     lens_normal: np.ndarray  # (n, 2, 2)
     lens_gradient: np.ndarray  # (n, 2)
 
     @classmethod
     def none(cls) -> "Chords":
-        return cls(*(np.empty((0, *shape)) for shape in ((2,), (2, 3), (2, 3, 2), (2,), (), (2, 2), (2,))))
+        return cls(*(np.empty((0, *shape)) for shape in ((2,), (2, 3), (2, 3, 2), (2,), (), (), (2, 2), (2,))))
 
     @classmethod
     def measured(
@@ -40,6 +42,7 @@ class Chords(Rows):
         equations: tuple[np.ndarray, np.ndarray],
         observations: int,
         baseline: float,
+        scene_inverse_depth: float,
     ) -> "Chords":
         """The one from `view` to the fit's last. `equations` are from `bundle.normal_equations`."""
         (normal, gradient), poses = equations, fit.poses
@@ -65,6 +68,7 @@ class Chords(Rows):
             -changes[:, 1:3].reshape(2, 3, 2),
             variances,
             baseline,
+            np.linalg.norm([*motion[0], length * scene_inverse_depth, MIN_ANGLE_RAD]),
             (normal[-2:, -2:] - lens[:, 1:]) / chi2,
             (gradient[-2:] - lens[:, 0]) / chi2,
         )

@@ -9,7 +9,6 @@ import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import between, rigid, turn_angle, turned
-from pursuit_nodes.odometry.chords import Chords
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.readings import Reading, Readings
 from pursuit_nodes.odometry.self_calibration import SelfCalibration
@@ -79,17 +78,16 @@ class EgoMotion:
         frame to any fixed frame. All are finite, and the matrices are as `checked_rigid` returns them.
         """
         rewound = stamp < self._readings.latest.stamp
-        if self._window is not None and self._window.chord is not None:
-            self._calibrate(self._window, self._window.chord)
-        picture, reading = (
-            Picture(grey),
-            self._readings.add(stamp, *self.calibration.repaired(stamp, pose, speed, attitude)),
-        )
+        if self._window is not None:
+            self._calibrate(self._window)
+        picture = Picture(grey)
+        reading = self._readings.add(stamp, *self.calibration.repaired(stamp, pose, speed, attitude))
         if self._unit_changes(reading, rewound) or rewound or self._window is None:
             return self._estimate(self._start(picture, reading), reading, np.eye(4), reliable=True)
 
         window, step = self._window, np.eye(4)
-        if self._is_frozen(window, picture, reading):
+        self._frozen = self._is_frozen(window, picture, reading)
+        if self._frozen:
             return self._estimate(window, reading, window.readings[-1].completed(reading, step), reliable=False)
         features, motion, share = self._search(window, picture, reading)
         if share < MIN_TRACKED_SHARE:
@@ -108,31 +106,35 @@ class EgoMotion:
         self.calibration.follow(window.rescale, window.zooms[-1])
         if window.stalled:
             self._readings.stall()
-        if self._readings.stalled:
-            self.calibration.forget_motion()
-            window.chord = None
         if window.moving and not window.noise.scaled and self._metric:
             self._metric, self._scaled_at = False, -math.inf
         return self._estimate(window, reading, step @ self._step, reliable=True)
 
-    def _calibrate(self, window: KeyframeWindow, chord: Chords) -> None:
-        calibration, repair, window.chord = self.calibration, self.calibration.repair, None
-        change, readings = calibration.update(chord), window.readings
-        if calibration.repair is not repair:
-            readings = [calibration.revised(reading) for reading in readings]
+    def _calibrate(self, window: KeyframeWindow) -> None:
+        """Learn from the last frame's chord, and bring the window up to what has been learned."""
+        calibration, repair = self.calibration, self.calibration.repair
+        if self._readings.stalled:
+            calibration.forget_motion()
+        elif window.chord is not None:
+            calibration.update(window.chord)
+        window.chord, repaired = None, calibration.repair is not repair
+        if repaired:
             self._readings.restart_poses()
-        if change.any() or calibration.repair is not repair:
-            window.revise(calibration.optics, readings)
+        if repaired or calibration.lagging:
+            window.readings = [calibration.revised(reading) for reading in window.readings]
+        if repaired or calibration.optics is not window.optics:
+            window.revise(calibration.optics)
 
     def _is_frozen(self, window: KeyframeWindow, picture: Picture, reading: Reading) -> bool:
+        """Whether the picture has stood still for longer than a repeated frame does, while the readings move."""
         if len(window.features.pixels) < MIN_FEATURES or not picture.repeats(window.picture):
-            self._repeated, self._frozen = None, False
-        elif not self._frozen:
-            first = self._repeated = self._repeated or window.readings[-1]
-            shift = (first.distance_to(reading) or 0) * window.scene_inverse_depth
-            pixels = window.camera.fx * (shift + turn_angle(first.completed(reading, np.eye(4))))
-            self._frozen = pixels > max(FROZEN_PX, FROZEN_PX_S * (reading.stamp - first.stamp))
-        return self._frozen
+            self._repeated = None
+            return False
+        first = self._repeated = self._repeated or window.readings[-1]
+        shift = (first.distance_to(reading) or 0) * window.scene_inverse_depth
+        pixels = window.camera.fx * (shift + turn_angle(first.completed(reading, np.eye(4))))
+        elapsed = reading.stamp - first.stamp
+        return self._frozen or bool(elapsed > MAX_GLITCH_S and pixels > max(FROZEN_PX, FROZEN_PX_S * elapsed))
 
     def _unit_changes(self, reading: Reading, rewound: bool) -> bool:
         """Note whether lengths are metres. True if they are from now on; when they cease to be, the unit stays."""
@@ -201,8 +203,6 @@ class EgoMotion:
         pose = window.poses[-1].copy() if taken else window.poses[-1] @ step
         points, depths = window.triangulated() if taken else (np.empty((0, 2)), np.empty(0))
         zooms = {each.index: zoom for each, zoom in zip(window.readings, window.zooms.tolist(), strict=True)}
-        aided = (reading.pose is not None or reading.attitude is not None) and not window.noise.excessive
-        frozen = self._frozen and reading.stamp - window.readings[-1].stamp > MAX_GLITCH_S
         if window.moving and len(window.poses) > 1:
             self._heading = (window.poses[-1, :3, 3] - window.poses[0, :3, 3]) @ window.poses[-1, :3, :3]
         scale_error = self.calibration.error(self._heading, window.noise.excess_share) if self._metric else 0.0
@@ -217,8 +217,8 @@ class EgoMotion:
             points,
             depths,
             {reading.index: self.calibration.zoom} | zooms,
-            aided,
-            frozen,
+            window.aided,
+            self._frozen,
             self._readings.stalled,
             scale_error,
             reading.pose,

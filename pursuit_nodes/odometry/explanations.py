@@ -4,11 +4,13 @@ Each input is either as it is being used, or off by any amount at a cost (a spik
 mount are searched for; the lens and the scale are then fitted under each combination, by reweighted least squares.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from pursuit_nodes.geometry.poses import turn_angle
 from pursuit_nodes.odometry.chords import Chords
 from pursuit_nodes.odometry.pose_track import PoseTrack
 from pursuit_nodes.odometry.priors import nominal_sigmas
@@ -19,13 +21,14 @@ LENS_COST = 4.0
 INVERTED_COST = 6.0
 CLOCK_COST = 6.0
 MOUNT_COST = 9.0
+REVISION_COST = 3.0  # of another value for either, once it has been found wrong
 WRONG_LENS_SIGMAS = np.array([0.5, 0.2])  # of `log_focal` and `bulge`
 SCALE_SIGMA = 0.3
 # Tracking errors persist, so the bundle adjustment's variances are too small and chords are not independent.
 VISUAL_VARIANCE_RATIO = 9.0
-CHORD_WEIGHT = 1.5
+CHORD_WEIGHT = 2.2
 MAX_INDEPENDENT_CHORDS = 8.0
-PICTURE_WEIGHT = 15.0  # of the share by which a window's cost falls, beside the logarithm of a chord's residual
+PICTURE_WEIGHT = 12.0  # of the share by which a window's cost falls, beside the logarithm of a chord's residual
 REWEIGHTINGS = 4
 
 
@@ -75,32 +78,54 @@ class _Problem:
         nominal = nominal_sigmas(self._sizes[:, 0], self._sizes[:, 1], chords.baselines)
         self._variances = 3 * (nominal**2 + VISUAL_VARIANCE_RATIO * chords.variances)
         self._in_use = self._given(np.array([repair.late]))[int(repair.inverted), 0] @ repair.mount
-        self._costs_in_use = np.log1p(((chords.motions - self._in_use) ** 2).sum(axis=2) / self._variances)
+        self._lengths = np.where(self._sizes[:, 1] > chords.baselines / 2, self._sizes[:, 1], np.nan)
+        self._costs_in_use = np.log1p(_squares(chords.motions - self._in_unit(self._in_use)[0]) / self._variances)
 
     def candidates(self) -> tuple[list[PoseRepair], np.ndarray, np.ndarray]:
         """The best repair of each kind that could win, its chords (repairs, n, 2, 3), and its prior cost."""
         repair = self._repair
-        found, reach = [(repair, self._in_use, 0.0)], self._weight * np.nansum(self._costs_in_use)
-        if reach > min(INVERTED_COST, CLOCK_COST):
-            offsets = np.r_[repair.late, CLOCK_OFFSETS_S]
-            given = self._given(offsets)
-            for remounted, mounts in enumerate((np.tile(repair.mount, (2, len(offsets), 1, 1)), self._mounts(given))):
-                turned = (given.reshape(2, len(offsets), -1, 3) @ mounts).reshape(given.shape)
-                costs = self._cost(self._chords.motions - turned)[0]
-                for inverted, retimed in product((0, 1), repeat=2):
-                    best = int(costs[inverted].argmin()) * retimed
-                    prior = (
-                        INVERTED_COST * (inverted != repair.inverted) + CLOCK_COST * retimed + MOUNT_COST * remounted
-                    )
-                    if 0 < prior < -costs[inverted, best] + CLOCK_COST:
-                        other = replace(repair, late=float(offsets[best]), inverted=bool(inverted))
-                        found.append((replace(other, mount=mounts[inverted, best]), turned[inverted, best], prior))
+        found = [(repair, self._in_use, 0.0)]
+        if self._weight * np.nansum(self._costs_in_use) > REVISION_COST:
+            found += self._searched()
         repairs, chords, priors = zip(*found, strict=True)
         return list(repairs), np.array(chords), np.array(priors)
 
+    def _searched(self) -> Iterator[tuple[PoseRepair, np.ndarray, float]]:
+        repair, seen = self._repair, self._chords.motions
+        offsets = np.r_[repair.late, CLOCK_OFFSETS_S]
+        given = self._given(offsets)
+        clock_cost, remounted = REVISION_COST if repair.late else CLOCK_COST, turn_angle(repair.mount) > 0
+        choices = [(repair.mount, 0.0), (self._mounts(given), REVISION_COST if remounted else MOUNT_COST)]
+        choices += [(np.eye(3), 0.0)] * remounted
+        for mount, mount_cost in choices:
+            mounts = np.broadcast_to(mount, (2, len(offsets), 3, 3))
+            turned = (given.reshape(2, len(offsets), -1, 3) @ mounts).reshape(given.shape)
+            gains = -self._cost(seen - self._in_unit(turned)[0])[0]
+            for inverted, retimed in product((False, True), repeat=2):
+                best = int(inverted), int(gains[int(inverted)].argmax()) * retimed
+                prior = INVERTED_COST * (inverted != repair.inverted) + clock_cost * retimed + mount_cost
+                if prior / 2 + 1e-6 < gains[best] and not (
+                    retimed and self._gain_over_noise(turned[best]) < clock_cost
+                ):
+                    yield PoseRepair(float(offsets[best[1]]), inverted, mounts[best]), turned[best], prior
+
+    def _gain_over_noise(self, given: np.ndarray) -> float:
+        """What these chords gain, if their own misses are all noise. Among many offsets, some fit noise by chance."""
+        squares, in_use = (_squares(self._chords.motions - self._in_unit(each)[0]) for each in (given, self._in_use))
+        noise = _median(squares.T)
+        # Between two poses, interpolation takes up to half of their noise away.
+        gains = np.log((self._variances + noise + in_use) / (self._variances + 2 * noise + squares))
+        return float(self._weight * np.maximum(np.nansum(gains, axis=0), 0).sum())
+
+    def _in_unit(self, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Chords (..., n, 2, 3) with their shifts in the pictures' unit, and the metres (...) in that."""
+        scales = _median(np.sqrt(_squares(given[..., 1, :])) / self._lengths)
+        scales = np.where(scales > 1e-6, scales, 1)
+        return given / np.stack([np.ones_like(scales), scales], axis=-1)[..., None, :, None], scales
+
     def fit(self, given: np.ndarray, sigmas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each set of chords (m, n, 2, 3) and priors (m, 3): changes of lens and scale, covariances, costs."""
-        chords = self._chords
+        chords, (given, scales) = self._chords, self._in_unit(given)
         slopes = np.concatenate([chords.slopes, (chords.motions * [[0], [1]])[..., None]], axis=3).reshape(-1, 3)
         pictures, pull = np.zeros((3, 3)), np.zeros(3)
         pictures[:2, :2] = 2 * PICTURE_WEIGHT * self._weight * chords.lens_normal.sum(axis=0)
@@ -114,6 +139,7 @@ class _Problem:
             states = -(covariances @ (weighted @ known + pull[:, None]))[..., 0]
             costs, weights = self._cost(misses + (states @ slopes.T).reshape(misses.shape))
         costs += states @ pull + np.einsum("mi,mij,mj->m", states, prior, states) / 2
+        states[:, 2] += np.log(scales)
         return states, covariances, costs + np.log(sigmas).sum(axis=1) - np.log(np.linalg.det(covariances)) / 2
 
     def _given(self, offsets: np.ndarray) -> np.ndarray:
@@ -124,7 +150,7 @@ class _Problem:
 
     def _cost(self, misses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The robust cost (...) of misses (..., n, 2, 3), and their weights (..., n, 2) in the next least squares."""
-        totals = self._variances + np.einsum("...i,...i->...", misses, misses)
+        totals = self._variances + _squares(misses)
         gains = np.log(totals / self._variances) - self._costs_in_use
         counted = np.isfinite(gains)
         costs = self._weight * np.where(counted, gains, 0).sum(axis=(-2, -1))
@@ -140,3 +166,13 @@ class _Problem:
         left, _, right = np.linalg.svd(moments + self._repair.mount)
         left[..., 2] *= np.linalg.det(left @ right)[..., None]
         return left @ right
+
+
+def _squares(vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", vectors, vectors)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis, of those that are not NaN; `np.nanmedian` is many times slower."""
+    middle = np.isfinite(values).sum(axis=-1, keepdims=True) // 2
+    return np.take_along_axis(np.sort(values), middle, -1)[..., 0]

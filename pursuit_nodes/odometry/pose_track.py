@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.geometry.poses import between, inverse, turned
+from pursuit_nodes.geometry.quantile import quantile
 
 HISTORY_S = 20.0
 MAX_POSES = 1200
+JITTER_POSES = 30
 
 
 def twist(motion: np.ndarray) -> np.ndarray:
@@ -51,6 +53,11 @@ class PoseTrack:
             return None
         shift = (self._sums[-1] - self._sums[-2])[int(inverted), 1]
         return float(np.linalg.norm(shift)) / (self.stamps[-1] - self.stamps[-2])
+
+    def turn_jitter(self) -> float:
+        """The mean square, in radians², that white noise in the poses adds to a turn between two of them."""
+        third = np.diff(np.reshape(self._sums[-JITTER_POSES:], (-1, 4, 3))[:, 0], 3, axis=0)
+        return quantile((third**2).sum(axis=1)) / 10
 
     def motions(self, spans: np.ndarray) -> np.ndarray:
         """Over spans (..., 2) of time: (2, ..., 2, 3), as given and inverted. NaN outside the track."""

@@ -19,6 +19,7 @@ NOISE_FACTOR_RANGE = (0.03, 100.0)
 NOISE_UPDATE_SHARE = 0.5  # of the way to the latest residuals
 RIGID_NOISE_FACTOR = 0.5  # below it the pictures can hardly move the poses
 LOOSE_NOISE_FACTOR = 2.0  # the least that a loose fit assumes
+ORDINARY_NOISE_FACTOR = 5.0
 USELESS_NOISE_FACTOR = 15.0  # above it only the readings' distances are used
 OUTLIER_LENGTH_RATIO = 1.5  # times more, or less, than the other links' metres for each fitted length
 SCALE_WINDOW_BASELINES = 30.0  # over which lengths are compared, at a noise factor of 1 and above
@@ -124,16 +125,21 @@ class ReadingNoise:
         return bool(self.factors.max() > USELESS_NOISE_FACTOR)
 
     @property
+    def usable(self) -> np.ndarray:
+        """Whether the turns, and the shifts, can guide the fit. Shifts are measured along the turned axes."""
+        return np.array([self.factors[0] <= USELESS_NOISE_FACTOR, not self.excessive])
+
+    @property
     def excess_share(self) -> float:
-        """The share of a link's length by which the shifts are off, beyond what a loose fit allows for."""
-        return SHIFT_SIGMA_SHARE * max(float(self.factors[1]) - LOOSE_NOISE_FACTOR, 0)
+        """The share of a link's length by which the shifts are off, beyond what good sensors are."""
+        return SHIFT_SIGMA_SHARE * max(float(self.factors[1]) - ORDINARY_NOISE_FACTOR, 0)
 
     def priors(self, links: Links, poses: np.ndarray, baseline: float, loose: bool) -> tuple[np.ndarray, np.ndarray]:
         """The priors (n, 4, 4) and their standard deviations (n, 2). `loose` widens them, so the pictures can win."""
         targets = steps_of(poses)
         targets[links.has_turn, :3, :3] = links.motions[links.has_turn, :3, :3]
         targets[links.has_shift, :3, 3] = links.motions[links.has_shift, :3, 3]
-        measured = np.column_stack([links.has_turn, links.has_shift]) & (not self.excessive)
+        measured = np.column_stack([links.has_turn, links.has_shift]) & self.usable
         sigmas = links.sigmas(baseline) * (np.maximum(self.factors, LOOSE_NOISE_FACTOR) if loose else self.factors)
         return targets, np.where(measured, sigmas, (FREE_TURN_RAD, FREE_SHIFT_BASELINES * baseline))
 
@@ -156,7 +162,7 @@ class ReadingNoise:
 
         `longer` is the metres in that unit, if known from a longer path, which noisy readings need.
         """
-        if carried and longer and (self.factors[1] > LOOSE_NOISE_FACTOR or not links.has_shift.any()):
+        if carried and longer and (self.factors[1] > RIGID_NOISE_FACTOR or not links.has_shift.all()):
             self._metres = self._length = 0.0
             return carried * longer
         if carried is None:

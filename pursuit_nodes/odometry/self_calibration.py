@@ -21,11 +21,19 @@ STATED_LENS_SIGMAS = np.array([0.004, 0.002])
 ASSUMED_LENS_SIGMAS = np.array([0.3, 0.05])
 MIN_LENS_CHANGES = np.array([0.02, 0.01])
 MAX_LENS_CHANGES = np.array([0.5, 0.15])  # at once, since the pictures' evidence is linearised
-LENS_RANGE = np.array([-1.5, -0.12]), np.array([2.5, 1.0])
+LENS_RANGE = np.array([-1.5, -0.12]), np.array([4.0, 1.0])
 LINEAR_SHARE = 0.25  # of the largest change; after more, the chords must be measured anew
 ZOOM_ERROR_SHARE = 0.1
 UNIT_DRIFT_SHARE = 0.01  # of the pictures' unit of length, from one chord to the next
-ORDINARY_SCALE_ERROR = 0.06  # as estimated here for good sensors, which the confidence already allows for
+# What good sensors show, and the confidence already allows for: in the scale, and along one axis of a chord.
+ORDINARY_SCALE_ERROR = 0.06
+ORDINARY_MISS_SHARE = 0.15
+UNEXPLAINED_TURN_SHARE = 0.5
+JITTER_MARGIN = 2.0
+# An input has changed if most recent chords miss by so many times the older ones, and by this share of themselves.
+RECENT_CHORDS = 4
+CHANGE_RATIO = 3.0
+MIN_CHANGE_SHARE = 0.15
 OUTLIER_MISS_RATIO = 4.0  # times the median
 
 
@@ -41,6 +49,11 @@ class SelfCalibration:
         self._track, self.posed = PoseTrack(), False
         self.revisions = 0  # counts the changes that void earlier depths
         self.forget_motion()
+
+    @property
+    def lagging(self) -> bool:
+        """Whether a frame's pose comes only with a later frame."""
+        return self.repair.late > MAX_EXTRAPOLATED_S
 
     def forget_motion(self) -> None:
         self.chords = Chords.none()
@@ -68,8 +81,8 @@ class SelfCalibration:
         """An earlier frame's readings, with the present repair."""
         if not self.posed:
             return replace(reading, attitude=None if reading.attitude is None else self._attitude_at(reading.stamp))
-        current = reading.pose is not None and self.repair.late <= MAX_EXTRAPOLATED_S
-        return replace(reading, pose=self.pose_at(reading.stamp)) if current else reading.unscaled()
+        expected = reading.pose is not None or (self.lagging and reading.has_speed)
+        return replace(reading, pose=self.pose_at(reading.stamp)) if expected else reading
 
     def pose_at(self, stamp: float) -> np.ndarray | None:
         """The camera by the repaired poses, 4x4, or None if they have yet to come."""
@@ -97,23 +110,23 @@ class SelfCalibration:
         """
         sideways = (heading[:2] @ heading[:2]) / (heading @ heading + 1e-18)
         from_poses = max(self.scale_error, excess_share / (1 + len(self.chords.spans) ** 2))
-        error = math.hypot(from_poses, *(sideways * self.lens_errors))
-        return min(math.sqrt(max(error**2 - ORDINARY_SCALE_ERROR**2, 0)), 1.0)
+        return min(math.hypot(from_poses, _beyond_ordinary(sideways * math.hypot(*self.lens_errors))), 1.0)
 
     def latest_pose(self) -> tuple[float, np.ndarray | None]:
         """The last moment of the pictures' clock that the poses tell of, and the camera then."""
         stamp = self._track.stamps[-1] - max(self.repair.late, 0)
         return stamp, self.pose_at(stamp)
 
-    def update(self, chord: Chords) -> np.ndarray:
-        """Take in a chord, and adopt the likeliest explanation. Returns the change (2,) of the lens."""
+    def update(self, chord: Chords) -> None:
+        """Take in a chord, and adopt the likeliest explanation."""
         self.chords = chords = self.chords.joined(chord).where(slice(-MAX_CHORDS, None))
         found = explain(chords, self._track, self.posed, self.repair, self._lens_sigmas)
         self.revisions += found.repair is not self.repair
         self.repair, change = found.repair, found.lens_change
         if (np.abs(change) > np.maximum(found.lens_errors, MIN_LENS_CHANGES)).any():
             change = change / max(np.abs(change / MAX_LENS_CHANGES).max(), 1)
-            change = np.clip(self.lens + change, *LENS_RANGE) - self.lens
+            zoomed = self.lens + np.array([self.zoom, 0])
+            change = np.clip(zoomed + change, *LENS_RANGE) - zoomed
             self.lens = self.lens + change
             self.optics = Optics.of(self._camera, *self.lens.tolist())
             self._lens_sigmas = np.hypot(found.lens_errors, change / 2)
@@ -123,10 +136,39 @@ class SelfCalibration:
             self._lens_sigmas = np.minimum(self._lens_sigmas, np.maximum(2 * found.lens_errors, STATED_LENS_SIGMAS))
         self.lens_errors = np.hypot(found.lens_errors, found.lens_change - change)
         self.scale, error = _scale(chords, found.given[:, 1])
-        self.scale_error = math.hypot(error, found.scale_error)
+        doubt = math.hypot(found.scale_error, _unexplained(chords, found.given[:, 0], self._track.turn_jitter()))
+        self.scale_error = math.hypot(error, _beyond_ordinary(doubt))
+        if _has_changed(chords, found.given):
+            self.chords = chords.where(slice(-RECENT_CHORDS, None))
         if (np.abs(change) > LINEAR_SHARE * MAX_LENS_CHANGES).any():
             self.chords, self.scale, self.revisions = Chords.none(), None, self.revisions + 1
-        return change
+
+
+def _beyond_ordinary(error: float) -> float:
+    return math.sqrt(max(error**2 - ORDINARY_SCALE_ERROR**2, 0))
+
+
+def _has_changed(chords: Chords, given: np.ndarray) -> bool:
+    """Whether the `given` chords (n, 2, 3) have lately begun to miss the pictures', so that older ones mislead."""
+    lengths = np.hypot(np.linalg.norm(chords.motions[:, 1], axis=1), chords.baselines)
+    misses = np.linalg.norm(chords.motions - given, axis=2) / np.column_stack([chords.angles, lengths])
+    misses = np.nansum(misses[np.isfinite(misses[:, 0])], axis=1)
+    recent, older = misses[-RECENT_CHORDS:], misses[:-RECENT_CHORDS]
+    return len(older) >= RECENT_CHORDS and quantile(recent, 0.25) > max(
+        CHANGE_RATIO * quantile(older), MIN_CHANGE_SHARE
+    )
+
+
+def _unexplained(chords: Chords, given: np.ndarray, jitter: float) -> float:
+    """The relative error that the `given` turns (n, 3) point to, by misses that persist or exceed their `jitter`.
+
+    Then the lens is wrong, or the poses are those of another moment, and neither averages out.
+    """
+    known = np.isfinite(given[:, 0])
+    angles = chords.angles[known]
+    misses = (chords.motions[known, 0] - given[known]) / angles[:, None]
+    excess = quantile((misses**2).sum(axis=1) - JITTER_MARGIN * jitter / angles**2) - ORDINARY_MISS_SHARE**2
+    return UNEXPLAINED_TURN_SHARE * math.sqrt(max(quantile((misses[1:] * misses[:-1]).sum(axis=1)), excess, 0))
 
 
 def _scale(chords: Chords, given: np.ndarray) -> tuple[float | None, float]:
@@ -149,10 +191,11 @@ def _scale(chords: Chords, given: np.ndarray) -> tuple[float | None, float]:
     vectors = vectors[inlier]
     persistence = np.clip(np.vdot(vectors[1:], vectors[:-1]) / (np.vdot(vectors, vectors) + 1e-18), -0.5, 0.9)
     noise *= (1 + persistence) / (1 - persistence)
+    ordinary = (ORDINARY_MISS_SHARE * quantile(ratios)) ** 2 * lengths[inlier].mean()
     scale, variance = 1.0, 1e6
     for ratio, length in zip(ratios[inlier].tolist(), lengths[inlier].tolist(), strict=True):
         variance += UNIT_DRIFT_SHARE**2
         gain = variance / (variance + noise / length)
         scale, variance = scale + gain * (ratio - scale), (1 - gain) * variance
-    error = math.sqrt(variance) / max(scale, 1e-3)
+    error = math.sqrt(variance * max(1 - ordinary / (noise + 1e-18), 0)) / max(scale, 1e-3)
     return (scale, error) if error < 1 else (None, 1.0)

@@ -29,7 +29,10 @@ SETTLING_KEYFRAMES = 2  # after the start; the poses are validated at each
 VALIDATE_EVERY_KEYFRAMES = 4
 DISAMBIGUATE_AT_KEYFRAMES = (1, 3, 7)  # after the start
 DISAMBIGUATE_EVERY_FRAMES = 32
-MIN_CHORD_S = 0.15
+ZOOM_TEST_EVERY_KEYFRAMES = 8
+# The first chords after a start or a repair are short, for a quick verdict.
+FIRST_CHORDS = 8
+MIN_CHORD_S = {True: 0.15, False: 0.35}
 
 
 class KeyframeWindow:
@@ -44,7 +47,7 @@ class KeyframeWindow:
         self.picture, self.readings, self.poses = picture, [reading], pose[None].copy()
         self.optics, self.zooms, self.camera = optics, np.array([zoom]), optics.zoomed(zoom)
         self._zoom = ZoomDetector()
-        self._chord_from, self._revised = reading.stamp, False
+        self._chord_from, self._chords, self._revised = reading.stamp, 0, False
         self.chord: Chords | None = None  # the one that ends at the last frame
         self.rescale = 1.0  # the factor by which the last frame has changed the earlier lengths
         self.scene_inverse_depth = scene  # the features' mean; it carries the unit until they triangulate
@@ -63,6 +66,11 @@ class KeyframeWindow:
     def keyframes(self) -> dict[int, np.ndarray]:
         readings = self.readings if self._is_keyframe else self.readings[:-1]
         return {reading.index: pose for reading, pose in zip(readings, self.poses.copy(), strict=False)}
+
+    @property
+    def aided(self) -> bool:
+        """Whether poses or attitudes guide the rotation."""
+        return bool(self._links.has_turn.any() and self.noise.usable[0])
 
     def triangulated(self) -> tuple[np.ndarray, np.ndarray]:
         """Pixels (n, 2) and depths (n,) of the newest frame's features whose depth is known."""
@@ -111,11 +119,11 @@ class KeyframeWindow:
             self._make_keyframe()
         return motion
 
-    def revise(self, optics: Optics, readings: list[Reading]) -> None:
-        """Go on with another lens, or with the same frames' readings repaired."""
+    def revise(self, optics: Optics) -> None:
+        """Go on with another lens, or with `readings` that have been repaired."""
         self._landmarks = self._landmarks.stretched(self.optics.stretch_to(optics, self._landmarks.rays))
-        self.optics, self.camera, self.readings = optics, optics.zoomed(self.zooms[-1]), readings
-        self.noise, self._age, self._revised = ReadingNoise(self.noise.scaled), 0, True
+        self.optics, self.camera = optics, optics.zoomed(self.zooms[-1])
+        self.noise, self._age, self._chords, self._revised = ReadingNoise(self.noise.scaled), 0, 0, True
 
     @property
     def _problem(self) -> WindowFit:
@@ -142,7 +150,7 @@ class KeyframeWindow:
         posed, starting = self._links.has_shift.all(), len(self.poses) == 2
         self._age = 0 if starting else self._age + self._is_keyframe
         due = self._is_keyframe and (self._age <= SETTLING_KEYFRAMES or self._age % VALIDATE_EVERY_KEYFRAMES == 0)
-        fit = self._problem.first(self.poses, self.moving) if starting else self._refined(due)
+        fit = self._problem.first(self.poses, self.moving) if starting else self._refined()
         problem = self._problem
         if not fit.still and problem.stalled(fit):
             self.stalled = True
@@ -161,13 +169,14 @@ class KeyframeWindow:
             fit = problem.disambiguated(fit)
         return problem.checked(fit) if posed else fit
 
-    def _refined(self, due: bool) -> Fit:
+    def _refined(self) -> Fit:
         """The fit from the present poses. If the lens has zoomed, the rays are corrected for it."""
         problem, tracked = self._problem, self._landmarks.tracked
         if self._revised:
             return problem.refined(self.poses, INITIAL_STEPS, depth_steps=1, loose=True)
         fit = problem.refined(self.poses)
         if tracked.sum() >= 2 * MIN_FEATURES:
+            due = self._is_keyframe and self._age % ZOOM_TEST_EVERY_KEYFRAMES == 0
             fit = self._zoom.tested(problem, fit, self.poses, self.readings, self._age > SETTLING_KEYFRAMES, due)
         if fit.zooms is not None:
             self._landmarks, self.zooms = self._landmarks.stretched(np.exp(-fit.zooms)), self.zooms + fit.zooms
@@ -178,12 +187,16 @@ class KeyframeWindow:
         """From where the last one ended, if that is long enough ago and there are features to tell."""
         landmarks, stamps = self._landmarks, [reading.stamp for reading in self.readings]
         view = bisect_left(stamps, self._chord_from)
-        if stamps[-1] - stamps[view] < MIN_CHORD_S or landmarks.tracked.sum() < 2 * MIN_FEATURES:
+        early = stamps[-1] - self._chord_from < MIN_CHORD_S[self._chords < FIRST_CHORDS]
+        if early or view >= len(stamps) - 1 or landmarks.tracked.sum() < 2 * MIN_FEATURES:
             return None
+        self._chords += 1
         self._chord_from, fit = stamps[-1], replace(fit, inverse_depth=landmarks.inverse_depth)
         equations = self._problem.equations(fit, self.optics.derivatives(landmarks.rays))
         observations = int(landmarks.seen.sum()) - len(landmarks.rays)
-        return Chords.measured((stamps[view], stamps[-1]), fit, view, equations, observations, self._baseline)
+        return Chords.measured(
+            (stamps[view], stamps[-1]), fit, view, equations, observations, self._baseline, self.scene_inverse_depth
+        )
 
     def _accept(self, fit: Fit, longer: float | None) -> float:
         """Adopt a fit in the right unit. Returns the factor by which that has rescaled the earlier lengths."""

@@ -8,7 +8,7 @@ import numpy as np
 from pursuit_nodes.geometry.poses import rigid
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.odometry.ambiguities import ambiguous_paths
-from pursuit_nodes.odometry.bundle import Fit, adjust, normal_equations
+from pursuit_nodes.odometry.bundle import PRIOR_OUTLIER_CHI2, Fit, adjust, normal_equations
 from pursuit_nodes.odometry.landmarks import Landmarks
 from pursuit_nodes.odometry.priors import FREE_SHIFT_BASELINES, FREE_TURN_RAD, Links, ReadingNoise, steps_of
 from pursuit_nodes.odometry.readings import STANDING_M
@@ -61,6 +61,12 @@ class WindowFit:
         """A fit in which the lens may zoom along the last so many links."""
         targets, sigmas = self.noise.priors(self.links, poses, self.baseline, loose=False)
         return adjust(poses, self.landmarks, targets, sigmas, self._depth_sigma, REFINE_STEPS, zoom_links=links)
+
+    def link_cost(self, fit: Fit) -> float:
+        """What the fit's departure from the measured shifts costs, in the unit of `Fit.cost`."""
+        targets, sigmas = self.noise.priors(self.links, fit.poses, self.baseline, loose=False)
+        misses = np.linalg.norm((steps_of(fit.poses) - targets)[:, :3, 3], axis=1) / sigmas[:, 1]
+        return PRIOR_OUTLIER_CHI2 / 2 * float(np.log1p(misses**2 / PRIOR_OUTLIER_CHI2).sum())
 
     def equations(self, fit: Fit, derivatives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those of `bundle.normal_equations`, from the pictures alone."""

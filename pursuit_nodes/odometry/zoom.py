@@ -4,21 +4,26 @@ import math
 
 import numpy as np
 
-from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.odometry.bundle import Fit
 from pursuit_nodes.odometry.readings import Reading
 from pursuit_nodes.odometry.window_fit import OVERRIDE_COST_RATIO, WindowFit
 
-SUSPECT_ERROR_RATIO = 1.5  # by which the newest view's errors must rise for a zoom to be tried
+SUSPECT_ERROR_RATIO = 1.3  # by which the newest view's errors must rise for a zoom to be suspected
+ONSET_LINKS = 2  # along which it is looked for; with more, the rate before it would be as free as its own
+# How many times lower it must make the cost: to stay suspected, to begin if it is, and to begin if it is not.
+SUSPECT_COST_RATIO = 1.04
+ONSET_COST_RATIOS = {True: 1.1, False: 1.25}
+OVERFIT_COEFFICIENT = 300.0  # added to those, over the square of the number of features
 MIN_RATE_SHARE = 0.3  # of the rate so far, below which a zoom has stopped
-RATE_UPDATE_SHARE = 0.3
+UPDATE_SHARE = 0.3  # of the rate and of the usual error, in a frame
 MAX_PAUSE_S = 0.35  # after which it must begin again
 
 
 class ZoomDetector:
     def __init__(self) -> None:
         self._zoomed_at, self._rate = -math.inf, 0.0  # the logarithm's change in a second
-        self._error = math.inf
+        self._suspected = False
+        self._error = 0.0  # the usual one of the newest view
 
     def tested(
         self, problem: WindowFit, fit: Fit, poses: np.ndarray, readings: list[Reading], settled: bool, due: bool
@@ -28,15 +33,45 @@ class ZoomDetector:
         A zoom can begin once the window has `settled`: when the errors rise, or when a test is `due`.
         """
         stamp, tracked = readings[-1].stamp, problem.landmarks.tracked
-        error, paused = quantile(fit.errors[tracked, -1]), stamp - self._zoomed_at
-        if 0 < paused < MAX_PAUSE_S:
-            other = problem.zoomed(poses, links=1)
-            rate = other.last_zoom / paused
-            if other.cost < fit.cost and rate * self._rate > MIN_RATE_SHARE * self._rate**2:
-                fit, self._zoomed_at, self._rate = other, stamp, self._rate + RATE_UPDATE_SHARE * (rate - self._rate)
-        elif settled and (due or error > SUSPECT_ERROR_RATIO * self._error):
-            other = problem.zoomed(poses, links=len(poses) - 1)
-            if OVERRIDE_COST_RATIO * other.cost < fit.cost and stamp > readings[-2].stamp:
-                fit, self._zoomed_at, self._rate = other, stamp, other.last_zoom / (stamp - readings[-2].stamp)
-        self._error = quantile(fit.errors[tracked, -1])
+        suspected = self._suspected or _newest_error(fit, tracked) > SUSPECT_ERROR_RATIO * self._error
+        self._suspected, zoomed = False, self._continued(problem, fit, poses, stamp)
+        if zoomed is None and settled and (suspected or due) and stamp > readings[-2].stamp:
+            zoomed = self._begun(problem, fit, poses, suspected)
+            if zoomed is not None:
+                self._rate = zoomed.last_zoom / (stamp - readings[-2].stamp)
+        if zoomed is not None:
+            fit, self._zoomed_at = zoomed, stamp
+        error = _newest_error(fit, tracked)
+        self._error += UPDATE_SHARE * (error - self._error) if self._error else error
         return fit
+
+    def _continued(self, problem: WindowFit, fit: Fit, poses: np.ndarray, stamp: float) -> Fit | None:
+        if not 0 < stamp - self._zoomed_at < MAX_PAUSE_S:
+            return None
+        zoomed = problem.zoomed(poses, links=1)
+        rate = zoomed.last_zoom / (stamp - self._zoomed_at)
+        if _cost_ratio(problem, fit, zoomed) <= 1 or rate * self._rate <= MIN_RATE_SHARE * self._rate**2:
+            return None
+        self._rate += UPDATE_SHARE * (rate - self._rate)
+        return zoomed
+
+    def _begun(self, problem: WindowFit, fit: Fit, poses: np.ndarray, suspected: bool) -> Fit | None:
+        zoomed = problem.zoomed(poses, ONSET_LINKS)
+        needed = ONSET_COST_RATIOS[suspected] + OVERFIT_COEFFICIENT / problem.landmarks.tracked.sum() ** 2
+        ratio = _cost_ratio(problem, fit, zoomed)
+        self._suspected = suspected and SUSPECT_COST_RATIO < ratio <= needed
+        # The second test is for a `fit` that had merely stopped short of its minimum.
+        begun = ratio > needed and _cost_ratio(problem, problem.refined(zoomed.poses), zoomed) > needed
+        return zoomed if begun else None
+
+
+def _newest_error(fit: Fit, tracked: np.ndarray) -> float:
+    return float(np.log1p(fit.errors[tracked, -1]).mean())
+
+
+def _cost_ratio(problem: WindowFit, fit: Fit, zoomed: Fit) -> float:
+    """Before a flat scene only the poses tell a zoom from a move ahead; but not if they may have stalled."""
+    costs = np.array([fit.cost, zoomed.cost]) + 1e-9
+    if problem.links.standing_since() is None and zoomed.cost < OVERRIDE_COST_RATIO * fit.cost:
+        costs += problem.link_cost(fit), problem.link_cost(zoomed)
+    return float(costs[0] / costs[1])

@@ -7,11 +7,14 @@ from scenes import texture
 from scipy.optimize import least_squares
 
 from pursuit_nodes.frames import as_grey
+from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.odometry import bundle
 from pursuit_nodes.odometry.ambiguities import ambiguous_paths
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.landmarks import Landmarks
+from pursuit_nodes.odometry.optics import Optics
+from pursuit_nodes.odometry.pose_track import PoseTrack, twist
 from pursuit_nodes.odometry.priors import steps_of
 
 
@@ -79,3 +82,47 @@ def test_features_do_not_drift_while_the_picture_grows_turns_and_darkens():
         first, features = first[features.found], features.where(features.found)
     assert len(first) > count / 2
     assert np.median(np.linalg.norm(features.pixels - cv2.transform(first[None], warp)[0], axis=1)) < 0.08
+
+
+@pytest.mark.parametrize("change", [(0.02, 0), (0, 0.01), (-0.01, -0.01)])
+def test_the_normal_equations_lead_from_a_slightly_wrong_lens_to_the_true_one(change):
+    rng, pinhole, count = np.random.default_rng(0), Camera.from_field_of_view(320, 240, 70), 60
+    truth = np.array([rigid(turned((0.05 * i, -0.1 * i, 0.02 * i * i)), (0.3 * i, 0.1, 0.2 * i)) for i in range(4)])
+    truth = inverse(truth[0]) @ truth
+    rays = np.column_stack([rng.uniform(-0.6, 0.6, (count, 2)), np.ones(count)])
+    true, used, inverse_depth = Optics.of(pinhole, *change), Optics.of(pinhole), rng.uniform(0.1, 0.4, count)
+    landmarks = Landmarks.unseen(count, 4, 0.25)
+    landmarks.rays[:] = np.stack([seen_from(pose, rays, inverse_depth) for pose in truth], axis=1)
+    landmarks.information[:], landmarks.inverse_depth[:] = (1e5, 0, 1e5), inverse_depth
+    landmarks = landmarks.stretched(true.stretch_to(used, landmarks.rays))
+    free = steps_of(truth), np.ones((3, 2)), 10.0
+    fit = bundle.adjust(truth, landmarks, *free, steps=10)
+    normal, gradient = bundle.normal_equations(fit, landmarks, used.derivatives(landmarks.rays), *free)
+    assert -np.linalg.solve(normal, gradient)[-2:] == pytest.approx(change, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("distortion", "model"),
+    [((), "plumb_bob"), ((-0.1, 0, 0.002, 0), "plumb_bob"), ((0.02, 0, 0, 0), "equidistant")],
+)
+@pytest.mark.parametrize("bulge", [0, 0.1, -0.05])
+def test_a_found_calibration_holds_both_the_stated_distortion_and_the_found_one(distortion, model, bulge):
+    stated = Camera(640, 480, 520, 530, 325, 236, distortion, model)
+    working = stated.resized(320, 240).pinhole()
+    optics, pixels = Optics.of(working, 0.2, bulge), np.random.default_rng(0).uniform((30, 30), (610, 450), (30, 2))
+    undistorted = working.project(stated.rays(pixels))
+    assert optics.project(optics.rays(undistorted)) == pytest.approx(undistorted, abs=1e-6)
+    assert optics.calibration(stated).project(optics.rays(undistorted)) == pytest.approx(pixels, abs=0.5)
+
+
+def test_the_track_gives_the_motion_between_any_two_moments_as_given_and_inverted():
+    def pose(stamp):
+        return rigid(turned((0.3 * stamp, 1, np.sin(stamp) / 3)), (stamp, stamp**2, 2))
+
+    track = PoseTrack()
+    for stamp in np.arange(0, 2, 0.05):
+        track.add(stamp, pose(stamp))
+    (given, outside), (inverted, _) = track.motions(np.array([[0.42, 0.67], [1.8, 2.1]]))
+    assert given == pytest.approx(twist(inverse(pose(0.42)) @ pose(0.67)), abs=2e-3)
+    assert inverted == pytest.approx(twist(pose(0.42) @ inverse(pose(0.67))), abs=2e-3)
+    assert np.isnan(outside).all()

@@ -110,7 +110,7 @@ class SweptEnergy:
             self._scene_inverse_depth,
             uncertainty,
             reason,
-            self._trajectory.place(motion, stamp, *believed),
+            self._trajectory.place(motion, stamp, *believed, grey),
             cv2.resize(grey, (camera.width, camera.height)),
             findings,
         )
