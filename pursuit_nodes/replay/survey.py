@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, FrameInfo
-from pursuit_nodes.geometry.poses import between, inverse, to_quaternion, turn_angle
+from pursuit_nodes.geometry.poses import between, inverse, to_quaternion
 from pursuit_nodes.messages.route import Location, World
 from pursuit_nodes.replay.frame_result import UNCERTAIN_MOTION, DepthFrame
 from pursuit_nodes.replay.voxel_map import VoxelMap, write_ply
 
-NEW_VIEW_RADIANS = 0.01  # of parallax or turn since the last view that was mapped; a hover adds nothing
+# Two views lie as far apart as the parallax or the turn between them. A hover or a way flown again adds none.
+SAME_VIEW_RADIANS, NEAR_VIEW_RADIANS = 0.03, 0.3
+MAX_NEAR_VIEWS = 10
+REMEMBERED_VIEWS = 4096
 MIN_SHARED_PIXELS = 100  # between two depth maps, for the ratio of their units
 NOTHING: tuple[np.ndarray, ...] = np.empty(0, int), np.empty((0, 4, 4)), np.empty((0, 3)), np.empty((0, 3), np.uint8)
 
@@ -24,7 +27,7 @@ class Stretch:
         self.world, self.start_s, self.map = world, start_s, VoxelMap()
         self.stamps, self._poses = array("q"), array("d")
         self.first_depth = self.last_depth = np.empty(0, np.float32)
-        self._mapped_from: np.ndarray | None = None
+        self._views: np.ndarray = np.empty((0, 2, 3))  # the position and the optical axis of each that was mapped
 
     @property
     def poses(self) -> np.ndarray:
@@ -37,12 +40,12 @@ class Stretch:
             return
         self.last_depth = depth.result.confident_depth
         self.first_depth = self.first_depth if self.first_depth.size else self.last_depth
-        if self._mapped_from is not None:
-            moved = inverse(self._mapped_from) @ location.pose
-            if max(np.linalg.norm(moved[:3, 3]) / np.median(points[:, 2]), turn_angle(moved)) < NEW_VIEW_RADIANS:
-                return
-        self._mapped_from = pose = location.pose
-        self.map.add(points @ pose[:3, :3].T + pose[:3, 3], _colours(depth, points), points[:, 2])
+        pose = location.pose
+        view = np.array([[pose[:3, 3], pose[:3, 2]]])
+        apart = (np.linalg.norm(self._views - view, axis=2) / (np.median(points[:, 2]), 1)).max(axis=1)
+        if not (apart < SAME_VIEW_RADIANS).any() and (apart < NEAR_VIEW_RADIANS).sum() < MAX_NEAR_VIEWS:
+            self._views = np.concatenate([view, self._views[:REMEMBERED_VIEWS]])
+            self.map.add(points @ pose[:3, :3].T + pose[:3, 3], _colours(depth, points), points[:, 2])
 
     def unit_in(self, later: "Stretch") -> float | None:
         """This stretch's unit in that of the next, from the depths that both saw where they meet."""

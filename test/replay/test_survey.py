@@ -147,6 +147,14 @@ def test_frames_that_show_nothing_are_left_out_and_named(tmp_path):
     assert any("lacks 2 frame(s), the first at 0.75 s" in remark for remark in summary["remarks"])
 
 
+def test_a_way_flown_again_adds_nothing_to_the_map(tmp_path):
+    scene, sizes = Wall(slip=20), []  # to and fro in 20 frames
+    for laps in (1, 4):
+        folder = tmp_path / str(laps)
+        sizes.append(run(folder, "--only", "depth", "--no-preview", scene=scene, frames=20 * laps)[1]["trajectory"])
+    assert 1000 < sizes[1]["map_points"] < 1.1 * sizes[0]["map_points"]
+
+
 def test_a_map_is_bounded_by_the_space_seen():
     rng, cloud, sizes = np.random.default_rng(0), VoxelMap(), {}
     for view in range(1, 201):
