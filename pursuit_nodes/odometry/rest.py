@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 REST_S = 1.0  # for which a view must last; slow travel shows in that time
+HIDDEN_S = 10.0  # for which a view that has lasted is looked for, as someone may stand in front of it
 REST_CORNERS = 150
 CORNER_SPACING_PX = 16  # so that text laid over the picture cannot have most of them
 MIN_REST_CORNERS = 12
@@ -17,17 +18,17 @@ class Rest:
     """While most of a view stays exactly where it was, so does the camera."""
 
     def __init__(self) -> None:
-        self._taken = self._seen = -math.inf
+        self._taken = self._expires = -math.inf
         self._pose, self._detail = np.eye(4), np.empty(0, np.uint8)
         self._corners: np.ndarray | None = None
 
     def held(self, pose: np.ndarray, grey: np.ndarray, stamp: float) -> np.ndarray:
         """`pose` (4x4), or the one from which this same view was seen before. `grey` is uint8."""
-        if stamp - self._taken >= REST_S and self._matches(grey):
-            self._seen = stamp
+        if stamp >= self._taken + REST_S and self._matches(grey):
+            self._expires = stamp + HIDDEN_S
             return self._pose
-        if not 0 <= stamp - self._seen < REST_S:
-            self._taken = self._seen = stamp
+        if not self._taken <= stamp < self._expires:
+            self._taken, self._expires = stamp, stamp + REST_S
             self._pose, self._detail = pose, _detail(grey)
             self._corners = cv2.goodFeaturesToTrack(grey, REST_CORNERS, 0.001, CORNER_SPACING_PX)
         return pose

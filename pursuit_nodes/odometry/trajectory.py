@@ -31,7 +31,7 @@ class Trajectory:
         stamp: float,
         given: np.ndarray | None,
         attitude: np.ndarray | None,
-        grey: np.ndarray | None = None,
+        grey: np.ndarray,
     ) -> np.ndarray | None:
         """The optical frame in the world, 4x4, in the unit of `motion`; None while nothing shows where it is.
 
@@ -49,7 +49,7 @@ class Trajectory:
             return None
         else:
             pose = self._pose @ (motion.step if tracked else self._coasted(elapsed, attitude))
-        if given is None and grey is not None:
+        if given is None:
             pose = self._rest.held(pose, grey, stamp)
         if tracked and elapsed > 0:
             self._step, self._step_s = motion.step, elapsed

@@ -10,9 +10,10 @@ from pursuit_nodes.odometry.trajectory import Trajectory
 STEP = rigid(np.eye(3), (0, 0, 0.2))
 ROBOT = from_angles(0, 0, 2, (30, -4, 1)) @ OPTICAL_TO_BODY
 PERIOD_S = 0.1
+BLANK = np.zeros((240, 320), np.uint8)
 
 
-def place(trajectory, index, given=None, attitude=None, metric=False, reliable=True, epoch=0, step=STEP, grey=None):
+def place(trajectory, index, given=None, attitude=None, metric=False, reliable=True, epoch=0, step=STEP, grey=BLANK):
     motion = MotionEstimate(index, np.eye(4), step, {}, metric, reliable, epoch, np.empty((0, 2)), np.empty(0))
     return trajectory.place(motion, index * PERIOD_S, given, attitude, grey)
 
@@ -78,3 +79,10 @@ def test_a_camera_at_rest_is_not_moved_by_a_passer_but_a_slow_one_travels(slip_p
         grey[20:220, 8 * index :][:, :80] = passer
         pose = place(trajectory, index, grey=grey)
     assert pose == pytest.approx(ahead(OPTICAL_TO_BODY, steps))
+
+
+def test_a_camera_at_rest_is_put_back_once_its_view_is_free_again():
+    trajectory, wall = Trajectory(), texture(320, 240)[..., 0]
+    poses = [place(trajectory, index, grey=BLANK if 15 <= index < 45 else wall) for index in range(46)]
+    assert poses[44][0, 3] > 1
+    assert poses[45] == pytest.approx(OPTICAL_TO_BODY)

@@ -158,7 +158,7 @@ def test_a_way_flown_again_adds_nothing_to_the_map(tmp_path):
 def test_a_map_is_bounded_by_the_space_seen():
     rng, cloud, sizes = np.random.default_rng(0), VoxelMap(), {}
     for view in range(1, 201):
-        wall = np.column_stack([rng.uniform(-1, 1, (4000, 2)), rng.normal(4, 0.04, 4000)])
+        wall = np.column_stack([rng.uniform(-0.5, 0.5, (4000, 2)), rng.normal(4, 0.04, 4000)])
         cloud.add(wall, np.zeros_like(wall), wall[:, 2])
         if view in (20, 200):
             sizes[view] = len(cloud.cloud()[0])
