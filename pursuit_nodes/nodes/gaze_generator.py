@@ -89,3 +89,4 @@ class GazeGeneratorNode(StageNode):
         finally:
             self._send_fixation(Packet(info, self._generator.fixation))
         self.diagnostics.handled(info.header)
+        self._steering.follower.prepare()

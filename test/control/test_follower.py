@@ -73,14 +73,14 @@ def test_a_swing_is_followed_at_unit_gain_and_the_delay_is_measured(delay, mode,
 def test_the_twist_is_the_true_rate_of_the_target(tilt):
     motion = motions.Motion(np.outer(motions.TIMES_S, (0.3, 0.0)) + np.array([0, tilt]))
     loop = make_loop(motion, tilt_limits=(-1.4, 1.4))
-    assert Rig(0.1).run(motion, loop, 4.8).rms() < 0.005
-    assert np.mean(loop.twists[-90:], axis=0) == pytest.approx((0.3, 0), abs=0.01)
+    assert Rig(0.1).run(motion, loop, 4).rms() < 0.005
+    assert np.mean(loop.twists[-45:], axis=0) == pytest.approx((0.3, 0), abs=0.01)
 
 
 @pytest.mark.parametrize("joint_rate", [50, 1])
 def test_a_still_target_leaves_no_limit_cycle(joint_rate):
     trace, _ = follow(motions.still, Rig(0.2, joint_rate=joint_rate), 10)
-    assert trace.wobble < 0.003  # the measurements themselves scatter by 0.0028
+    assert trace.wobble < 0.0025  # the measurements themselves scatter by 0.0028
 
 
 @pytest.mark.parametrize("joint_rate", [50, 1])
@@ -89,6 +89,11 @@ def test_it_recovers_when_the_delay_doubles_or_halves(delay, change, joint_rate)
     trace, loop = follow(SWING, Rig(delay, joint_rate=joint_rate, change_at=4, change=change), 12)
     assert trace.rms(9) < 0.01
     assert loop.follower.delay == pytest.approx(delay * change + 0.01, abs=0.025)
+
+
+def test_a_delay_that_doubles_costs_a_small_error_at_most_moments():
+    traces = (follow(SWING, Rig(0.1, change_at=at, change=2), at + 1)[0] for at in (3.0, 3.3, 3.6, 3.9, 4.2))
+    assert np.median([trace.errors[-30:].max() for trace in traces]) < 0.05
 
 
 @pytest.mark.parametrize(
@@ -152,7 +157,7 @@ def test_a_frame_changes_the_twist_that_answers_it():
 
 def test_the_head_keeps_to_a_hidden_target():
     trace, _ = follow(lambda rng: replace(SWING(rng), covered_at=(4.0,)), Rig(0.1), 6)
-    assert trace.errors[trace.times > 3].max() < 0.04  # it moves up to 0.2 while hidden
+    assert trace.errors[trace.times > 3].max() < 0.03  # it moves up to 0.2 while hidden
 
 
 @pytest.mark.parametrize("glimpse", [False, True])
@@ -166,7 +171,7 @@ def test_a_hidden_target_is_carried_on_from_before_its_box_was_dragged(glimpse):
         return gaze if exposed < 4.3 or (glimpse and 4.55 < exposed < 4.58) else replace(gaze, state="coasting")
 
     trace = Rig(0.1).run(motion, Loop(covered, CAMERA), 5)
-    assert trace.errors[trace.times > 4.8].max() < 0.02  # the box is 0.1 away by then
+    assert trace.errors[trace.times > 4.8].max() < 0.01  # the box is 0.1 away by then
 
 
 class TwistDriven(Loop):
@@ -208,7 +213,7 @@ def test_a_played_recording_gives_slip_plus_offset_and_no_wind_up(mode, reports,
         commander.step(now)
         follower.observe_command(now, *commander.commanded)
     if reports:
-        assert max(excess) < 0.02
+        assert max(excess) < 0.001
         assert np.median(excess) < 1e-5
     else:  # only brief trials can show that the picture does not answer
         assert np.mean(np.greater(excess, 0.3)) < 0.1

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pursuit_nodes.control.following.forecast import Forecast
+from pursuit_nodes.control.following.forecast import PRIOR_WEIGHTS, Forecast
 
 HORIZON_S = 0.2
 
@@ -10,8 +10,11 @@ def worst_error(path, times, after):
     """Of the forecasts of direction and of rate, against the path itself."""
     directions, errors = np.array([path(time) for time in times]), []
     for index in np.flatnonzero(times - times[0] > after):
-        time = times[index] + HORIZON_S
-        direction, rate = Forecast(times[: index + 1], directions[: index + 1]).at(time)
+        time, weights = (
+            times[index] + HORIZON_S,
+            Forecast(times[:index], directions[:index], PRIOR_WEIGHTS).fitted_weights,
+        )
+        direction, rate = Forecast(times[: index + 1], directions[: index + 1], weights).at(time)
         true_rate = (path(time + 1e-3) - path(time - 1e-3)) / 2e-3
         errors.append([np.abs(direction - path(time)).max(), np.abs(rate - true_rate).max()])
     return np.max(errors, axis=0)
@@ -39,7 +42,7 @@ def test_a_new_speed_is_taken_up_two_frames_after_its_jump():
         return np.array([0.3 * time if time < 2.01 else 0.65 - 0.3 * (time - 2.01), 0.0])
 
     direction, _ = worst_error(path, np.arange(0, 3, 1 / 30), after=2.09)
-    assert direction < 0.06  # at the old speed it would be 0.12
+    assert direction < 0.05  # at the old speed it would be 0.12
 
 
 def test_two_swings_on_a_ramp_are_predicted():
@@ -52,6 +55,6 @@ def test_two_swings_on_a_ramp_are_predicted():
 
 
 def test_two_frames_are_enough():
-    direction, rate = Forecast(np.array([0, 0.1]), np.array([[0.5, 0.2], [0.51, 0.2]])).at(0.3)
+    direction, rate = Forecast(np.array([0, 0.1]), np.array([[0.5, 0.2], [0.51, 0.2]]), PRIOR_WEIGHTS).at(0.3)
     assert 0.51 <= direction[0] < 0.53
     assert (direction[1], rate[1]) == pytest.approx((0.2, 0))

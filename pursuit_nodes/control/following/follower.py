@@ -27,8 +27,7 @@ COMMANDER_TIMEOUT_S = 2.0
 JOINT_TIMEOUT_S = 2.0
 TARGET_TIMEOUT_S = 1.5  # unseen for so long, a target's path is forgotten
 SHORTEST_CATCH_UP_S = 0.033
-# A head has stalled if its joints move no more than the first while its commands move by the second.
-STILL_RAD, CLEAR_MOVE_RAD, JOINT_WINDOW_S = 0.002, 0.02, 1.0
+CLEAR_MOVE_RAD, JOINT_WINDOW_S = 0.02, 1.0  # a commanded move that joint states can be compared with
 DRAG_S = 0.45  # for which whatever hides a target drags its box aside, before the tracker coasts
 
 
@@ -104,19 +103,26 @@ class Follower:
         self.predicted_share = np.zeros(2)
         if self._forecasts:
             forecast = self._forecasts[0 if gaze.state == "coasting" else -1]
-            self.predicted_share = self._response.obedience * self._free_axes(now)
+            free = self._commands.travel(now, COMMAND_TIMEOUT_S) > 0  # not at an end stop, nor stopped for a fault
+            self.predicted_share = self._response.obedience * free
             self._rate += self.predicted_share * (self._rate_to_meet(forecast, now) - self._rate)
         return GazeRate(*self._rate.tolist())
+
+    def prepare(self) -> None:
+        """Do now what the next `update` would have to do first."""
+        if self._forecasts:
+            _ = self._forecasts[-1].fitted_weights
 
     def _learn(self, stamp: float, offset: np.ndarray) -> None:
         """Refine the model of the head, take the head's own motion out of the offsets, and continue what is left."""
         response, forecasts = self._response, self._forecasts
-        weights = forecasts[-1].weights if forecasts else PRIOR_WEIGHTS
-        response.observe(stamp, offset, self._commands, weights, self._joints_follow(stamp))
+        weights = forecasts[-1].fitted_weights if forecasts else PRIOR_WEIGHTS
+        response.observe(stamp, offset, self._commands, weights, self._period)
         self._offsets.add(stamp, *offset)
         stamps, offsets = self._offsets.times, self._offsets.angles
         if len(stamps) > 1:
-            forecasts.append(Forecast(stamps, offsets / response.gain + response.view(self._commands, stamps)))
+            directions = offsets / response.gain + response.view(self._commands, stamps)
+            forecasts.append(Forecast(stamps, directions, weights))
             if forecasts[0].time < stamp - DRAG_S:
                 forecasts.popleft()  # only one a frame, so that the old ones outlast a glimpse of the cover
 
@@ -129,23 +135,16 @@ class Follower:
         can_brake_from = np.sqrt(np.abs(gap) * self.limits.acceleration)
         return self._limited(target_rate + np.clip(gap / time_left, -can_brake_from, can_brake_from))
 
-    def _free_axes(self, now: float) -> np.ndarray:
-        """The axes (2,) that are neither held by the commander, as at an end stop, nor on a head that has stalled."""
-        reported_at = self._joints.latest
-        stalled = (
-            abs(now - reported_at) < JOINT_TIMEOUT_S
-            and self._joints.travel(reported_at, JOINT_WINDOW_S).max() < STILL_RAD
-            and self._commands.travel(reported_at - self.delay, JOINT_WINDOW_S).max() > CLEAR_MOVE_RAD
-        )
-        return (self._commands.travel(now, COMMAND_TIMEOUT_S) > 0) & (not stalled)
-
-    def _joints_follow(self, now: float) -> bool | None:
-        """Whether the joints have lately made a clear commanded move, to within half of it; None without any states."""
-        if abs(now - self._joints.latest) > JOINT_TIMEOUT_S:
-            return None
-        ends = self._joints.latest - np.array([JOINT_WINDOW_S, 0.0])
-        told, moved = np.diff(self._commands.at(ends - self.delay), axis=0), np.diff(self._joints.at(ends), axis=0)
-        return bool(np.abs(told).max() > max(CLEAR_MOVE_RAD, 2 * np.abs(moved - told).max()))
+    def _observe_joints(self, now: float, pan: float, tilt: float) -> None:
+        """Compare them with the last clear commanded move."""
+        if not len(self._joints.times):
+            self._response.joints_follow = False
+        self._joints.add(now, pan, tilt)
+        ends = now - np.array([JOINT_WINDOW_S, 0.0])
+        told, moved = (complex(*np.subtract(*a)) for a in (self._commands.at(ends - self.delay), self._joints.at(ends)))
+        if abs(told) > CLEAR_MOVE_RAD:
+            follow, still = abs(moved - told) < abs(told) / 2, abs(moved) < abs(told) / 10
+            self._response.joints_follow = follow if follow or still else None
 
     def _tilt(self, stamp: float) -> float:
         """The head's tilt in an image: the last joint state's, and what an obedient head has done since."""
@@ -162,8 +161,10 @@ class Follower:
         self._clock.observe(stamp, now)
         self._image_age = now - stamp - self._clock.gap if math.isfinite(stamp) else 0.0
         if self._new_joints:
-            self._joints.add(now, *self._new_joints)
+            self._observe_joints(now, *self._new_joints)
             self._new_joints = None
+        elif abs(now - self._joints.latest) > COMMAND_TIMEOUT_S:
+            self._response.joints_follow = None
         if abs(now - self._joints.latest) < COMMAND_TIMEOUT_S and not self._has_commander(now):
             # Then the head takes the twists themselves.
             turn = self._rate * min(max(elapsed, 0.0), COMMAND_TIMEOUT_S)

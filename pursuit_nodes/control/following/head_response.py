@@ -20,6 +20,7 @@ GAINS = 1.18 ** np.arange(-2, 3)  # the picture's turn over the command's, which
 DELAY_SCALE_S, SERVO_LAG_SCALE_S, LOG_GAIN_SCALE = 0.1, 0.03, 0.05
 # A gentle loop cannot show whether the head obeys. So the prior odds that it does rise, until the twists test them.
 PRIOR_ODDS_NATS, PRIOR_RISE_S = (-6.0, 5.0), 1.0
+STILL_JOINTS_NATS = -12.0  # those odds while its joints are not seen to move
 LEAST_OBEDIENCE = 0.03  # below it the view is taken to stand still
 
 LAG_QUANTILES = np.array([-0.89, -0.64, -0.3, 0.22, 1.61])  # the mean of each fifth of an exponential, less 1
@@ -27,16 +28,22 @@ FRAME_PERIODS_S = (0.001, 0.5)  # frames that are closer or further apart give n
 DEGREES_OF_FREEDOM = 4  # of Student's t: boxes jump
 VARIANCE_FRAMES = 10
 NOISE_FLOOR_RAD_S = 3e-4
-FIRST_ERROR_RAD_S = 0.1  # the first frames count for little, as the target's motion is not yet learned
+FIRST_ERROR_RAD_S = 0.1
+TEMPERED_S = 0.5  # the first frames count for little, as the target's motion is not yet learned
 MEMORY_FRAMES = 150
-MOST_EVIDENCE_NATS = 20.0  # no candidate falls further behind, so that a change is soon noticed
+CHANGE_NATS = 6.0  # the odds against a change of the head in any one frame
+MOST_EVIDENCE_NATS = 20.0  # that the head does or does not obey
 
 
 class HeadResponse:
-    """The posterior means `delay` (s), `servo_lag` (s) and `gain`, and `obedience`: the chance that the view turns."""
+    """The posterior means `delay` (s), `servo_lag` (s) and `gain`, and `obedience`: the chance that the view turns.
+
+    Set `joints_follow` to what joint states say of that: they follow the commands, stand still, or leave it open.
+    """
 
     def __init__(self, delay: float) -> None:
         self.delay, self.servo_lag, self.gain, self.obedience = delay, 0.0, 1.0, 0.0
+        self.joints_follow: bool | None = None
         self._timings = np.array([(late, lag) for late in DELAYS_S for lag in SERVO_LAGS_S])
         self._candidates = np.array([(*timing, gain) for gain in GAINS for timing in self._timings])
         delays, lags, gains = self._candidates.T
@@ -62,9 +69,12 @@ class HeadResponse:
         return view[-1] + min(self.obedience / LEAST_OBEDIENCE, 1.0) * (view - view[-1])
 
     def observe(
-        self, stamp: float, offset: np.ndarray, commands: AngleHistory, weights: np.ndarray, joints_follow: bool | None
+        self, stamp: float, offset: np.ndarray, commands: AngleHistory, weights: np.ndarray, period: float
     ) -> None:
-        """Weigh the candidates by the target's `offset` (2,) in one more image. `weights` are those of `Forecast`."""
+        """Weigh the candidates by the target's `offset` (2,) in one more image.
+
+        `weights` are those of `Forecast`, for frames that are `period` seconds apart.
+        """
         delays, servo_lags = self._timings.T
         signals = np.vstack([offset, _lagged(commands, stamp - delays, servo_lags)])
         elapsed, steps = stamp - self._stamp, signals - self._signals
@@ -73,7 +83,8 @@ class HeadResponse:
             return
         self._seconds += elapsed
         errors = steps / elapsed - np.tensordot(weights, self._past_speeds[-len(weights) :], 1)
-        self._past_speeds = np.concatenate([self._past_speeds[1:], [steps / elapsed]])
+        frames = max(round(elapsed / period), 1)
+        self._past_speeds = np.concatenate([self._past_speeds, [steps / elapsed] * frames])[-ORDER:]
         # Prediction is linear, so a sum's error is the sum of the errors.
         errors = errors[0] + np.vstack([np.zeros(2), *(gain * errors[1:] for gain in GAINS)])
         self._add_evidence(errors[:, 0] ** 2 + errors[:, 1] ** 2)
@@ -81,9 +92,11 @@ class HeadResponse:
         posterior = self._prior * np.exp(-self._costs[1:])
         self.delay, self.servo_lag, self.gain = (posterior @ self._candidates / posterior.sum()).tolist()
         prior_nats = np.interp(self._seconds, (0, PRIOR_RISE_S), PRIOR_ODDS_NATS)
-        # The picture cannot rule out a head whose joints follow, nor one without joint states before its trial.
-        if joints_follow or (joints_follow is None and prior_nats < 0):
+        # The picture cannot rule out a head whose joints follow, nor any before its trial.
+        if self.joints_follow or (self.joints_follow is None and prior_nats < 0):
             self._costs[0] = max(self._costs[0], -math.log(posterior.sum()))
+        if self.joints_follow is False:
+            prior_nats = STILL_JOINTS_NATS
         odds = math.exp(prior_nats + self._costs[0]) * posterior.sum()
         self.obedience = float(odds / (1 + odds))
 
@@ -92,8 +105,11 @@ class HeadResponse:
         best = min(squares[self._costs.argmin()], 25 * self._variance)  # a jump counts as five sigma
         self._variance += (best + NOISE_FLOOR_RAD_S**2 - self._variance) / VARIANCE_FRAMES
         evidence = (DEGREES_OF_FREEDOM / 2 + 1) * np.log1p(2 * squares / (DEGREES_OF_FREEDOM * self._variance))
-        costs = self._costs * (1 - 1 / MEMORY_FRAMES) + evidence
-        self._costs = np.minimum(costs - costs.min(), MOST_EVIDENCE_NATS)
+        costs = self._costs * (1 - 1 / MEMORY_FRAMES) + evidence * self._seconds / (self._seconds + TEMPERED_S)
+        costs -= costs[1:].min()
+        costs[0] = np.clip(costs[0], -MOST_EVIDENCE_NATS, MOST_EVIDENCE_NATS)
+        costs[1:] = np.minimum(costs[1:], CHANGE_NATS - math.log(self._prior @ np.exp(-costs[1:])))
+        self._costs = costs
 
 
 def _lagged(commands: AngleHistory, times: np.ndarray, servo_lag: np.ndarray | float) -> np.ndarray:
