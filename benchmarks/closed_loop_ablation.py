@@ -40,8 +40,12 @@ PLAIN = next(iter(TRIALS))
 # For each part: the constants that take it out, and the trials in which to judge it.
 WITHOUT = {
     "prediction": ([(head_response, "PRIOR_ODDS_NATS", (-99, -99))], [PLAIN]),
-    "the fitted autoregression": ([(forecast, "RIDGE", 1e9)], [PLAIN, "a base that sways periodically"]),
+    "the fitted autoregression": (
+        [(forecast, "RIDGES", 1e9 * forecast.RIDGES)],
+        [PLAIN, "a base that sways periodically"],
+    ),
     "its order above 8": ([(forecast, "ORDER", 8)], [PLAIN, "a base that sways periodically"]),
+    "its second prior": ([(forecast, "RIDGES", forecast.RIDGES[:1])], [PLAIN]),
     "the measured delay": ([(head_response, "DELAYS_S", np.array([0.09]))], [PLAIN]),
     "the measured servo lag": ([(head_response, "SERVO_LAGS_S", (0.0,))], ["a servo that lags by 100 ms"]),
     "the measured gain": ([(head_response, "GAINS", np.ones(1))], ["60° taken for 100°"]),

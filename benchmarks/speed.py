@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
@@ -101,7 +102,7 @@ def many(bench: Bench) -> Rows:
 
 def live(bench: Bench) -> Rows:
     for footage in bench.each_size():
-        for form, how in (("raw", "two"), ("raw", "six"), ("raw", "csrt"), ("jpeg", "two"), ("jpeg", "csrt")):
+        for form, how in [*product(["raw"], ("two", "three", "six", "csrt")), *product(["jpeg"], ("two", "csrt"))]:
             yield f"{footage.name}, {form}, {how}", speed_live.live(footage, how, LIVE_SECONDS, form)
         yield f"{footage.name}, raw, two, paper", speed_live.live(footage, "two", LIVE_SECONDS, preset="paper")
 

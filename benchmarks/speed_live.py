@@ -19,17 +19,21 @@ from std_srvs.srv import SetBool
 from pursuit_nodes.interfaces import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.messages.gaze import STATE
 from pursuit_nodes.nodes.dds import DDS_PROFILE, PROFILE_VARIABLES
-from pursuit_nodes.stages import COMMANDER, STAGES
+from pursuit_nodes.stages import COMMANDER, PIPELINES, STAGES
 
 SETTLING_FRAMES = 30
-COMMANDS_OF = {"two": [("pursuit", "run", "--no-commander"), (COMMANDER,)], "six": list(zip(STAGES))}
+COMMANDS_OF = {
+    "two": [("pursuit", "run", "--no-commander"), (COMMANDER,)],
+    "three": [*(("pursuit", "run", "--no-commander", "--only", name) for name in PIPELINES), (COMMANDER,)],
+    "six": list(zip(STAGES)),
+}
 
 
 @contextmanager
 def running(
     footage: Footage, how: str, form: str = "raw", **parameters: object
 ) -> Iterator[tuple[Feed, list[subprocess.Popen]]]:
-    """`how` is two, as the launch files start, six or csrt."""
+    """`how` is two, as the launch files start; three, with depth apart; six; or csrt."""
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
         graph.environment["ROS_PYTHON_CHECK_FIELDS"] = "0"  # as users run; the tests check every byte of an image
         if how == "csrt":

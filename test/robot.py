@@ -13,6 +13,7 @@ from pursuit_nodes.recordings.typestore import build, image_message, serialise
 WALL = Wall()
 TICK_S = 0.05
 STOP_S = 0.2
+BY_RATE = {"mode": "velocity", "pan_travel": "continuous", "tilt_limits": [0.0, 0.0]}
 
 
 class Robot:

@@ -10,7 +10,7 @@ from pursuit_nodes.control.babbling.babbler import Babbler
 from pursuit_nodes.control.commander import Commander
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.sim.head import SimulatedHead
-from rigs.loop import drive
+from rigs.loop import CommandedHead
 from rigs.motions import STEP_S, TIMES_S, Motion
 from rigs.rig import Controller, Rig, Trace
 
@@ -46,30 +46,21 @@ class Mounted:
 
 
 @dataclass
-class BabblingLoop:
+class BabblingLoop(CommandedHead):
     """A `Controller`. `film` gives the frame that the camera takes at a rotation."""
 
-    babbler: Babbler
+    steering: Babbler
     film: Callable[[np.ndarray], np.ndarray]
     camera: Camera
     commander: Commander = field(default_factory=Commander)
 
     def on_frame(self, head: SimulatedHead, now: float, stamp: float, rotation: np.ndarray, exposed: float) -> None:
-        self.commander.observe_rate(now, *self.babbler.update(self.film(rotation), stamp, self.camera, now))
+        self.commander.observe_rate(now, *self.steering.update(self.film(rotation), stamp, self.camera, now))
         self.on_timer(head, now)
-
-    def on_joints(self, now: float, pan: float, tilt: float) -> None:
-        self.commander.observe_head(now, pan, tilt)
-        if measured := self.commander.measured(now):
-            self.babbler.observe_head(now, *measured)
-
-    def on_timer(self, head: SimulatedHead, now: float) -> None:
-        if drive(self.commander, head, now):
-            self.babbler.observe_command(now, *self.commander.commanded)
 
     def run(self, rig: Rig, scales: tuple[float, float], start: tuple[float, float] = (0.0, 0.0)) -> Trace:
         """Until the babbler is done, with the head looking near `start` (pan, tilt)."""
-        seconds = self.babbler.seconds + WAKING_S
+        seconds = self.steering.seconds + WAKING_S
         return rig.run(
             Motion(np.tile(start, (len(TIMES_S) + round(seconds / STEP_S), 1))), Mounted(self, scales), seconds
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pursuit_nodes.control.babbling.babbler import Babbler
 from pursuit_nodes.control.commander import Commander
 from pursuit_nodes.control.following.follower import Follower, GazeRate
 from pursuit_nodes.control.steering import Steering
@@ -19,8 +20,29 @@ from rigs.motions import HIDDEN_FOR_S, Motion
 Eye = Callable[[float, np.ndarray, float], Gaze]
 
 
+class CommandedHead:
+    """The commander's part of a `Controller`. It tells the `steering` what the node publishes."""
+
+    commander: Commander
+    steering: Steering | Babbler
+
+    def on_joints(self, now: float, pan: float, tilt: float) -> None:
+        self.commander.observe_head(now, pan, tilt)
+        if measured := self.commander.measured(now):
+            self.steering.observe_head(now, *measured)
+
+    def on_timer(self, head: SimulatedHead, now: float) -> None:
+        if not (command := self.commander.step(now)):
+            return
+        if self.commander.settings.mode == "position":
+            head.command_position(now, *command.positions)
+        else:
+            head.command_velocity(now, *command.velocities)
+        self.steering.observe_command(now, *self.commander.commanded)
+
+
 @dataclass
-class Loop:
+class Loop(CommandedHead):
     """A `Controller` for `Rig.run`. It keeps the twists, one a frame."""
 
     eye: Eye
@@ -30,7 +52,7 @@ class Loop:
     twists: list[GazeRate] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.steering = Steering(self.follower)
+        self.steering: Steering = Steering(self.follower)
         self.follower.limits = self.commander.settings.gaze_limits
 
     def on_frame(self, head: SimulatedHead, now: float, stamp: float, rotation: np.ndarray, exposed: float) -> None:
@@ -42,25 +64,6 @@ class Loop:
         if rate is not None:
             self.commander.observe_rate(now, *rate)
         self.on_timer(head, now)
-
-    def on_joints(self, now: float, pan: float, tilt: float) -> None:
-        self.commander.observe_head(now, pan, tilt)
-        if measured := self.commander.measured(now):
-            self.steering.observe_head(now, *measured)
-
-    def on_timer(self, head: SimulatedHead, now: float) -> None:
-        if drive(self.commander, head, now):
-            self.steering.observe_command(now, *self.commander.commanded)
-
-
-def drive(commander: Commander, head: SimulatedHead, now: float) -> bool:
-    """Send the head the commander's next command. Returns whether there was one."""
-    command = commander.step(now)
-    if command and commander.settings.mode == "position":
-        head.command_position(now, *command.positions)
-    elif command:
-        head.command_velocity(now, *command.velocities)
-    return command is not None
 
 
 class NoisyEye:

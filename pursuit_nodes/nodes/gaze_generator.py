@@ -79,7 +79,7 @@ class GazeGeneratorNode(StageNode):
         self._limits = self._steering.follower.limits = limits_from(message) or self._limits
 
     def _on_code(self, packet: Packet) -> None:
-        info = self._targets.info = packet.info
+        info = self._targets.observe(packet.info)
         self._watchdog.reset()
         try:
             self._gaze = self._generator.update(packet.content)

@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interruption import deferred_interrupt
-from pursuit_nodes.nodes.dds import avoid_shared_memory, confine_to_this_machine, offer_dds_profile  # noqa: F401
+from pursuit_nodes.nodes.dds import avoid_shared_memory, offer_dds_profile
 from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.parameters import parse_value, read_parameter_file
@@ -73,7 +73,7 @@ def spin(
     groups: Sequence[Sequence[StageNode]], stop: threading.Event, ended: Callable[[], bool] = lambda: False
 ) -> None:
     """Spin each group on its own thread until `stop` is set or `ended`; then halt and destroy the nodes."""
-    gc.freeze()  # a collection that went through all that is loaded would hold the watchdogs up for 70 ms
+    gc.freeze()  # a collection that went through all that is loaded would hold the watchdogs up for 80 ms
     executors = [SingleThreadedExecutor() for _ in groups]
 
     def work(executor: SingleThreadedExecutor, nodes: Sequence[StageNode]) -> None:

@@ -54,9 +54,9 @@ def shifts_named(gaze):
 
 def test_the_gaze_layer_learns_from_random_weights_and_is_saved(tmp_path):
     running = loop(seconds=45, trains=True)
-    assert shifts_named(running.babbler.practice.gaze) < 0.15
+    assert shifts_named(running.steering.practice.gaze) < 0.15
     running.run(RIG, (-1, -1))
-    running.babbler.practice.save(tmp_path, {})
+    running.steering.practice.save(tmp_path, {})
     assert shifts_named(load_rbms(str(tmp_path))[1]) > 0.85
 
 
@@ -72,13 +72,13 @@ def test_the_gaze_layer_learns_from_random_weights_and_is_saved(tmp_path):
 def test_signs_gain_and_delay_are_found_without_straying(scales, rig, tilt, settings):
     running = loop(**settings)
     running.run(rig, scales, (0.0, tilt))
-    found = running.babbler.head_settings(running.commander.settings)
+    found = running.steering.head_settings(running.commander.settings)
     assert CommanderSettings(invert_pan=found["invert_pan"], invert_tilt=found["invert_tilt"]).scales == tuple(
         np.sign(scales)
     )
     assert found["head_gain"] == pytest.approx(np.abs(scales), rel=0.07)
-    assert running.babbler.loop_delay == pytest.approx(rig.delay, abs=0.02)
-    assert not running.babbler.remarks
+    assert running.steering.loop_delay == pytest.approx(rig.delay, abs=0.02)
+    assert not running.steering.remarks
     assert 0.01 < furthest(running) < 0.08
     assert np.linalg.norm(running.sights[-1] - running.sights[0]) < 0.005
 
@@ -96,7 +96,7 @@ def test_the_gain_setting_turns_the_view_at_the_rate_asked():
 def test_a_head_at_its_end_stop_stays_within_it():
     running = loop(pan_limits=(-1, 0.055))
     assert running.run(RIG, (1, 1)).sight[:, 0].max() < 0.055 + 1e-6
-    assert running.babbler.head_settings(running.commander.settings)["head_gain"] == pytest.approx([1, 1], rel=0.07)
+    assert running.steering.head_settings(running.commander.settings)["head_gain"] == pytest.approx([1, 1], rel=0.07)
 
 
 @pytest.mark.parametrize(

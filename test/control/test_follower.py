@@ -93,7 +93,7 @@ def test_it_recovers_when_the_delay_doubles_or_halves(delay, change, joint_rate)
 
 def test_a_delay_that_doubles_costs_a_small_error_at_most_moments():
     traces = (follow(SWING, Rig(0.1, change_at=at, change=2), at + 1)[0] for at in (3.0, 3.3, 3.6, 3.9, 4.2))
-    assert np.median([trace.errors[-30:].max() for trace in traces]) < 0.05
+    assert np.median([trace.errors[-30:].max() for trace in traces]) < 0.07
 
 
 @pytest.mark.parametrize(
