@@ -6,6 +6,7 @@ import numpy as np
 from pursuit_nodes.depth.motion_energy import MotionEnergy
 from pursuit_nodes.depth.plane_sweep.network import Prediction
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
+from pursuit_nodes.depth.plane_sweep.tunings import tuning_of
 from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.camera import Camera
@@ -28,6 +29,8 @@ def warm_up_smoother(settings: SmootherSettings) -> None:
         stage, shape = MrfSmoother(settings), (CAMERA.height, CAMERA.width)
         picture = np.random.default_rng(0).integers(0, 128, shape, np.uint8)
         changed = picture + np.uint8(127) * (np.arange(CAMERA.width) < 4)
+        prediction = np.ones((len(Prediction._fields), *shape), np.float32)
+        prediction[0] = tuning_of(np.linspace(0.5, 2, CAMERA.height))[:, None]  # level ground
         for each in (picture, changed):  # the second is fused with the first, and holds something new
             view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, scene_inverse_depth=1.0, picture=each)
-            stage.update(RawDepth(0.0, view, np.ones((len(Prediction._fields), *shape), np.float32)))
+            stage.update(RawDepth(0.0, view, prediction))

@@ -7,6 +7,7 @@ from scenes import texture
 
 from pursuit_nodes import Camera, DepthEstimator
 from pursuit_nodes.depth.depth_map import CONFIDENT
+from pursuit_nodes.depth.plane_sweep.ground import ground_plane
 from pursuit_nodes.depth.plane_sweep.upright import from_feet
 from pursuit_nodes.geometry.poses import rigid
 
@@ -19,10 +20,10 @@ def painted(u, v):
     return cv2.remap(PATTERN, np.float32(u), np.float32(v), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
-def view(x, z, thing=None):
+def view(x, z, thing=None, wall=WALL_M):
     """The ground and a wall, from (x, 0, z) in the optical axes. `thing` is an upright board: x, z, width, height."""
     to_ground = np.where(DOWN > 0, HEIGHT_M / np.maximum(DOWN, 1e-6), np.inf)
-    depth = np.minimum(to_ground, WALL_M - z)
+    depth = np.minimum(to_ground, wall - z)
     frame = painted(20 * (x + RIGHT * depth), 20 * (z + depth - DOWN * depth))
     if thing:
         across, up = x + RIGHT * (thing[1] - z) - thing[0], HEIGHT_M - DOWN * (thing[1] - z)
@@ -78,6 +79,20 @@ def test_a_pole_at_the_heading_point_is_ranged_through_the_last_metre():
         found = drone.see(view(0, z, (0.01, 3, 0.16, 4)), 0, z)
         if z > 1.5:
             assert 0.6 < np.median(found.obstacle_depth[40:70, 76:86].min(1)) / (3 - z) < 1.2
+
+
+def test_a_vehicle_ahead_whose_speed_passes_for_distance_is_ranged_by_its_foot():
+    drone = Drone()
+    for z in np.arange(16) * 0.2:
+        found = drone.see(view(0, z, (0, 6 + 0.75 * z, 2, 1.8), wall=60), 0, z)
+    assert 0.6 < np.median(found.obstacle_depth[57:62, 70:90]) / (6 - 0.25 * z) < 1.2
+    assert (found.confidence[57:62, 70:90] < CONFIDENT).all()
+
+
+def test_the_floor_beyond_a_table_is_no_vehicle():
+    rows, columns = np.indices((120, 160))
+    table = (rows > 70) & ((rows > 95) | (abs(columns - 80) > 20))
+    assert ground_plane(np.float32(np.where(table, (rows + 40) / 100, 0.5)), 0.6) is None
 
 
 def test_only_an_unsure_pixel_takes_the_depth_of_what_is_below_it():

@@ -9,7 +9,7 @@ from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import turn_angle
 from pursuit_nodes.odometry.ego_motion import MotionEstimate
 
-TARGET_PARALLAX_PX = (3.0, 7.0, 16.0)  # of a point at the scene's depth in the working picture, for each baseline
+TARGET_PARALLAX_PX = (3.0, 9.0, 24.0)  # of a point at the scene's depth in the working picture, for each baseline
 MIN_PARALLAX_PX = 0.4
 MIN_OVERLAP_SHARE = 0.3
 

@@ -8,6 +8,7 @@ import numpy as np
 from pursuit_nodes.depth.depth_map import DepthMap, confidence_of
 from pursuit_nodes.depth.plane_sweep.consistency import ViewHistory, unexplained_pixels
 from pursuit_nodes.depth.plane_sweep.fusion import UNKNOWN_ERROR, FusedMap, merge
+from pursuit_nodes.depth.plane_sweep.ground import ground_plane, under_ground
 from pursuit_nodes.depth.plane_sweep.mrf import JACOBI_SWEEPS, relax
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
@@ -61,6 +62,8 @@ class FusingSmoother:
             unexplained = np.zeros(error.shape, np.uint8)  # the sweep has found a match in its own keyframes
         grown = from_growth(view, self._views.earlier(view, GROWTH_SCENE_DEPTHS)[0], inverse_depth, unexplained)
         unexplained |= grown > 0
+        if plane := ground_plane(inverse_depth, view.scene_inverse_depth):
+            unexplained |= under_ground(inverse_depth, plane, view.scene_inverse_depth)
         is_sky, changed = (sky > SKY_PROBABILITY) & (unexplained == 0), unexplained.view(bool)
         # A plain wall can pass for sky, so sky refutes nothing. Errors that the whole frame shares show no thing.
         own_error = np.maximum(is_sky, np.float32(0) if raw.prediction is None else raw.prediction[1])

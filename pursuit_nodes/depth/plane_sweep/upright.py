@@ -7,6 +7,7 @@ from pursuit_nodes.depth.plane_sweep.packets import Viewpoint
 from pursuit_nodes.kernels import kernel
 
 REFUTING_ERRORS = 2.0  # a measurement this many of its expected errors farther shows that the thing has ended
+UNSURE_ERROR = 0.2  # above an unexplained foot, a pixel this unsure refutes nothing
 MIN_ROWS_SHARE = 0.25  # of a column, that must be unexplained for a search of the near depths
 NEAR_INVERSE_DEPTHS = np.geomspace(3, 48, 21, dtype=np.float32)  # in units of the scene's
 MAX_DIFFERENCE_LEVELS = 30
@@ -24,7 +25,7 @@ def from_feet(inverse_depth: np.ndarray, error: np.ndarray, unexplained: np.ndar
     `error` is relative to the truth. Among `unexplained` pixels (uint8) it also goes diagonally, as legs do.
     """
     height, width = inverse_depth.shape
-    carried = inverse_depth.copy()
+    carried, standing = inverse_depth.copy(), np.zeros(width, np.bool_)
     for y in range(height - 2, -1, -1):
         for x in range(width):
             below = carried[y + 1, x]
@@ -32,7 +33,8 @@ def from_feet(inverse_depth: np.ndarray, error: np.ndarray, unexplained: np.ndar
                 for side in (max(x - 1, 0), min(x + 1, width - 1)):
                     if unexplained[y + 1, side]:
                         below = max(below, carried[y + 1, side])
-            if unexplained[y, x] or below - inverse_depth[y, x] < REFUTING_ERRORS * error[y, x] * below:
+            standing[x] = unexplained[y, x] or (standing[x] and error[y, x] > UNSURE_ERROR)
+            if standing[x] or below - inverse_depth[y, x] < REFUTING_ERRORS * error[y, x] * below:
                 carried[y, x] = max(carried[y, x], below)
     return carried
 
