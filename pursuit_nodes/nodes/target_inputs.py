@@ -24,12 +24,12 @@ TF_QUEUE_MESSAGES = 100
 
 
 class TargetInputs:
-    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`. Show it each frame's info."""
+    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`."""
 
     def __init__(
         self, node: StageNode, on_box: Callable[[Box | None], None], on_pixel: Callable[[float, float], None]
     ) -> None:
-        self._info: FrameInfo | None = None
+        self.info: FrameInfo | None = None
         self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
         self._tree = TransformTree()
         self._axes = ImageAxes(self._tree)
@@ -45,19 +45,11 @@ class TargetInputs:
                 on_transforms = partial(read_transforms, self._tree, static=static)
                 node.subscribe(ros_type(TF_MESSAGE), topic, on_transforms, TF_QUEUE_MESSAGES, lasting=static)
 
-    @property
-    def info(self) -> FrameInfo | None:
-        """The newest frame's, with the axes that TF shows its frame to have."""
-        return self._info
-
-    @info.setter
-    def info(self, info: FrameInfo) -> None:
-        self.observe(info)
-
     def observe(self, info: FrameInfo) -> FrameInfo:
+        """Keep the newest frame's info, and give it back with the axes that TF shows its frame to have."""
         bodies = self._node.settings[GazeOutputSettings].twist_frame, BODY_FRAME
-        self._info = info.with_axes(self._axes.of(info.header.frame_id, info.sensor_time, *bodies))
-        return self._info
+        self.info = info.with_axes(self._axes.of(info.header.frame_id, info.sensor_time, *bodies))
+        return self.info
 
     def _on_region(self, region: RegionOfInterest) -> None:
         box = (region.x_offset, region.y_offset, region.width, region.height)
