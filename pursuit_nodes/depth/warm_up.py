@@ -33,4 +33,4 @@ def warm_up_smoother(settings: SmootherSettings) -> None:
         prediction[0] = tuning_of(np.linspace(0.5, 2, CAMERA.height))[:, None]  # level ground
         for each in (picture, changed):  # the second is fused with the first, and holds something new
             view = Viewpoint(CAMERA, None, np.eye(4), epoch=0, metric=True, scene_inverse_depth=1.0, picture=each)
-            stage.update(RawDepth(0.0, view, prediction))
+            stage.update(RawDepth(0.0, view, prediction, prediction[0, ::2, ::2]))

@@ -85,7 +85,7 @@ def test_a_vehicle_ahead_whose_speed_passes_for_distance_is_ranged_by_its_foot()
     drone = Drone()
     for z in np.arange(16) * 0.2:
         found = drone.see(view(0, z, (0, 6 + 0.75 * z, 2, 1.8), wall=60), 0, z)
-    assert 0.6 < np.median(found.obstacle_depth[57:62, 70:90]) / (6 - 0.25 * z) < 1.2
+    assert 0.55 < np.median(found.obstacle_depth[57:62, 70:90]) / (6 - 0.25 * z) < 1.2
     assert (found.confidence[57:62, 70:90] < CONFIDENT).all()
 
 

@@ -20,4 +20,5 @@ class ContextDbn:
         if energy.evidence is None or energy.peaks is None:
             return RawDepth(energy.stamp, energy.viewpoint)
         (logits,) = self._session.run(None, {"evidence": energy.evidence[None]})
-        return RawDepth(energy.stamp, energy.viewpoint, np.concatenate(read_out(logits, energy.peaks[None], np)))
+        prediction = np.concatenate(read_out(logits, energy.peaks[None], np))
+        return RawDepth(energy.stamp, energy.viewpoint, prediction, energy.peaks[0])

@@ -74,8 +74,12 @@ class Energy:
 
 @dataclass(frozen=True)
 class RawDepth:
-    """`prediction` is float32 (6, h, w), in the order of `network.Prediction`, or None if there was no energy."""
+    """`prediction` is float32 (6, h, w), in the order of `network.Prediction`; `peak` is the energy's first.
+
+    Both are None if there was no energy.
+    """
 
     stamp: float
     viewpoint: Viewpoint
     prediction: np.ndarray | None = None
+    peak: np.ndarray | None = None

@@ -62,8 +62,11 @@ class FusingSmoother:
             unexplained = np.zeros(error.shape, np.uint8)  # the sweep has found a match in its own keyframes
         grown = from_growth(view, self._views.earlier(view, GROWTH_SCENE_DEPTHS)[0], inverse_depth, unexplained)
         unexplained |= grown > 0
-        if plane := ground_plane(inverse_depth, view.scene_inverse_depth):
-            unexplained |= under_ground(inverse_depth, plane, view.scene_inverse_depth)
+        if raw.peak is not None and (plane := ground_plane(inverse_depth, view.scene_inverse_depth)):
+            # The sweep's own result, since the DBN bends such a thing to fit the ground.
+            matched = inverse_depth_of(raw.peak) * np.float32(view.scene_inverse_depth)
+            matched = cv2.resize(cv2.medianBlur(matched, 3), error.shape[::-1], interpolation=cv2.INTER_NEAREST)
+            unexplained |= under_ground(matched, plane, view.scene_inverse_depth)
         is_sky, changed = (sky > SKY_PROBABILITY) & (unexplained == 0), unexplained.view(bool)
         # A plain wall can pass for sky, so sky refutes nothing. Errors that the whole frame shares show no thing.
         own_error = np.maximum(is_sky, np.float32(0) if raw.prediction is None else raw.prediction[1])
