@@ -26,26 +26,24 @@ class Trial(NamedTuple):
 
 
 USUAL = [Rig(0.05), Rig(0.1), Rig(0.2)]
+PLAIN, SWAY = "joint states at 50 Hz", "a base that sways periodically"
 TRIALS = {
-    "joint states at 50 Hz": Trial(USUAL),
+    PLAIN: Trial(USUAL),
     "joint states at 1 Hz": Trial([replace(rig, joint_rate=1) for rig in USUAL]),
     "no joint states": Trial([replace(rig, joint_rate=0) for rig in USUAL]),
     "400 and 600 ms, no joint states": Trial([Rig(0.4, joint_rate=0), Rig(0.6, joint_rate=0)]),
     "a servo that lags by 100 ms": Trial([Rig(0.2, lag=0.1), Rig(0.3, lag=0.1)]),
     "60° taken for 100°": Trial(USUAL, 100.0),
-    "a base that sways periodically": Trial(USUAL, changes={"base": shaking_base(np.random.default_rng(0)).base}),
+    SWAY: Trial(USUAL, changes={"base": shaking_base(np.random.default_rng(0)).base}),
     "a box that jumps": Trial(USUAL, changes={"target": step_ramps(np.random.default_rng(0)).target}),
 }
-PLAIN = next(iter(TRIALS))
 # For each part: the constants that take it out, and the trials in which to judge it.
 WITHOUT = {
     "prediction": ([(head_response, "PRIOR_ODDS_NATS", (-99, -99))], [PLAIN]),
-    "the fitted autoregression": (
-        [(forecast, "RIDGES", 1e9 * forecast.RIDGES)],
-        [PLAIN, "a base that sways periodically"],
-    ),
-    "its order above 8": ([(forecast, "ORDER", 8)], [PLAIN, "a base that sways periodically"]),
-    "its second prior": ([(forecast, "RIDGES", forecast.RIDGES[:1])], [PLAIN]),
+    "the fitted autoregression": ([(forecast, "RIDGES", 1e9 * forecast.RIDGES)], [PLAIN, SWAY]),
+    "its order above 8": ([(forecast, "ORDER", 8)], [PLAIN, SWAY]),
+    "its prior for paths that repeat": ([(forecast, "RIDGES", forecast.RIDGES[1:])], [SWAY]),
+    "its prior for those that do not": ([(forecast, "RIDGES", forecast.RIDGES[:1])], [PLAIN]),
     "the measured delay": ([(head_response, "DELAYS_S", np.array([0.09]))], [PLAIN]),
     "the measured servo lag": ([(head_response, "SERVO_LAGS_S", (0.0,))], ["a servo that lags by 100 ms"]),
     "the measured gain": ([(head_response, "GAINS", np.ones(1))], ["60° taken for 100°"]),

@@ -56,7 +56,7 @@ class Follower:
     def __init__(self, settings: FollowerSettings | None = None) -> None:
         self.settings = settings or FollowerSettings()
         self.limits = GazeLimits()
-        self.predicted_share = np.zeros(2)
+        self.predicted_share: np.ndarray = np.zeros(2)
         self._response = HeadResponse(self.settings.delay)
         self._commands, self._joints = AngleHistory(), AngleHistory(JOINT_TIMEOUT_S)
         self._offsets = AngleHistory(TARGET_TIMEOUT_S)

@@ -28,8 +28,7 @@ FRAME_PERIODS_S = (0.001, 0.5)  # frames that are closer or further apart give n
 DEGREES_OF_FREEDOM = 4  # of Student's t: boxes jump
 VARIANCE_FRAMES = 10
 NOISE_FLOOR_RAD_S = 3e-4
-FIRST_ERROR_RAD_S = 0.1
-TEMPERED_S = 0.5  # the first frames count for little, as the target's motion is not yet learned
+FIRST_ERROR_RAD_S, TEMPERED_S = 0.1, 0.5  # the first frames count for little, as the target's motion is not yet learned
 MEMORY_FRAMES = 150
 CHANGE_NATS = 6.0  # the odds against a change of the head in any one frame
 MOST_EVIDENCE_NATS = 20.0  # that the head does or does not obey
@@ -83,7 +82,7 @@ class HeadResponse:
             return
         self._seconds += elapsed
         errors = steps / elapsed - np.tensordot(weights, self._past_speeds[-len(weights) :], 1)
-        frames = max(round(elapsed / period), 1)
+        frames = min(max(round(elapsed / period), 1), ORDER)  # missed ones too, to keep the lags
         self._past_speeds = np.concatenate([self._past_speeds, [steps / elapsed] * frames])[-ORDER:]
         # Prediction is linear, so a sum's error is the sum of the errors.
         errors = errors[0] + np.vstack([np.zeros(2), *(gain * errors[1:] for gain in GAINS)])
@@ -91,7 +90,7 @@ class HeadResponse:
 
         posterior = self._prior * np.exp(-self._costs[1:])
         self.delay, self.servo_lag, self.gain = (posterior @ self._candidates / posterior.sum()).tolist()
-        prior_nats = np.interp(self._seconds, (0, PRIOR_RISE_S), PRIOR_ODDS_NATS)
+        prior_nats = float(np.interp(self._seconds, (0, PRIOR_RISE_S), PRIOR_ODDS_NATS))
         # The picture cannot rule out a head whose joints follow, nor any before its trial.
         if self.joints_follow or (self.joints_follow is None and prior_nats < 0):
             self._costs[0] = max(self._costs[0], -math.log(posterior.sum()))
