@@ -100,6 +100,11 @@ def test_a_new_epoch_or_a_jump_back_in_time_is_a_fresh_start(smoother, later):
     assert np.isnan(smoother.update(later).depth).all()
 
 
+def test_a_camera_of_another_shape_is_a_fresh_start(smoother):
+    view = Viewpoint(CAMERA.resized(32, 48), None, np.eye(4), 0, True, SCENE_INVERSE_DEPTH, picture=PLAIN[:, :32])
+    assert np.isnan(smoother.update(RawDepth(1.1, view)).depth).all()
+
+
 def test_sky_is_infinitely_far_and_an_uncertain_motion_is_not_confident():
     wall, above = slanted_wall(np.eye(4)), RAYS[..., 1] < 0
     result = MrfSmoother(DepthSettings()).update(raw(0.0, np.eye(4), wall, sky=above, uncertainty=0.2))

@@ -36,7 +36,7 @@ class ViewHistory:
 
     def keep(self, view: Viewpoint, stamp: float, measured: bool) -> None:
         """Take the next view. One that gave no measurement may be damaged, and is left out."""
-        if self._views and (view.epoch != self._views[0].epoch or stamp < self._stamp):
+        if self._views and (not view.compares_with(self._views[0]) or stamp < self._stamp):
             self._views.clear()
         self._stamp = stamp
         if measured and (not self._views or view.distance_to(self._views[0]) >= SPACING_SCENE_DEPTHS):

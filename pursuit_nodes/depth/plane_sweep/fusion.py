@@ -29,8 +29,8 @@ class FusedMap:
     fused: np.ndarray
 
     def precedes(self, view: Viewpoint, stamp: float) -> bool:
-        """Whether it is an earlier map of the same epoch."""
-        return self.viewpoint.epoch == view.epoch and self.stamp <= stamp
+        """Whether it is an earlier map of the same camera and epoch."""
+        return view.compares_with(self.viewpoint) and self.stamp <= stamp
 
     def seen_from(self, view: Viewpoint, stamp: float, guess: np.ndarray) -> np.ndarray:
         """The map as it would look from `view`. `guess` (h, w) is the inverse depth at which to start looking."""

@@ -1,7 +1,7 @@
 """What the three stages of the `default` preset hand to one another."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -38,6 +38,11 @@ class Viewpoint:
     world_pose: np.ndarray | None = None
     picture: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.uint8))
     findings: Findings = NO_FINDINGS
+
+    def compares_with(self, other: "Viewpoint") -> bool:
+        """Whether both are of one epoch and one camera, which may have zoomed."""
+        unzoomed = replace(other.camera, fx=self.camera.fx, fy=self.camera.fy)
+        return (self.epoch, self.camera) == (other.epoch, unzoomed)
 
     def distance_to(self, other: "Viewpoint") -> float:
         """In this view's scene depths."""
