@@ -1,1 +1,1 @@
-"""The parts of `EgoMotion`: features, readings, and a bundle adjustment over a window of keyframes."""
+"""The parts of `EgoMotion`: features, readings, a bundle adjustment over a window, and self-calibration."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.kernels import kernel
-from pursuit_nodes.odometry.landmarks import Landmarks
+from pursuit_nodes.odometry.landmarks import MIN_DEPTH_RATIO, Landmarks, place, project
 
 LANDMARK_OUTLIER_CHI2 = 2.0  # at which a landmark has half its weight
 PRIOR_OUTLIER_CHI2 = 25.0  # the same for a relative-pose prior
@@ -27,16 +27,12 @@ class Fit:
     precision: np.ndarray  # (n,) inverse variance of the inverse depth, were the poses exact
     errors: np.ndarray  # (n, views) squared standard deviations
     costs: np.ndarray  # (n,) robust
+    zooms: np.ndarray  # (views,) logarithms of further zoom, zero unless that was fitted
     still: bool = False  # whether all views are in one place
-    zooms: np.ndarray | None = None  # (views,) logarithms of further zoom, if that was fitted
 
     @cached_property
     def cost(self) -> float:
         return float(self.costs.sum())
-
-    @property
-    def last_zoom(self) -> float:
-        return 0.0 if self.zooms is None else float(self.zooms[-1] - self.zooms[-2])
 
 
 def adjust(
@@ -57,37 +53,36 @@ def adjust(
     """
     poses, inverse_depth, origin = poses.copy(), landmarks.inverse_depth.copy(), poses[-1, :3, 3].copy()
     poses[:, :3, 3] -= origin
-    observations, latest = np.maximum(landmarks.seen.sum(axis=1) - 1, 1), landmarks.tracked
-    no_weights, precision, cost = np.zeros(len(inverse_depth)), np.zeros(len(inverse_depth)), np.inf
+    latest, precision, cost, seen = landmarks.tracked, np.zeros(len(inverse_depth)), np.inf, landmarks
     # A zoom between two views holds for all later ones.
-    later = np.tri(len(poses), zoom_links, zoom_links - len(poses))
-    derivatives, zooms, seen = np.tile(-later, (len(no_weights), 1, 1)), np.zeros(later.shape[1]), landmarks
+    later, zooms = (
+        np.arange(len(poses))[:, None] >= np.arange(len(poses) - zoom_links, len(poses)),
+        np.zeros(zoom_links),
+    )
+    derivatives = np.zeros((len(inverse_depth), 1, 1)) - later
     for step in range(steps + 1):
-        errors = _linearise(poses, seen.rays, seen.information, derivatives, inverse_depth, no_weights)[0]
-        mean_chi2 = errors.sum(axis=1) / observations
-        costs = observations * np.log1p(mean_chi2 / LANDMARK_OUTLIER_CHI2)
+        errors, mean_chi2, costs = _errors(poses, seen.rays, seen.information, inverse_depth)
         cost, before = costs.sum(), cost
         if step == steps or (step > depth_steps and abs(before - cost) < CONVERGED_SHARE * cost):
             break
-        # While the newest pose is still far off, nothing can be called an outlier.
-        width = max(LANDMARK_OUTLIER_CHI2, quantile(mean_chi2[latest]))
-        equations = _Equations(poses, seen, derivatives, inverse_depth, 1 / (1 + mean_chi2 / width), depth_sigma)
-        precision = equations.precision
-        if step < depth_steps:
-            inverse_depth = equations.inverse_depth_after(np.zeros(len(equations.shares)))
-            continue
-        normal, gradient = equations.reduced(poses, links, sigmas)
-        if zoom_links:
-            normal[-zoom_links:, -zoom_links:] += np.eye(zoom_links) / ZOOM_SIGMA**2
-            gradient[-zoom_links:] += zooms / ZOOM_SIGMA**2
-        change = -np.linalg.solve(normal, gradient)
-        inverse_depth = equations.inverse_depth_after(change)
-        _move(poses, change)
-        if zoom_links:
-            zooms += change[-zoom_links:]
-            seen = landmarks.stretched(np.exp(-later @ zooms))
+        weights = _weights(mean_chi2, latest)
+        normal, gradient, precision, inverse_depth, shares = _linearise(
+            poses, seen.rays, seen.information, derivatives, inverse_depth, seen.expected, depth_sigma, weights, True
+        )
+        if step >= depth_steps:
+            _add_links(poses, links, sigmas, normal, gradient)
+            if zoom_links:
+                normal[-zoom_links:, -zoom_links:] += np.eye(zoom_links) / ZOOM_SIGMA**2
+                gradient[-zoom_links:] += zooms / ZOOM_SIGMA**2
+            change = -np.linalg.solve(normal[6:, 6:], gradient[6:])
+            inverse_depth -= shares[:, 6:] @ change
+            _move(poses, change)
+            if zoom_links:
+                zooms += change[-zoom_links:]
+                seen = landmarks.stretched(np.exp(-(later @ zooms)))
+        inverse_depth = np.maximum(inverse_depth, 0)
     poses[:, :3, 3] += origin
-    return Fit(poses, inverse_depth, precision, errors, costs, zooms=later @ zooms if zoom_links else None)
+    return Fit(poses, inverse_depth, precision, errors, costs, later @ zooms)
 
 
 def normal_equations(
@@ -98,99 +93,92 @@ def normal_equations(
     `derivatives` (n, views, parameters) are the shares by which these lengthen each ray. A pose has a turn about the
     last view's place and a shift, both along the world's axes. The other arguments are those of `adjust`.
     """
-    poses = fit.poses.copy()
+    poses, rays, information = fit.poses.copy(), landmarks.rays, landmarks.information
     poses[:, :3, 3] -= fit.poses[-1, :3, 3]
-    mean_chi2 = fit.errors.sum(axis=1) / np.maximum(landmarks.seen.sum(axis=1) - 1, 1)
-    weights = 1 / (1 + mean_chi2 / max(LANDMARK_OUTLIER_CHI2, quantile(mean_chi2[landmarks.tracked])))
+    weights = _weights(_errors(poses, rays, information, fit.inverse_depth)[1], landmarks.tracked)
     # A wrong lens presses many landmarks against infinity. Held there, they would oppose any change of it.
-    equations = _Equations(poses, landmarks, derivatives, fit.inverse_depth, weights, depth_sigma, bounded=False)
-    return equations.reduced(poses, links, sigmas)
+    normal, gradient, *_ = _linearise(
+        poses, rays, information, derivatives, fit.inverse_depth, landmarks.expected, depth_sigma, weights, False
+    )
+    _add_links(poses, links, sigmas, normal, gradient)
+    return normal[6:, 6:], gradient[6:]
 
 
-class _Equations:
-    """One step's normal equations, and the elimination of the depths from them (the Schur complement)."""
-
-    def __init__(
-        self,
-        poses: np.ndarray,
-        landmarks: Landmarks,
-        derivatives: np.ndarray,
-        inverse_depth: np.ndarray,
-        weights: np.ndarray,
-        depth_sigma: float,
-        bounded: bool = True,
-    ) -> None:
-        _, self._normal, self._gradient, coupling, self.precision, depth_gradient = _linearise(
-            poses, landmarks.rays, landmarks.information, derivatives, inverse_depth, weights
-        )
-        curvature = self.precision + depth_sigma**-2
-        depth_gradient += (inverse_depth - landmarks.expected) * depth_sigma**-2
-        # A landmark that presses against infinity stays there.
-        curvature[bounded & (inverse_depth <= 0) & (depth_gradient > 0)] = np.inf
-        self._coupling, self._depth_gradient = coupling[:, 6:], depth_gradient
-        self._settled, self.shares = inverse_depth - depth_gradient / curvature, self._coupling.T / curvature
-
-    def reduced(self, poses: np.ndarray, links: np.ndarray, sigmas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        _add_links(poses, links, sigmas, self._normal, self._gradient)
-        normal = self._normal[6:, 6:] - self.shares @ self._coupling
-        normal.flat[:: len(normal) + 1] *= 1 + 1e-7  # the scale is almost free
-        return normal, self._gradient[6:] - self.shares @ self._depth_gradient
-
-    def inverse_depth_after(self, change: np.ndarray) -> np.ndarray:
-        return np.maximum(self._settled - change @ self.shares, 0)
+def _weights(mean_chi2: np.ndarray, latest: np.ndarray) -> np.ndarray:
+    # While the newest pose is still far off, nothing can be called an outlier.
+    width = max(LANDMARK_OUTLIER_CHI2, quantile(mean_chi2[latest]))
+    return width / (width + mean_chi2)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, error_model="numpy")
+def _errors(
+    poses: np.ndarray, rays: np.ndarray, information: np.ndarray, inverse_depth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The squared errors (n, views), and each landmark's mean of them and robust cost."""
+    count, views = len(inverse_depth), len(poses)
+    errors, means, costs, point = np.zeros((count, views)), np.zeros(count), np.zeros(count), (0.0, 0.0, 0.0)
+    for n in range(count):
+        observations, total = -1, 0.0
+        for view in range(views):
+            xx, xy, yy = information[n, view, 0], information[n, view, 1], information[n, view, 2]
+            if xx <= 0:
+                continue
+            observations += 1
+            if not observations:
+                point = place(poses[view], rays[n, view, 0], rays[n, view, 1], inverse_depth[n])
+                continue
+            x, y, z = project(poses[view], point, inverse_depth[n])
+            x, y = x - rays[n, view, 0], y - rays[n, view, 1]
+            errors[n, view] = xx * x * x + 2 * xy * x * y + yy * y * y if z > MIN_DEPTH_RATIO else BEHIND_CAMERA_CHI2
+            total += errors[n, view]
+        if observations > 0:
+            means[n] = total / observations
+            costs[n] = observations * np.log1p(means[n] / LANDMARK_OUTLIER_CHI2)
+    return errors, means, costs
+
+
+@kernel(fastmath=True, error_model="numpy")
 def _linearise(
     poses: np.ndarray,
     rays: np.ndarray,
     information: np.ndarray,
     derivatives: np.ndarray,
     inverse_depth: np.ndarray,
+    expected: np.ndarray,
+    depth_sigma: float,
     weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Squared errors, and the normal equations of the landmarks that have weight.
+    bounded: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The matrix and gradient of the poses and the lens, with the depths eliminated (the Schur complement).
 
-    These are the matrix and gradient of poses and lens, each landmark's coupling to those, and its own two.
+    Also each landmark's precision, its best inverse depth as things stand, and how that falls with each unknown.
+    If `bounded`, a landmark that presses against infinity stays there.
     """
     count, views, parameters = derivatives.shape
     size = 6 * views + parameters
-    errors, coupling = np.zeros((count, views)), np.zeros((count, size))
     normal, gradient, lens = np.zeros((size, size)), np.zeros(size), np.zeros(parameters)
-    precision, depth_gradient = np.zeros(count), np.zeros(count)
-    blocks = np.zeros((views, views, 6, 8))
-    point, local, jacobian, axis = np.zeros(3), np.zeros(3), np.zeros(8), np.zeros(3)
+    precision, settled, shares = np.zeros(count), np.zeros(count), np.zeros((count, size))
+    blocks, coupling = np.zeros((views, views, 6, 8)), np.zeros(size)
+    point, jacobian, axis = (0.0, 0.0, 0.0), np.zeros(8), np.zeros(3)
     for n in range(count):
         host, near = -1, inverse_depth[n]
+        depth_gradient = (near - expected[n]) / depth_sigma**2
         for view in range(views):
             if information[n, view, 0] <= 0:
                 continue
             if host < 0:
-                host = view
-                for k in range(3):
-                    ray = poses[host, k, 0] * rays[n, host, 0] + poses[host, k, 1] * rays[n, host, 1]
-                    point[k] = ray + poses[host, k, 2] + near * poses[host, k, 3]
+                host, point = view, place(poses[view], rays[n, view, 0], rays[n, view, 1], near)
                 continue
-            for k in range(3):
-                local[k] = 0
-                for m in range(3):
-                    local[k] += poses[view, m, k] * (point[m] - near * poses[view, m, 3])
-            if local[2] < 0.05:
-                errors[n, view] = BEHIND_CAMERA_CHI2
+            x, y, z = project(poses[view], point, near)
+            if z <= MIN_DEPTH_RATIO:
                 continue
-            x, y = local[0] / local[2], local[1] / local[2]
             # The Cholesky factor of the information makes two independent residuals.
             first = np.sqrt(information[n, view, 0])
             mixed = information[n, view, 1] / first
             for p, q in ((first, mixed), (0.0, np.sqrt(max(information[n, view, 2] - mixed * mixed, 0.0)))):
-                residual = p * (x - rays[n, view, 0]) + q * (y - rays[n, view, 1])
-                errors[n, view] += residual * residual
-                if weights[n] == 0:
-                    continue
-                lever = 0.0
+                residual, lever = p * (x - rays[n, view, 0]) + q * (y - rays[n, view, 1]), 0.0
                 for k in range(3):
-                    axis[k] = p * poses[view, k, 0] + q * poses[view, k, 1] - (p * x + q * y) * poses[view, k, 2]
-                    axis[k] /= local[2]
+                    axis[k] = (p * poses[view, k, 0] + q * poses[view, k, 1] - (p * x + q * y) * poses[view, k, 2]) / z
                     lever += axis[k] * (poses[host, k, 3] - poses[view, k, 3])
                     jacobian[3 + k] = -near * axis[k]
                 jacobian[0] = axis[1] * point[2] - axis[2] * point[1]
@@ -198,11 +186,11 @@ def _linearise(
                 jacobian[2] = axis[0] * point[1] - axis[1] * point[0]
                 jacobian[6] = residual
                 precision[n] += weights[n] * lever * lever
-                depth_gradient[n] += weights[n] * lever * residual
+                depth_gradient += weights[n] * lever * residual
                 for k in range(6):
                     weighted = weights[n] * jacobian[k]
-                    coupling[n, 6 * view + k] += weighted * lever
-                    coupling[n, 6 * host + k] -= weighted * lever
+                    coupling[6 * view + k] += weighted * lever
+                    coupling[6 * host + k] -= weighted * lever
                     for m in range(8):
                         blocks[host, view, k, m] += weighted * jacobian[m]
                 if not parameters:
@@ -216,23 +204,40 @@ def _linearise(
                 for j in range(parameters):
                     row, weighted = 6 * views + j, weights[n] * lens[j]
                     gradient[row] += weighted * residual
-                    coupling[n, row] += weighted * lever
+                    coupling[row] += weighted * lever
                     for m in range(parameters):
                         normal[row, 6 * views + m] += weighted * lens[m]
                     for k in range(6):
                         normal[row, 6 * view + k] += weighted * jacobian[k]
                         normal[row, 6 * host + k] -= weighted * jacobian[k]
-    for row in range(6 * views, size):
-        for k in range(6 * views):
+        variance = 0.0 if bounded and near <= 0 < depth_gradient else 1 / (precision[n] + depth_sigma**-2)
+        settled[n] = near - variance * depth_gradient
+        for k in range(size):
+            shares[n, k] = variance * coupling[k]
+            coupling[k] = 0
+        _eliminate(shares[n], 1 / max(variance, 1e-300), depth_gradient, normal, gradient)
+    for row in range(size):
+        for k in range(row):
             normal[k, row] = normal[row, k]
     for view in range(views):
         for host in range(view):
             _add_block(blocks[host, view], host, view, normal, gradient)
-    return errors, normal, gradient, coupling, precision, depth_gradient
+    return normal, gradient, precision, settled, shares
 
 
-# NumPy could do the rest for 5 % more of the first stage's time. But it rounds differently, which the almost free
-# scale amplifies: without poses, maps then change by up to 0.3 % in the median.
+@kernel(fastmath=True, inline="always")
+def _eliminate(
+    shares: np.ndarray, curvature: float, depth_gradient: float, normal: np.ndarray, gradient: np.ndarray
+) -> None:
+    """Take one landmark out of the gradient and the matrix."""
+    for row in range(len(shares)):
+        if shares[row] != 0:
+            gradient[row] -= shares[row] * depth_gradient
+            coupling, entries = shares[row] * curvature, normal[row]
+            for k in range(len(shares)):
+                entries[k] -= coupling * shares[k]
+
+
 @kernel()
 def _add_block(block: np.ndarray, first: int, second: int, normal: np.ndarray, gradient: np.ndarray) -> None:
     """Add the equations between two views: a 6x6 matrix for the second, then a column with its gradient."""
@@ -269,6 +274,8 @@ def _add_links(
                     for m in range(7):
                         block[k, m] += weight * rows[row, k] * rows[row, m]
         _add_block(block, view, view + 1, normal, gradient)
+    for k in range(len(normal)):
+        normal[k, k] *= 1 + 1e-7  # the scale is almost free
 
 
 @kernel()

@@ -1,5 +1,6 @@
 """What the pictures alone say of the camera's motion between two keyframes, and of the lens."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,7 +69,7 @@ class Chords(Rows):
             -changes[:, 1:3].reshape(2, 3, 2),
             variances,
             baseline,
-            np.linalg.norm([*motion[0], length * scene_inverse_depth, MIN_ANGLE_RAD]),
+            math.hypot(*motion[0], length * scene_inverse_depth, MIN_ANGLE_RAD),
             (normal[-2:, -2:] - lens[:, 1:]) / chi2,
             (gradient[-2:] - lens[:, 0]) / chi2,
         )

@@ -17,7 +17,7 @@ from pursuit_nodes.odometry.priors import nominal_sigmas
 
 CLOCK_OFFSETS_S = np.linspace(-1, 1, 81)
 # Minus the log odds of each fault. Those of the clock and the mount include that of their particular value.
-LENS_COST = 4.0
+LENS_COST = 4.5
 INVERTED_COST = 6.0
 CLOCK_COST = 6.0
 MOUNT_COST = 9.0
@@ -29,7 +29,8 @@ VISUAL_VARIANCE_RATIO = 9.0
 CHORD_WEIGHT = 2.2
 MAX_INDEPENDENT_CHORDS = 8.0
 PICTURE_WEIGHT = 12.0  # of the share by which a window's cost falls, beside the logarithm of a chord's residual
-REWEIGHTINGS = 4
+SUSPECT_COST = 1.5  # the mean of the chords' turns and shifts
+REWEIGHTINGS = 3
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,15 @@ class Explanation:
     scale_error: float  # from not knowing which explanation holds
 
 
-def explain(chords: Chords, track: PoseTrack, shifts: bool, repair: PoseRepair, lens_sigmas: np.ndarray) -> Explanation:
-    """`repair` and `lens_sigmas` (2,) describe what is in use. Without `shifts` the track holds attitudes."""
+def explain(
+    chords: Chords, track: PoseTrack, shifts: bool, repair: PoseRepair, lens_sigmas: np.ndarray, thorough: bool
+) -> Explanation:
+    """`repair` and `lens_sigmas` (2,) describe what is in use. Without `shifts` the track holds attitudes.
+
+    Unless `thorough`, other repairs are searched for only if the one in use fits badly.
+    """
     problem = _Problem(chords, track, shifts, repair)
-    repairs, given, costs = problem.candidates()
+    repairs, given, costs = problem.candidates(thorough)
     wrong = np.array(list(product((False, True), repeat=2)))
     sigmas = np.column_stack([np.where(wrong, WRONG_LENS_SIGMAS, lens_sigmas), np.full(len(wrong), SCALE_SIGMA)])
     states, covariances, fitted = problem.fit(given.repeat(len(wrong), 0), np.tile(sigmas, (len(repairs), 1)))
@@ -81,11 +87,12 @@ class _Problem:
         self._lengths = np.where(self._sizes[:, 1] > chords.baselines / 2, self._sizes[:, 1], np.nan)
         self._costs_in_use = np.log1p(_squares(chords.motions - self._in_unit(self._in_use)[0]) / self._variances)
 
-    def candidates(self) -> tuple[list[PoseRepair], np.ndarray, np.ndarray]:
+    def candidates(self, thorough: bool) -> tuple[list[PoseRepair], np.ndarray, np.ndarray]:
         """The best repair of each kind that could win, its chords (repairs, n, 2, 3), and its prior cost."""
         repair = self._repair
         found = [(repair, self._in_use, 0.0)]
-        if self._weight * np.nansum(self._costs_in_use) > REVISION_COST:
+        costs = self._costs_in_use[np.isfinite(self._costs_in_use)]
+        if self._weight * costs.sum() > REVISION_COST and (thorough or costs.mean() > SUSPECT_COST):
             found += self._searched()
         repairs, chords, priors = zip(*found, strict=True)
         return list(repairs), np.array(chords), np.array(priors)
@@ -104,9 +111,10 @@ class _Problem:
             for inverted, retimed in product((False, True), repeat=2):
                 best = int(inverted), int(gains[int(inverted)].argmax()) * retimed
                 prior = INVERTED_COST * (inverted != repair.inverted) + clock_cost * retimed + mount_cost
-                if prior / 2 + 1e-6 < gains[best] and not (
-                    retimed and self._gain_over_noise(turned[best]) < clock_cost
-                ):
+                # One that earns half its cost cannot win, but adds to the doubt.
+                if gains[best] < prior / 2 + 1e-6:
+                    continue
+                if not retimed or self._gain_over_noise(turned[best]) > clock_cost:
                     yield PoseRepair(float(offsets[best[1]]), inverted, mounts[best]), turned[best], prior
 
     def _gain_over_noise(self, given: np.ndarray) -> float:

@@ -4,7 +4,7 @@ Pyramidal Lucas-Kanade finds each feature to about a pixel. The template that wa
 is then fitted there with an affine warp, a gain and an offset, so errors do not add up and exposure does not matter.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import cv2
@@ -31,7 +31,8 @@ REPEAT_PX = 0.05
 MAX_FIT_STEPS = 8
 CONVERGED_PX = 0.04
 # Added to the fit's normal equations (shift, then warp), so that a feature on an edge does not slide along it.
-DAMPING = np.diag([0.003, 0.003, 0.15, 0.15, 0.15, 0.15]).astype(np.float32)
+DAMPING = (0.003, 0.003, 0.15, 0.15, 0.15, 0.15)
+IDENTITY = np.eye(2)
 COARSEST_PX = 32  # the side of the pyramid's top
 LUCAS_KANADE: dict[str, Any] = {
     "winSize": (9, 9),
@@ -47,11 +48,11 @@ class Rows:
     """Arrays that have one row for each feature."""
 
     def where(self: _Rows, chosen: np.ndarray | slice) -> _Rows:
-        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+        rows = np.arange(len(next(iter(vars(self).values()))))[chosen]
+        return type(self)(*[array.take(rows, axis=0) for array in vars(self).values()])
 
     def joined(self: _Rows, other: _Rows) -> _Rows:
-        names = (field.name for field in fields(self))
-        return type(self)(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 class Picture:
@@ -104,11 +105,8 @@ class Features(Rows):
     @classmethod
     def cut(cls, picture: Picture, pixels: np.ndarray) -> "Features":
         """Features with their templates taken at these pixels (n, 2)."""
-        count = len(pixels)
-        templates, jacobians = _cut_templates(picture.fine, pixels)
-        inverse = np.linalg.inv(jacobians @ jacobians.transpose(0, 2, 1) + DAMPING)
-        warps = np.tile(np.eye(2), (count, 1, 1))
-        return cls(pixels, warps, templates, inverse @ jacobians, inverse[:, :2, :2], np.ones(count))
+        warps = np.zeros((len(pixels), 1, 1)) + IDENTITY
+        return cls(pixels, warps, *_cut_templates(picture.fine, pixels), np.ones(len(pixels)))
 
     @property
     def found(self) -> np.ndarray:
@@ -116,11 +114,8 @@ class Features(Rows):
 
     def observations(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
         """Rays (n, 2) at z = 1, and their inverse covariances (n, 3) as xx, xy, yy."""
-        noise, floor = 2 * (1 - self.correlation) / np.sqrt(self.templates.shape[1]), MIN_NOISE_PX**2
-        covariance = noise[:, None, None] * self.warps @ self.covariances @ self.warps.transpose(0, 2, 1)
-        xx, xy, yy = covariance[:, 0, 0] + floor, covariance[:, 0, 1], covariance[:, 1, 1] + floor
-        information = np.column_stack([yy * camera.fx**2, -xy * camera.fx * camera.fy, xx * camera.fy**2])
-        return camera.rays(self.pixels)[:, :2], information / (xx * yy - xy * xy)[:, None]
+        information = _information(self.warps, self.covariances, self.correlation)
+        return camera.rays(self.pixels)[:, :2], information * (camera.fx**2, camera.fx * camera.fy, camera.fy**2)
 
     def track(
         self, before: Picture, after: Picture, expected: np.ndarray, warps: np.ndarray, turn: np.ndarray
@@ -149,12 +144,10 @@ class Features(Rows):
 
     def renew_stale(self, picture: Picture) -> None:
         """Cut anew the templates that no longer look like their feature."""
-        deformation = np.abs(self.warps - np.eye(2)).max(axis=(1, 2), initial=0)
-        stale = (self.correlation < STALE_CORRELATION) | (deformation > STALE_WARP)
-        if stale.any():
-            fresh = Features.cut(picture, self.pixels[stale])
-            for field in fields(self):
-                getattr(self, field.name)[stale] = getattr(fresh, field.name)
+        deformation = np.abs(self.warps - IDENTITY).reshape(-1, 4).max(axis=1)
+        stale = np.flatnonzero((self.correlation < STALE_CORRELATION) | (deformation > STALE_WARP))
+        for name, fresh in vars(Features.cut(picture, self.pixels[stale])).items():
+            getattr(self, name)[stale] = fresh
 
 
 @kernel(fastmath=True)
@@ -181,16 +174,17 @@ def _normalise(patch: np.ndarray) -> float:
 
 
 @kernel(fastmath=True)
-def _cut_templates(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Normalised templates (n, p) and their Jacobians (n, 6, p) in shift and warp, less what gain and offset explain.
+def _cut_templates(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Templates, solvers and covariances, as `Features` holds them. Gain and offset are taken out of the Jacobians.
 
     It interpolates exactly as `_fit_templates` does. `cv2.getRectSubPix` is about as fast, but changes the tracks.
     """
     side = 2 * RADIUS_PX + 1
     templates = np.empty((len(pixels), side * side), np.float32)
-    jacobians = np.empty((len(pixels), 6, side * side), np.float32)
+    solvers, covariances = np.zeros((len(pixels), 6, side * side), np.float32), np.zeros((len(pixels), 2, 2))
+    slope, normal = np.empty((6, side * side), np.float32), np.zeros((6, 6))
     for n in range(len(pixels)):
-        patch, slope = templates[n], jacobians[n]
+        patch = templates[n]
         for k in range(side * side):
             u, v = k % side - RADIUS_PX, k // side - RADIUS_PX
             x, y = pixels[n, 0] + u, pixels[n, 1] + v
@@ -207,7 +201,48 @@ def _cut_templates(image: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, n
                 gain += slope[row, k] * patch[k]
             for k in range(side * side):
                 slope[row, k] = (slope[row, k] - offset - gain * patch[k]) / length
-    return templates, jacobians
+            for column in range(row + 1):
+                normal[row, column] = normal[column, row] = _dot(slope[row], slope[column])
+            normal[row, row] += DAMPING[row]
+        _invert(normal)
+        for row in range(6):
+            for column in range(6):
+                solver, factor = solvers[n, row], np.float32(normal[row, column])
+                for k in range(side * side):
+                    solver[k] += factor * slope[column, k]
+        for k in range(4):
+            covariances[n, k // 2, k % 2] = normal[k // 2, k % 2]
+    return templates, solvers, covariances
+
+
+@kernel(fastmath=True)
+def _invert(matrix: np.ndarray) -> None:
+    """Gauss-Jordan in place, for a positive definite matrix. Numba's `inv` would add seconds to the first start."""
+    for pivot in range(len(matrix)):
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1
+        for column in range(len(matrix)):
+            matrix[pivot, column] *= scale
+        for row in range(len(matrix)):
+            if row != pivot:
+                factor, matrix[row, pivot] = matrix[row, pivot], 0
+                for column in range(len(matrix)):
+                    matrix[row, column] -= factor * matrix[pivot, column]
+
+
+@kernel(fastmath=True)
+def _information(warps: np.ndarray, covariances: np.ndarray, correlation: np.ndarray) -> np.ndarray:
+    """The inverse covariances (n, 3) of the features' pixels, as xx, xy, yy."""
+    information = np.zeros((len(warps), 3))
+    for n in range(len(warps)):
+        noise = 2 * (1 - correlation[n]) / (2 * RADIUS_PX + 1)
+        a, b, c, d = warps[n, 0, 0], warps[n, 0, 1], warps[n, 1, 0], warps[n, 1, 1]
+        uu, uv, vv = noise * covariances[n, 0, 0], noise * covariances[n, 0, 1], noise * covariances[n, 1, 1]
+        xx = a * a * uu + 2 * a * b * uv + b * b * vv + MIN_NOISE_PX**2
+        yy = c * c * uu + 2 * c * d * uv + d * d * vv + MIN_NOISE_PX**2
+        xy = a * c * uu + (a * d + b * c) * uv + b * d * vv
+        scale = 1 / (xx * yy - xy * xy)
+        information[n, 0], information[n, 1], information[n, 2] = scale * yy, -scale * xy, scale * xx
+    return information
 
 
 @kernel(fastmath=True)

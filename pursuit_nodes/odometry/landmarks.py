@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pursuit_nodes.kernels import kernel
 from pursuit_nodes.odometry.features import Rows
+
+MIN_DEPTH_RATIO = 0.05  # to the depth in the first view, below which a landmark is behind the camera
 
 
 @dataclass
@@ -37,10 +40,9 @@ class Landmarks(Rows):
 
     def inverse_depth_in(self, poses: np.ndarray, view: int | np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Inverse depth of the `chosen` landmarks in one view, or each in its own."""
-        host, inverse_depth = self.seen.argmax(axis=1)[chosen], self.inverse_depth[chosen]
-        x, y = self.rays[chosen, host].T
-        a, b, c, d = (np.linalg.inv(poses)[:, 2] @ poses)[host, view].T
-        return inverse_depth / np.maximum(a * x + b * y + c + d * inverse_depth, 0.1)
+        rows = chosen.nonzero()[0]
+        views = np.zeros_like(rows) + view
+        return _inverse_depth_in(poses, self.rays, self.information, self.inverse_depth, rows, views)
 
     def in_views(self, poses: np.ndarray, views: np.ndarray) -> "Landmarks":
         """What is left when only these views are kept: the landmarks that are tracked or seen twice."""
@@ -50,3 +52,36 @@ class Landmarks(Rows):
         inverse_depth = self.inverse_depth_in(poses, hosts, useful)
         rays, information = (each[useful].take(views, axis=1) for each in (self.rays, self.information))
         return Landmarks(rays, information, inverse_depth, np.where(known, inverse_depth, self.expected[useful]), known)
+
+
+@kernel(fastmath=True, inline="always")
+def place(pose: np.ndarray, x: float, y: float, near: float) -> tuple[float, float, float]:
+    """A landmark in the world, times its inverse depth `near`, from its ray in the view at `pose`."""
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] + near * pose[0, 3],
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] + near * pose[1, 3],
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] + near * pose[2, 3],
+    )
+
+
+@kernel(fastmath=True, inline="always")
+def project(pose: np.ndarray, point: tuple[float, float, float], near: float) -> tuple[float, float, float]:
+    """Such a landmark's ray in the view at `pose`, and its depth there over that in the first."""
+    a, b, c = point[0] - near * pose[0, 3], point[1] - near * pose[1, 3], point[2] - near * pose[2, 3]
+    z = max(pose[0, 2] * a + pose[1, 2] * b + pose[2, 2] * c, MIN_DEPTH_RATIO)
+    x, y = pose[0, 0] * a + pose[1, 0] * b + pose[2, 0] * c, pose[0, 1] * a + pose[1, 1] * b + pose[2, 1] * c
+    return x / z, y / z, z
+
+
+@kernel(fastmath=True)
+def _inverse_depth_in(
+    poses: np.ndarray, rays: np.ndarray, information: np.ndarray, nears: np.ndarray, rows: np.ndarray, views: np.ndarray
+) -> np.ndarray:
+    found = np.zeros(len(rows))
+    for k in range(len(rows)):
+        n, host = rows[k], 0
+        while information[n, host, 0] <= 0 and host < len(poses) - 1:
+            host += 1
+        point = place(poses[host], rays[n, host, 0], rays[n, host, 1], nears[n])
+        found[k] = nears[n] / max(project(poses[views[k]], point, nears[n])[2], 0.1)
+    return found

@@ -33,7 +33,7 @@ def steps_of(poses: np.ndarray) -> np.ndarray:
 def nominal_sigmas(angles: np.ndarray, distances: np.ndarray, baseline: float | np.ndarray) -> np.ndarray:
     """(n, 2) standard deviations of turns and shifts of these sizes, as a good sensor measures them."""
     shifts = np.hypot(distances, baseline)
-    return np.column_stack([TURN_SIGMA_RAD + TURN_SIGMA_SHARE * angles, SHIFT_SIGMA_SHARE * shifts])
+    return np.array([TURN_SIGMA_RAD + TURN_SIGMA_SHARE * angles, SHIFT_SIGMA_SHARE * shifts]).T
 
 
 class Links:
@@ -45,7 +45,7 @@ class Links:
     def __init__(self, readings: list[Reading]) -> None:
         count = len(readings) - 1
         self._readings = readings
-        self.motions = np.tile(np.eye(4), (count, 1, 1))
+        self.motions = np.zeros((count, 1, 1)) + np.eye(4)
         self.has_turn, self.has_shift, self.distances = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count)
         for link, (earlier, later) in enumerate(pairwise(readings)):
             if (motion := earlier.motion_to(later)) is not None:
@@ -136,12 +136,16 @@ class ReadingNoise:
 
     def priors(self, links: Links, poses: np.ndarray, baseline: float, loose: bool) -> tuple[np.ndarray, np.ndarray]:
         """The priors (n, 4, 4) and their standard deviations (n, 2). `loose` widens them, so the pictures can win."""
-        targets = steps_of(poses)
-        targets[links.has_turn, :3, :3] = links.motions[links.has_turn, :3, :3]
-        targets[links.has_shift, :3, 3] = links.motions[links.has_shift, :3, 3]
-        measured = np.column_stack([links.has_turn, links.has_shift]) & self.usable
+        targets = links.motions.copy()
+        if not links.has_shift.all():
+            steps = steps_of(poses)
+            targets[~links.has_turn], targets[~links.has_shift, :3, 3] = (
+                steps[~links.has_turn],
+                steps[~links.has_shift, :3, 3],
+            )
+        measured = np.array([links.has_turn, links.has_shift]).T & self.usable
         sigmas = links.sigmas(baseline) * (np.maximum(self.factors, LOOSE_NOISE_FACTOR) if loose else self.factors)
-        return targets, np.where(measured, sigmas, (FREE_TURN_RAD, FREE_SHIFT_BASELINES * baseline))
+        return targets, np.where(measured, sigmas, (FREE_TURN_RAD, FREE_SHIFT_BASELINES * baseline)).copy()
 
     def update(self, links: Links, poses: np.ndarray | None, baseline: float) -> None:
         """Update from the poses as fitted to the pictures, or None if those fit the readings just as well."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,11 +26,21 @@ class Reading:
     odometer: float  # metres, from `speed`
     jumps: int  # poses compare only between readings that agree in this
 
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        assert self.pose is not None
+        return inverse(self.pose)
+
+    @cached_property
+    def _place(self) -> list[float]:
+        assert self.pose is not None
+        return self.pose[:3, 3].tolist()
+
     def motion_to(self, later: "Reading") -> np.ndarray | None:
         """The later camera in this one, 4x4, if the poses tell."""
         if self.pose is None or later.pose is None or self.jumps != later.jumps:
             return None
-        return inverse(self.pose) @ later.pose
+        return self._inverse @ later.pose
 
     def unscaled(self) -> "Reading":
         """Without what tells distances."""
@@ -38,7 +49,7 @@ class Reading:
     def distance_to(self, later: "Reading") -> float | None:
         """Metres to the later camera, by the poses or else the speed."""
         if self.pose is not None and later.pose is not None and self.jumps == later.jumps:
-            return math.dist(self.pose[:3, 3], later.pose[:3, 3])
+            return math.dist(self._place, later._place)
         return later.odometer - self.odometer if later.has_speed else None
 
     def turn_to(self, later: "Reading") -> np.ndarray | None:

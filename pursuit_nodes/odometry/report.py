@@ -78,13 +78,9 @@ class Report:
             remarks.append(f"the pictures show {ratio:.2f} times the calibration's focal length, which is used")
         if abs(bulge) > NOTABLE_SHARE:
             kind = "barrel" if bulge > 0 else "pincushion"
-            remarks.append(
-                f"the pictures show {abs(bulge):.0%} of {kind} distortion that no calibration states; it is removed"
-            )
+            remarks.append(f"the pictures show {abs(bulge):.0%} of unstated {kind} distortion, which is removed")
         if abs(zoom) > NOTABLE_SHARE:
-            remarks.append(
-                f"the lens has zoomed to {math.exp(zoom):.1f} times its first focal length, which is followed"
-            )
+            remarks.append(f"the lens has zoomed to {math.exp(zoom):.2f} times its focal length, which is followed")
         return remarks
 
     def _pose_remarks(self, mount_degrees: float) -> list[str]:
@@ -94,13 +90,9 @@ class Report:
             remarks.append(f"the {source} are world-to-camera; they are used inverted")
         if repair.late:
             side = "ahead of" if repair.late > 0 else "behind"
-            remarks.append(
-                f"the {source}' clock is {abs(repair.late):.2f} s {side} the camera's; the offset is removed"
-            )
+            remarks.append(f"the {source}' clock is {abs(repair.late):.2f} s {side} the camera's; it is corrected")
         if mount_degrees > NOTABLE_TURN_DEG:
-            remarks.append(
-                f"the camera's mount is {mount_degrees:.0f} degrees from what the {source} imply; it is corrected"
-            )
+            remarks.append(f"the mount is {mount_degrees:.0f} degrees from what the {source} imply; it is corrected")
         if self._distrusted:
             remarks.append("the poses contradict the pictures, so the metres are uncertain and confidence is lowered")
         return remarks

@@ -33,6 +33,7 @@ ZOOM_TEST_EVERY_KEYFRAMES = 8
 # The first chords after a start or a repair are short, for a quick verdict.
 FIRST_CHORDS = 8
 MIN_CHORD_S = {True: 0.15, False: 0.35}
+MIN_CHORD_PX = 0.7
 
 
 class KeyframeWindow:
@@ -178,7 +179,7 @@ class KeyframeWindow:
         if tracked.sum() >= 2 * MIN_FEATURES:
             due = self._is_keyframe and self._age % ZOOM_TEST_EVERY_KEYFRAMES == 0
             fit = self._zoom.tested(problem, fit, self.poses, self.readings, self._age > SETTLING_KEYFRAMES, due)
-        if fit.zooms is not None:
+        if fit.zooms.any():
             self._landmarks, self.zooms = self._landmarks.stretched(np.exp(-fit.zooms)), self.zooms + fit.zooms
             self.camera = self.optics.zoomed(self.zooms[-1])
         return fit
@@ -189,6 +190,10 @@ class KeyframeWindow:
         view = bisect_left(stamps, self._chord_from)
         early = stamps[-1] - self._chord_from < MIN_CHORD_S[self._chords < FIRST_CHORDS]
         if early or view >= len(stamps) - 1 or landmarks.tracked.sum() < 2 * MIN_FEATURES:
+            return None
+        # If much of the picture stands still, what the fit follows is something that moves by itself.
+        rays = landmarks.rays[landmarks.seen[:, view] & landmarks.tracked]
+        if len(rays) and quantile(np.hypot(*(rays[:, -1] - rays[:, view]).T), 0.3) * self.camera.fx < MIN_CHORD_PX:
             return None
         self._chords += 1
         self._chord_from, fit = stamps[-1], replace(fit, inverse_depth=landmarks.inverse_depth)

@@ -9,6 +9,7 @@ from pursuit_nodes.odometry.readings import Reading
 from pursuit_nodes.odometry.window_fit import OVERRIDE_COST_RATIO, WindowFit
 
 SUSPECT_ERROR_RATIO = 1.3  # by which the newest view's errors must rise for a zoom to be suspected
+SUSPECT_LINK_SHARE = 0.2
 ONSET_LINKS = 2  # along which it is looked for; with more, the rate before it would be as free as its own
 # How many times lower it must make the cost: to stay suspected, to begin if it is, and to begin if it is not.
 SUSPECT_COST_RATIO = 1.04
@@ -34,11 +35,13 @@ class ZoomDetector:
         """
         stamp, tracked = readings[-1].stamp, problem.landmarks.tracked
         suspected = self._suspected or _newest_error(fit, tracked) > SUSPECT_ERROR_RATIO * self._error
+        # Exact poses show a zoom even where the pictures are content with a move ahead.
+        suspected = suspected or (problem.noise.negligible and problem.link_cost(fit) > SUSPECT_LINK_SHARE * fit.cost)
         self._suspected, zoomed = False, self._continued(problem, fit, poses, stamp)
         if zoomed is None and settled and (suspected or due) and stamp > readings[-2].stamp:
             zoomed = self._begun(problem, fit, poses, suspected)
             if zoomed is not None:
-                self._rate = zoomed.last_zoom / (stamp - readings[-2].stamp)
+                self._rate = (zoomed.zooms[-1] - zoomed.zooms[-2]) / (stamp - readings[-2].stamp)
         if zoomed is not None:
             fit, self._zoomed_at = zoomed, stamp
         error = _newest_error(fit, tracked)
@@ -49,7 +52,7 @@ class ZoomDetector:
         if not 0 < stamp - self._zoomed_at < MAX_PAUSE_S:
             return None
         zoomed = problem.zoomed(poses, links=1)
-        rate = zoomed.last_zoom / (stamp - self._zoomed_at)
+        rate = zoomed.zooms[-1] / (stamp - self._zoomed_at)
         if _cost_ratio(problem, fit, zoomed) <= 1 or rate * self._rate <= MIN_RATE_SHARE * self._rate**2:
             return None
         self._rate += UPDATE_SHARE * (rate - self._rate)
@@ -58,6 +61,7 @@ class ZoomDetector:
     def _begun(self, problem: WindowFit, fit: Fit, poses: np.ndarray, suspected: bool) -> Fit | None:
         zoomed = problem.zoomed(poses, ONSET_LINKS)
         needed = ONSET_COST_RATIOS[suspected] + OVERFIT_COEFFICIENT / problem.landmarks.tracked.sum() ** 2
+        needed += abs(zoomed.zooms[-1])  # a large zoom that gains little makes up for a wrong lens
         ratio = _cost_ratio(problem, fit, zoomed)
         self._suspected = suspected and SUSPECT_COST_RATIO < ratio <= needed
         # The second test is for a `fit` that had merely stopped short of its minimum.

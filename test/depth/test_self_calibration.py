@@ -198,3 +198,14 @@ def test_a_slide_does_not_show_an_assumed_lens_and_so_gives_no_confident_metres(
     stated, assumed = (run(shown, assumed=assumed, pose=given)[-1].content for assumed in (False, True))
     assert assumed.findings.camera is None
     assert np.median(stated.confidence) > CONFIDENT > assumed.confidence.max()
+
+
+def test_a_walker_before_a_fixed_camera_says_nothing_of_the_lens():
+    still, figure, shown = views()[0], views()[-1].image[40:220, 100:220], []
+    for index in range(FRAMES):
+        warp = cv2.getRotationMatrix2D((60, 90), index / 2, 0.8 + index / 100) + np.array(
+            [[0, 0, 7 * index], [0, 0, 30]]
+        )
+        image = cv2.warpAffine(figure, warp, (320, 240), still.image.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+        shown.append(replace(still, image=image))
+    assert not any(each.content.findings.camera or each.content.findings.remarks for each in run(shown, assumed=True))

@@ -45,7 +45,7 @@ class SweptEnergy:
         motion = self._locate(uncorrected, frame.shape[:2], telemetry)
         grey = self._correction.picture(uncorrected)
         if not motion.reliable:
-            return Energy(stamp, self._viewpoint(motion, grey, telemetry, reason=UNRELIABLE))
+            return Energy(stamp, self._viewpoint(motion, uncorrected, grey, telemetry, reason=UNRELIABLE))
         normalised, contrast = normalised_contrast(grey)
         strips = as_strips(normalised)
         self._scene_inverse_depth = clamp_to_features(self._scene_inverse_depth, motion.depths)
@@ -54,7 +54,7 @@ class SweptEnergy:
         self._pictures = {index: kept for index, kept in self._pictures.items() if index in motion.keyframes}
         self._pictures[motion.index] = uncorrected, motion.zooms[motion.index]
         if not baselines:
-            return Energy(stamp, self._viewpoint(motion, grey, telemetry, reason=NO_PARALLAX))
+            return Energy(stamp, self._viewpoint(motion, uncorrected, grey, telemetry, reason=NO_PARALLAX))
 
         evidence, peaks = self._gatherer.gather(grey, contrast, strips, baselines)
         sample = peaks[0, ::2, ::2]
@@ -63,7 +63,9 @@ class SweptEnergy:
         if not motion.aided:
             unaided = vision_only_uncertainty(baselines[-1], sample, contrast[:: 2 * CELL_PX, :: 2 * CELL_PX])
             uncertainty = math.hypot(uncertainty, unaided)
-        energy = Energy(stamp, self._viewpoint(motion, grey, telemetry, uncertainty), evidence, peaks, motion.step)
+        energy = Energy(
+            stamp, self._viewpoint(motion, uncorrected, grey, telemetry, uncertainty), evidence, peaks, motion.step
+        )
         self._scene_inverse_depth = update_from_peaks(self._scene_inverse_depth, sample)
         return energy
 
@@ -96,7 +98,13 @@ class SweptEnergy:
             self._keyframes.keep(replace(motion, index=index), as_strips(normalised_contrast(redrawn)[0]))
 
     def _viewpoint(
-        self, motion: MotionEstimate, grey: np.ndarray, telemetry: Telemetry, uncertainty: float = 0.0, reason: str = ""
+        self,
+        motion: MotionEstimate,
+        uncorrected: np.ndarray,
+        grey: np.ndarray,
+        telemetry: Telemetry,
+        uncertainty: float = 0.0,
+        reason: str = "",
     ) -> Viewpoint:
         camera, stamp, findings = self._correction.output, telemetry.stamp, self._report.findings(motion)
         pose = self._pose if motion.reliable else self._pose @ motion.step
@@ -110,7 +118,7 @@ class SweptEnergy:
             self._scene_inverse_depth,
             uncertainty,
             reason,
-            self._trajectory.place(motion, stamp, *believed, grey),
+            self._trajectory.place(motion, stamp, *believed, uncorrected),
             cv2.resize(grey, (camera.width, camera.height)),
             findings,
         )
