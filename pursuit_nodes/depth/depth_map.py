@@ -13,6 +13,11 @@ CONFIDENT_RELATIVE_ERROR = 0.09  # the expected error at which confidence is one
 MAX_MARGIN_SHARE = 0.15
 
 
+def rounded(lengths: np.ndarray) -> np.ndarray:
+    """Float32 cut to 12 bits, or 0.05 %. The other bits are noise, which no bag compresses."""
+    return (lengths.view(np.uint32) & 0xFFFFF000).view(np.float32)
+
+
 def confidence_of(error: np.ndarray) -> np.ndarray:
     """0 to 1, from the expected relative error."""
     return 1 / (1 + (error / CONFIDENT_RELATIVE_ERROR) ** 2)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap
+from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap, rounded
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import NavState
@@ -129,7 +129,7 @@ def cloud_fields(header: Header, points: np.ndarray) -> Fields:
 
 
 def _points_fields(result: DepthResult) -> Fields:
-    return cloud_fields(result.info.header, result.points @ result.info.axes[:3, :3].T.astype(np.float32))
+    return cloud_fields(result.info.header, rounded(result.points @ result.info.axes[:3, :3].T.astype(np.float32)))
 
 
 def _obstacles_fields(result: DepthResult) -> Fields | None:

@@ -51,13 +51,13 @@ def test_the_cloud_holds_the_confident_points_and_the_info_fits_the_image():
     points = np.frombuffer(messages["depth/points"].data, np.float32).reshape(-1, 3)
     projected = np.column_stack([points, np.ones(len(points))]) @ info.p.reshape(3, 4).T
     columns, rows = (projected[:, :2] / projected[:, 2:]).round().astype(int).T
-    assert np.array_equal(found.depth[rows, columns], points[:, 2])
+    np.testing.assert_allclose(points[:, 2], found.depth[rows, columns], rtol=5e-4)
     assert len(points) == (np.isfinite(found.depth) & (found.confidence > 0.5)).sum()
 
 
 def test_a_cloud_in_a_frame_with_body_axes_has_x_ahead():
     points = np.frombuffer(scene(frame="camera_link")[0]["depth/points"].data, np.float32).reshape(-1, 3)
-    assert points[:, 2].min() == pytest.approx(-0.5)
+    assert points[:, 2].min() == pytest.approx(-0.5, rel=1e-3)
     assert points[:, 0].min() > 0
 
 

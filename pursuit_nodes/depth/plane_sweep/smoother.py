@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from pursuit_nodes.depth.depth_map import DepthMap, confidence_of
+from pursuit_nodes.depth.depth_map import DepthMap, confidence_of, rounded
 from pursuit_nodes.depth.plane_sweep.consistency import ViewHistory, unexplained_pixels
 from pursuit_nodes.depth.plane_sweep.fusion import UNKNOWN_ERROR, FusedMap, merge
 from pursuit_nodes.depth.plane_sweep.ground import ground_plane, under_ground
@@ -31,7 +31,6 @@ CHECK_SCENE_DEPTHS = 0.025
 GROWTH_SCENE_DEPTHS = 0.003
 UNEXPLAINED_ERROR = 0.6
 CALIBRATION = 0.83  # each step above errs on the safe side, and together they overstate the error
-DEPTH_BITS_MASK = 0xFFFFF000  # the bits dropped are noise, which no bag compresses
 
 
 class FusingSmoother:
@@ -75,10 +74,9 @@ class FusingSmoother:
         np.copyto(depth, surface, where=changed)
         depth[is_sky] = np.inf
         unknown = error >= UNKNOWN_ERROR if view.seen is None else (error >= UNKNOWN_ERROR) | ~view.seen
-        depth.view(np.uint32)[...] &= DEPTH_BITS_MASK
         confidence = _confidence(np.maximum(error, np.float32(UNEXPLAINED_ERROR) * unexplained), view)
         depth[unknown], surface[unknown], confidence[unknown] = np.nan, np.nan, 0
-        return _depth_map(raw.stamp, view, depth, confidence, surface)
+        return _depth_map(raw.stamp, view, rounded(depth), confidence, surface)
 
     def _smoothed(self, prediction: np.ndarray, view: Viewpoint) -> np.ndarray:
         """A map as `fusion` takes it; each pixel's own error is joined by those that the whole frame shares."""
