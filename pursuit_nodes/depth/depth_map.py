@@ -10,7 +10,8 @@ from pursuit_nodes.odometry.findings import NO_FINDINGS, Findings
 
 CONFIDENT = 0.5
 CONFIDENT_RELATIVE_ERROR = 0.09  # the expected error at which confidence is one half
-MAX_MARGIN_SHARE = 0.15
+MAX_MARGIN_SHARE = 0.15  # unless the scale is less certain than that
+MAX_SCALE_ERROR = 0.5  # beyond it, as under a frozen picture, no range is known
 
 
 def rounded(lengths: np.ndarray) -> np.ndarray:
@@ -54,5 +55,7 @@ class DepthMap:
     @cached_property
     def obstacle_depth(self) -> np.ndarray:
         """The depth within which something probably stands: at the surface, or nearer by the expected error."""
-        nearer = self.depth * (1 - np.minimum(self.error, MAX_MARGIN_SHARE))
+        if (scale_error := self.findings.scale_error) > MAX_SCALE_ERROR:
+            return np.full_like(self.depth, np.nan)
+        nearer = self.depth * (1 - np.minimum(self.error, max(MAX_MARGIN_SHARE, scale_error)))
         return nearer if self.surface is None else np.minimum(nearer, self.surface)

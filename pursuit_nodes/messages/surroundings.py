@@ -35,6 +35,7 @@ class Surroundings:
         if not found.metric:
             return result
         surface = found.depth if found.surface is None else found.surface
+        surface = np.where(np.isnan(found.obstacle_depth), found.obstacle_depth, surface)
         scan = scan_of_map(surface, found.obstacle_depth, found.camera, nav.mount, heights)
         if (pose := nav.pose if found.pose is None else found.pose) is None:
             return replace(result, scan=scan)

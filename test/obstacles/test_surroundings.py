@@ -16,6 +16,7 @@ from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.surroundings import Surroundings
 from pursuit_nodes.obstacles.bearings import RANGE_M
 from pursuit_nodes.obstacles.memory import LIFETIME_S, MAX_POINTS
+from pursuit_nodes.odometry.findings import Findings
 from pursuit_nodes.packet import Packet
 
 CAMERA = Camera.from_field_of_view(160, 120, 90)
@@ -31,14 +32,16 @@ class Robot:
         self.settings, self.mount, self.stamp = DepthOutputSettings(**settings), mount, 0.0
         self.surroundings = Surroundings(self.settings)
 
-    def see(self, depth, confidence=0.9, frames=1, x=0.0, yaw=0.0, world="odom", step=0.1):
+    def see(self, depth, confidence=0.9, frames=1, x=0.0, yaw=0.0, world="odom", step=0.1, scale_error=0.0):
         pose = from_angles(0, 0, yaw, (x, 0, 0)) @ self.mount
         nav = NavState(pose, None, None, self.mount, "base_link", "", world)
         depth, confidence = np.float32(np.broadcast_arrays(depth, confidence, FLOOR)[:2])
         for _ in range(frames):
             self.stamp += step
             info = FrameInfo(Header(round(self.stamp * 1e9), "eye"), self.stamp, self.stamp, CAMERA)
-            found = DepthMap(self.stamp, depth, confidence, True, CAMERA, pose=pose)
+            found = DepthMap(
+                self.stamp, depth, confidence, True, CAMERA, pose=pose, findings=Findings(scale_error=scale_error)
+            )
             result = self.surroundings.update(Packet(info, found, nav))
         self.said = {output.topic: output.fields(result) for output in depth_outputs(self.settings)}
 
@@ -77,6 +80,14 @@ def test_a_bearing_is_not_clear_where_the_horizon_is_unknown():
     robot = Robot()
     robot.see(np.where(abs(ROWS - 60) < 10, np.nan, FLOOR))
     assert np.isnan(robot.said["depth/scan"]["ranges"]).all()
+
+
+def test_an_uncertain_scale_brings_things_nearer_and_a_frozen_picture_leaves_only_the_memory(robot):
+    robot.see(np.minimum(FLOOR, 10), 0.05, scale_error=0.35)
+    assert robot.range_at(10) < 0.7 * 10
+    robot.see(np.minimum(FLOOR, 10), 0, scale_error=1, x=0.5)
+    assert math.isnan(robot.range_at(30))
+    assert robot.range_at(0) == pytest.approx(1.5, rel=0.05)
 
 
 def test_a_far_wall_is_found_though_the_slice_is_thinner_than_a_pixel():

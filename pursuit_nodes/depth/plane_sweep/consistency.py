@@ -47,7 +47,7 @@ class ViewHistory:
         return [kept for kept in self._views if view.distance_to(kept) >= distance] or [self._views[-1]]
 
 
-def unexplained_pixels(view: Viewpoint, earlier: list[Viewpoint], inverse_depth: np.ndarray) -> np.ndarray | None:
+def differing_pixels(view: Viewpoint, earlier: list[Viewpoint], inverse_depth: np.ndarray) -> np.ndarray | None:
     """uint8 (h, w), 1 where the pictures differ. None if they have nothing in common, as when the lens is covered."""
     first = _differing(view, earlier[0], inverse_depth)
     if len(earlier) == 1 or (first is not None and np.count_nonzero(first) < RECHECKED_SHARE * first.size):

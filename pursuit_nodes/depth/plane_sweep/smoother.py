@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 
 from pursuit_nodes.depth.depth_map import DepthMap, confidence_of, rounded
-from pursuit_nodes.depth.plane_sweep.consistency import ViewHistory, unexplained_pixels
+from pursuit_nodes.depth.plane_sweep.consistency import ViewHistory
 from pursuit_nodes.depth.plane_sweep.fusion import UNKNOWN_ERROR, FusedMap, merge
-from pursuit_nodes.depth.plane_sweep.ground import ground_plane, under_ground
 from pursuit_nodes.depth.plane_sweep.mrf import JACOBI_SWEEPS, relax
 from pursuit_nodes.depth.plane_sweep.packets import RawDepth, Viewpoint
 from pursuit_nodes.depth.plane_sweep.tunings import inverse_depth_of
-from pursuit_nodes.depth.plane_sweep.upright import from_feet, from_growth
+from pursuit_nodes.depth.plane_sweep.unexplained import find_unexplained
 from pursuit_nodes.depth.settings import SmootherSettings
 from pursuit_nodes.geometry.quantile import quantile
 
@@ -26,10 +25,8 @@ MEDIAN_ERROR_SHARE = 0.5  # added to every pixel: where most of the view fits ba
 NEIGHBOURHOOD_PX = (11, 11)
 MAX_NEIGHBOUR_ERROR = 0.3
 HOVER_SCENE_DEPTHS = 0.005  # a camera that has moved less than this is hovering, or turning on the spot
-# The baselines for checking the map, and for ranging what is too near for the sweep.
-CHECK_SCENE_DEPTHS = 0.025
-GROWTH_SCENE_DEPTHS = 0.003
 UNEXPLAINED_ERROR = 0.6
+CONFIDENCE_STEPS = 256  # finer is noise, which no bag compresses
 CALIBRATION = 0.83  # each step above errs on the safe side, and together they overstate the error
 
 
@@ -54,25 +51,12 @@ class FusingSmoother:
 
     def _checked(self, raw: RawDepth, fused: np.ndarray) -> DepthMap:
         view, (inverse_depth, error, sky) = raw.viewpoint, fused
-        unexplained = unexplained_pixels(view, self._views.earlier(view, CHECK_SCENE_DEPTHS), inverse_depth)
-        if unexplained is None:
-            if raw.prediction is None:
-                return _unknown(raw.stamp, replace(view, reason=view.reason or NOT_AS_REMEMBERED))
-            unexplained = np.zeros(error.shape, np.uint8)  # the sweep has found a match in its own keyframes
-        grown = from_growth(view, self._views.earlier(view, GROWTH_SCENE_DEPTHS)[0], inverse_depth, unexplained)
-        unexplained |= grown > 0
-        if raw.peak is not None and (plane := ground_plane(inverse_depth, view.scene_inverse_depth)):
-            # The sweep's own result, since the DBN bends such a thing to fit the ground.
-            matched = inverse_depth_of(raw.peak) * np.float32(view.scene_inverse_depth)
-            matched = cv2.resize(cv2.medianBlur(matched, 3), error.shape[::-1], interpolation=cv2.INTER_NEAREST)
-            unexplained |= under_ground(matched, plane, view.scene_inverse_depth)
-        is_sky, changed = (sky > SKY_PROBABILITY) & (unexplained == 0), unexplained.view(bool)
-        # A plain wall can pass for sky, so sky refutes nothing. Errors that the whole frame shares show no thing.
-        own_error = np.maximum(is_sky, np.float32(0) if raw.prediction is None else raw.prediction[1])
-        surface = 1 / np.maximum(from_feet(inverse_depth, own_error, unexplained), grown)
-        depth = 1 / inverse_depth
-        np.copyto(depth, surface, where=changed)
+        is_sky = sky > SKY_PROBABILITY
+        if (found := find_unexplained(raw, inverse_depth, is_sky, self._views)) is None:
+            return _unknown(raw.stamp, replace(view, reason=view.reason or NOT_AS_REMEMBERED))
+        (unexplained, surface), depth = found, 1 / inverse_depth
         depth[is_sky] = np.inf
+        np.copyto(depth, surface, where=unexplained)
         unknown = error >= UNKNOWN_ERROR if view.seen is None else (error >= UNKNOWN_ERROR) | ~view.seen
         confidence = _confidence(np.maximum(error, np.float32(UNEXPLAINED_ERROR) * unexplained), view)
         depth[unknown], surface[unknown], confidence[unknown] = np.nan, np.nan, 0
@@ -105,10 +89,8 @@ class FusingSmoother:
 
 def _confidence(error: np.ndarray, view: Viewpoint) -> np.ndarray:
     pooled = np.maximum(error, cv2.blur(np.minimum(error, MAX_NEIGHBOUR_ERROR), NEIGHBOURHOOD_PX))
-    return (
-        np.floor(256 * confidence_of(np.sqrt((CALIBRATION * pooled) ** 2 + np.float32(view.findings.scale_error**2))))
-        / 256
-    )
+    expected = np.sqrt((CALIBRATION * pooled) ** 2 + np.float32(view.findings.scale_error**2))
+    return np.floor(CONFIDENCE_STEPS * confidence_of(expected)) / CONFIDENCE_STEPS
 
 
 def _unknown(stamp: float, view: Viewpoint) -> DepthMap:
