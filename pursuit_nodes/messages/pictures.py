@@ -17,6 +17,7 @@ STATE_COLOURS = {
 }
 WHITE, UNKNOWN_BGR, SKY_BGR = (255, 255, 255), (40, 40, 40), (235, 215, 190)
 ARROW_S = 0.2
+COLOUR_BITS = 0xF8
 UNSURE_OPACITY = 0.35  # of depth that is just short of confident
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 FULL_BRIGHTNESS_WIDTHS = 0.02  # a frame
@@ -34,6 +35,11 @@ def fitted(picture: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def gaze_picture(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
+    """`with_gaze` for a topic: the lowest bits are noise, which would be most of a compressed bag."""
+    return with_gaze(frame, gaze, width) & COLOUR_BITS
+
+
+def with_gaze(frame: np.ndarray, gaze: Gaze, width: int) -> np.ndarray:
     """The frame, at most `width` wide, with the box, its slip as an arrow, the state and any reason for it."""
     picture = as_bgr(shrunk(frame, width))
     scale, colour = picture.shape[1] / frame.shape[1], STATE_COLOURS.get(gaze.state, WHITE)

@@ -9,10 +9,10 @@ from pursuit_nodes.messages.pictures import (
     WHITE,
     depth_picture,
     fitted,
-    gaze_picture,
     labelled,
     shrunk,
     text_size,
+    with_gaze,
     write,
 )
 from pursuit_nodes.replay.frame_result import DepthFrame, FrameResult
@@ -24,7 +24,7 @@ BAR_HEIGHT_PX = 8
 
 def preview_picture(result: FrameResult, colour_range: tuple[float, ...]) -> np.ndarray:
     frame, (least, most) = result.posed.frame, PANE_WIDTHS_PX
-    camera = gaze_picture(frame, result.gaze.gaze, most) if result.gaze else as_bgr(shrunk(frame, most))
+    camera = with_gaze(frame, result.gaze.gaze, most) if result.gaze else as_bgr(shrunk(frame, most))
     if camera.shape[1] < least:
         camera = fitted(camera, least, min(least * frame.shape[0] // frame.shape[1], MAX_ENLARGED_HEIGHT_PX))
     write(camera, f"{result.seconds:.2f} s", (0, camera.shape[0]))

@@ -21,8 +21,6 @@ from pursuit_nodes.recordings.typestore import build
 from pursuit_nodes.replay.frame_result import DepthFrame, FrameResult
 
 OVERLAY_WIDTH_PX = 320  # a raw picture of every frame is most of the bag
-# What is kept of the pictures and clouds that are only for show. The other bits are noise, which does not compress.
-COLOUR_BITS, COORDINATE_BITS = 0xF8, 0xFFFFE000
 
 
 class ResultsBag:
@@ -66,10 +64,6 @@ class ResultsBag:
     def _write_outputs(self, outputs: Iterable[Output], part: Any) -> None:
         for output in outputs:
             if (self._for_show or not output.on_demand) and (fields := output.fields(part)):
-                if output.on_demand and "pixels" in fields:
-                    fields["pixels"] = fields["pixels"] & COLOUR_BITS
-                elif output.topic.endswith("/points"):
-                    fields["data"] = (fields["data"].view(np.uint32) & COORDINATE_BITS).view(np.uint8)
                 self._write(output.topic, output.kind, fields)
 
     def _write_frames(self, depth: DepthFrame) -> None:

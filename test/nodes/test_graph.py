@@ -12,6 +12,7 @@ from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import IMAGE
 from pursuit_nodes.messages.gaze import BOX, box_from
+from pursuit_nodes.recordings.calibration import write_calibration
 from pursuit_nodes.recordings.typestore import TYPES
 from pursuit_nodes.stages import COMMANDER, PIPELINES, STAGES
 
@@ -87,12 +88,15 @@ def test_live_and_replayed_messages_are_equal(graph, tmp_path):
     (tmp_path / "p.yaml").write_text(
         f"/**:\n  ros__parameters: {{target: {list(WALL.box)}, overlay_width: 320, predict: false, image_timeout: 5}}\n"
         "motion_encoder:\n  ros__parameters: {field_of_view: 100}\n"
-        "motion_energy:\n  ros__parameters: {field_of_view: 60, pose_timeout: 2}\n"
+        f"motion_energy:\n  ros__parameters: {{calibration: {tmp_path / 'lens.yaml'}, pose_timeout: 2}}\n"
     )
+    write_calibration(tmp_path / "lens.yaml", WALL.camera)  # an assumed lens would leave no depth confident
     bag = WALL.write_bag(tmp_path / "bag", 8, image=WALL.image, odom=WALL.odometry)
     assert main(["replay", str(bag), "--params", str(tmp_path / "p.yaml"), "--out", str(tmp_path / "out")]) == 0
-    replayed = {t: m for t, m in read_bag(tmp_path / "out" / "results").items() if t not in ("/tf", "/diagnostics")}
-    assert len(replayed) == 13
+    only_in_bags = ("/tf", "/diagnostics", "/gaze/track")
+    replayed = {t: m for t, m in read_bag(tmp_path / "out" / "results").items() if t not in only_in_bags}
+    assert len(replayed) == 17
+    assert {"/motion/pose", "/motion/path", "/depth/obstacles"} <= set(replayed)
 
     graph.start("pursuit", "run", "--no-commander", ros=["--params-file", tmp_path / "p.yaml"])
     nodes = [name for name in STAGES if name != COMMANDER]
