@@ -1,6 +1,7 @@
 """Depth from one moving camera, for use without ROS."""
 
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.depth.pipeline import DepthPipeline
 from pursuit_nodes.depth.settings import DepthSettings
+from pursuit_nodes.depth.warm_up import warm_up_motion_energy, warm_up_smoother
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME, FrameInfo, Header
 from pursuit_nodes.geometry.navigation import NO_NAVIGATION
@@ -21,6 +23,8 @@ class DepthEstimator:
         check_names(settings, (entry.name for entry in fields(DepthSettings)))
         self.settings = DepthSettings(preset=preset, **settings)
         self._camera, self._pipeline = camera, DepthPipeline(self.settings, self.settings, self.settings)
+        if preset == "default":
+            _warm_up()
 
     def update(
         self,
@@ -39,3 +43,10 @@ class DepthEstimator:
         info = FrameInfo(Header(0, OPTICAL_FRAME), stamp, stamp, self._camera)
         energy = self._pipeline.measure(frame, info, replace(NO_NAVIGATION, pose=pose, speed=speed, attitude=attitude))
         return self._pipeline.estimate(energy).content
+
+
+@cache
+def _warm_up() -> None:
+    """Some kernels are first needed when something comes near, which is no time to compile them."""
+    warm_up_motion_energy(DepthSettings())
+    warm_up_smoother(DepthSettings())

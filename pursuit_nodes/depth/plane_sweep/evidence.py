@@ -93,6 +93,9 @@ def _steps_to_neighbours(peak: np.ndarray) -> list[np.ndarray]:
 
 def _likelihoods(cost: np.ndarray, least: np.ndarray) -> np.ndarray:
     """The energy of each pair of tunings, as a share of the cell's whole: high and narrow where the match is clear."""
-    excess = (np.minimum(cost[::2], cost[1::2]) - least).astype(np.float32)
-    energy = 1 / (1 + 0.004 * excess * excess)
-    return (255 * energy / energy.sum(0)).astype(np.uint8)
+    energy = (np.minimum(cost[::2], cost[1::2]) - least).astype(np.float32)
+    energy *= energy
+    energy += 250
+    np.reciprocal(energy, out=energy)
+    energy *= 255 / energy.sum(0)
+    return energy.astype(np.uint8)

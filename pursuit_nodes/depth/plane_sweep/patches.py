@@ -4,6 +4,9 @@ Numba does not vectorise a loop this short, so the step is written in LLVM's por
 That saves 65 % of the first stage's time over a plain Numba loop.
 """
 
+from collections.abc import Iterable
+from functools import reduce
+from itertools import product
 from typing import Any
 
 import cv2
@@ -16,6 +19,7 @@ from pursuit_nodes.depth.retina import CELL_PX
 
 FRACTION_BITS = 4  # patches are placed to a sixteenth of a pixel
 MAX_DIFFERENCE_LEVELS = 60  # of one pixel, so that an occluded corner does not dominate the patch
+BATCH = 8  # patches at a time; no picture is fewer cells wide
 _LANES = CELL_PX * CELL_PX
 
 
@@ -25,46 +29,63 @@ def as_strips(picture: np.ndarray) -> np.ndarray:
     return cv2.merge([padded[below : below + len(picture)] for below in range(CELL_PX)])
 
 
-def _patch_difference(_typing: Any, now: Any, at: Any, then: Any, corner: Any, right: Any, down: Any) -> Any:
-    """The summed absolute difference of two patches of strips; `then`'s is interpolated. Nothing is bounds-checked.
+def _add_differences(_typing: Any, cost: Any, cell: Any, now: Any, at: Any, then: Any, places: Any) -> Any:
+    """OR into `cost`, from `cell` on, a quarter of the summed absolute differences of `BATCH` pairs of patches.
 
-    `at` and `corner` are the flat indices (y * w + x) of the top left pixels in `now` and `then`.
-    `right` and `down` are the sixteenths of a pixel by which the second patch lies beyond `corner`.
+    Those of `now` lie side by side from the flat index `at` (y * w + x). Those of `then` are interpolated: a column
+    of `places`, uint32 (5, cells), has the flat index of the top left pixel, and four bilinear weights in 256ths,
+    each in both halves of its word. Both pictures are strips. Nothing is bounds-checked.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        narrow, wide, widest = (ir.VectorType(ir.IntType(bits), _LANES) for bits in (8, 16, 32))
-        first, second = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2))
+        costs, first, second, table = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 4, 5)
+        )
+        width, cells = (builder.extract_value(array.shape, 1) for array in (second, table))
+        narrow, wide = _vector(8, _LANES), _vector(16, _LANES)
 
-        def load(strips: Any, pixel: Any, beyond: int = 0) -> Any:
-            byte = builder.mul(builder.add(pixel, pixel.type(beyond)), pixel.type(CELL_PX))
-            return builder.load(builder.bitcast(builder.gep(strips.data, [byte]), narrow.as_pointer()), align=1)
+        def load(strips: Any, pixel: Any, kind: Any = narrow) -> Any:
+            start = builder.gep(strips.data, [builder.mul(pixel, pixel.type(CELL_PX))])
+            return builder.load(builder.bitcast(start, kind.as_pointer()), align=1)
 
-        def lanes(indices: Any) -> Any:
-            return ir.Constant(ir.VectorType(ir.IntType(32), _LANES), list(indices))
-
-        def blend(a: Any, b: Any, share: Any) -> Any:
-            single = builder.insert_element(wide(None), share, ir.IntType(32)(0))
-            step = builder.mul(builder.sub(b, a), builder.shuffle_vector(single, single, lanes([0] * _LANES)))
-            return builder.add(builder.shl(a, wide([FRACTION_BITS] * _LANES)), step)
+        def pick(a: Any, b: Any, lanes: Iterable[int]) -> Any:
+            chosen = list(lanes)
+            return builder.shuffle_vector(a, b, _vector(32, len(chosen))(chosen))
 
         def choose(order: str, a: Any, b: Any) -> Any:
             return builder.select(builder.icmp_unsigned(order, a, b), a, b)
 
-        upper = arguments[3]
-        rows = (upper, builder.add(upper, builder.extract_value(second.shape, 1)))
-        pairs = [[builder.zext(load(second, row, x), wide) for x in (0, 1)] for row in rows]
-        along = [blend(here, beside, arguments[4]) for here, beside in pairs]
-        rounded = builder.add(blend(along[0], along[1], arguments[5]), wide([128] * _LANES))
-        moved = builder.trunc(builder.lshr(rounded, wide([2 * FRACTION_BITS] * _LANES)), narrow)
-        fixed = load(first, arguments[1])
-        apart = builder.sub(choose(">", fixed, moved), choose("<", fixed, moved))
-        total = builder.zext(choose("<", apart, narrow([MAX_DIFFERENCE_LEVELS] * _LANES)), widest)
-        for half in (8, 4, 2, 1):
-            total = builder.add(total, builder.shuffle_vector(total, total, lanes(i ^ half for i in range(_LANES))))
-        return builder.extract_element(total, ir.IntType(32)(0))
+        def moved(column: Any) -> Any:
+            entries = (builder.add(column, builder.mul(cells, cells.type(row))) for row in range(5))
+            corner, *weights = (builder.load(builder.gep(table.data, [entry])) for entry in entries)
+            upper, total = builder.zext(corner, width.type), wide(128)
+            for weight, (row, x) in zip(weights, product((upper, builder.add(upper, width)), (0, 1)), strict=True):
+                single = builder.insert_element(_vector(32, 1)(None), weight, weight.type(0))
+                pixels = builder.zext(load(second, builder.add(row, row.type(x))), wide)
+                spread = builder.bitcast(pick(single, single, [0] * (_LANES // 2)), wide)
+                total = builder.add(total, builder.mul(pixels, spread))
+            return builder.lshr(total, wide(2 * FRACTION_BITS))
 
-    return types.int32(now, types.intp, then, types.intp, types.int16, types.int16), emit
+        parts = [moved(builder.add(arguments[1], cells.type(patch))) for patch in range(BATCH)]
+        while len(parts) > 1:
+            parts = [pick(a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        row = _vector(8, BATCH * _LANES)
+        fixed, other = load(first, arguments[3], row), builder.trunc(parts[0], row)
+        apart = builder.sub(choose(">", fixed, other), choose("<", fixed, other))
+        sums = builder.bitcast(choose("<", apart, row(MAX_DIFFERENCE_LEVELS)), _vector(32, BATCH * CELL_PX))
+        # Four capped differences fit in a byte, so a patch's columns add as words; then each word's bytes do.
+        for count in (4 * BATCH, 2 * BATCH):
+            sums = builder.add(*(pick(sums, sums, range(odd, count, 2)) for odd in (0, 1)))
+        rows = (builder.and_(builder.lshr(sums, sums.type(8 * y)), sums.type(255)) for y in range(CELL_PX))
+        found = builder.trunc(builder.lshr(reduce(builder.add, rows), sums.type(2)), _vector(8, BATCH))
+        out = builder.bitcast(builder.gep(costs.data, [arguments[1]]), found.type.as_pointer())
+        builder.store(builder.or_(builder.load(out, align=1), found), out, align=1)
+
+    return types.void(cost, types.intp, now, types.intp, then, places), emit
 
 
-patch_difference: Any = intrinsic(_patch_difference)
+def _vector(bits: int, lanes: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), lanes)
+
+
+add_differences: Any = intrinsic(_add_differences)

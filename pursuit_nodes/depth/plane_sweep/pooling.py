@@ -11,10 +11,9 @@ SLOPE_COST = 80
 JUMP_COST = 900
 UNSEEN_COST = 18  # a tuning out of view counts as this much worse than the best in view, and at most as the mean
 MIN_PEAK_DISTANCE_TUNINGS = 3  # between the best peak and the second
-BINOMIAL = np.array([1, 2, 1], np.float32)
 
 
-# This kernel and `find_peak` together save a tenth of the first stage's time over NumPy.
+# This kernel, `pool_neighbours` and `find_peak` together save a tenth of the first stage's time over NumPy.
 @kernel(error_model="numpy")
 def add_baseline(total: np.ndarray, cost: np.ndarray) -> np.ndarray:
     """Add one baseline's `cost` (tunings, cells) to `total` (int16); a tuning out of view counts as a middling match.
@@ -41,10 +40,20 @@ def add_baseline(total: np.ndarray, cost: np.ndarray) -> np.ndarray:
     return summary
 
 
+@kernel()
 def pool_neighbours(cost: np.ndarray) -> np.ndarray:
     """A 3x3 binomial mean of each tuning of int16 (tunings, rows, columns)."""
-    sums = [cv2.sepFilter2D(each, -1, BINOMIAL, BINOMIAL, borderType=cv2.BORDER_REPLICATE) for each in cost]
-    return np.stack(sums) // 16
+    tunings, rows, columns = cost.shape
+    pooled, sums = np.empty_like(cost), np.empty(columns + 2, np.int16)
+    for tuning in range(tunings):
+        for y in range(rows):
+            above, below = max(y - 1, 0), min(y + 1, rows - 1)
+            for x in range(columns):
+                sums[x + 1] = cost[tuning, above, x] + 2 * cost[tuning, y, x] + cost[tuning, below, x]
+            sums[0], sums[-1] = sums[1], sums[-2]
+            for x in range(columns):
+                pooled[tuning, y, x] = np.int16(sums[x] + 2 * sums[x + 1] + sums[x + 2]) >> 4
+    return pooled
 
 
 def pool_scanlines(cost: np.ndarray) -> np.ndarray:
