@@ -24,7 +24,7 @@ FORMATS = (
 )
 PINHOLE_KEYS = ("fx", "fy", "cx", "cy")
 MODEL_NAMES = {
-    **dict.fromkeys(("", "none", "radtan", "radial-tangential"), "plumb_bob"),
+    **dict.fromkeys(("", "none", "pinhole", "radtan", "radial-tangential"), "plumb_bob"),
     **dict.fromkeys(("fisheye", "equi"), "equidistant"),
 }
 # The names of each entry, in lower case and without underscores. OpenCV leaves them to whoever saves the file.
@@ -35,7 +35,12 @@ ENTRY_NAMES = {
     "camera_matrix": r"(camera|intrinsic)?(matrix|mat|mtx)|intrinsics?|k",
     "distortion_coefficients": r"(camera)?dist(ortion)?(coef\w*|matrix|parameters)?|d",
     "projection_matrix": r"projection(matrix)?",
+    "distortion_model": r"(lens|dist(ortion)?)?model(type)?",
 }
+UNNAMED_MODEL = (
+    "the calibration has four coefficients and no distortion_model, so k1 k2 p1 p2 are assumed; "
+    "if cv2.fisheye made them, add `distortion_model: equidistant`"
+)
 
 
 @dataclass(frozen=True)
@@ -97,20 +102,21 @@ def _calibration(content: dict[Any, Any], rectified: bool) -> Calibration:
         raise InputError(f"{unread[0]} is not read beside fx; for a distorted lens use camera_calibration's form")
     if "fx" not in entries and "distortion_coefficients" not in entries and "intrinsics" not in content:
         raise InputError("it has no 'distortion_coefficients'")
-    width, height = _size(entries)
+    (width, height), model = _size(entries), str(entries.get("distortion_model", ""))
     info = build(
         CAMERA_INFO,
         width=int(width),
         height=int(height),
         k=_matrix(entries),
         d=_numbers(entries, "distortion_coefficients") if "distortion_coefficients" in entries else (),
-        distortion_model="equidistant" if content.get("fisheye_model") else str(content.get("distortion_model", "")),
+        distortion_model="equidistant" if content.get("fisheye_model") or projection.lower() == "fisheye" else model,
         p=_numbers(entries, "projection_matrix", 12) if "projection_matrix" in entries else None,
     )
     if (camera := camera_from_info(info, rectified)) is None:
         raise InputError("the camera_matrix is zero, which means uncalibrated")
     if (key := next((key for key in ("T_BS", "T_cam_imu") if key in content), None)) is None:
-        return Calibration(camera)
+        unnamed = len(camera.distortion) == 4 and not (model or content.keys() & {"fisheye_model", "camera_model"})
+        return Calibration(camera, remark=UNNAMED_MODEL * (unnamed and any(camera.distortion)))
     pose = checked_rigid(_numbers(entries, key, 16).reshape(4, 4), key, 4)
     return Calibration(camera, pose if key == "T_BS" or pose is None else inverse(pose))
 

@@ -22,7 +22,7 @@ def read_entries(path: Path) -> dict[Any, Any]:
         return {key: numbers[1].split() for key, numbers in found.items() if numbers}
     if "!!opencv-matrix" in text:
         return _file_storage(f"%YAML:1.0\n{text}")
-    return parse_yaml(text)
+    return parse_yaml(text.expandtabs() if text.lstrip().startswith("{") else text)  # JSON may hold tabs
 
 
 def _file_storage(text: str) -> dict[Any, Any]:

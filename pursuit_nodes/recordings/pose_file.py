@@ -21,18 +21,29 @@ FORMATS = (
 TUM = "time x y z qx qy qz qw"
 MATRIX = "r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"
 EUROC = "time x y z qw qx qy qz vx vy vz wx wy wz ax ay az"
-SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "usec": 1e-6, "ns": 1e-9}
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
+UNITS = {  # in seconds or metres
+    "s|secs?|seconds?|m|met(er|re)s?": 1.0,
+    "ms|msecs?|milliseconds?|mm|millimet(er|re)s?": 1e-3,
+    "[uµ]s|usecs?|microseconds?": 1e-6,
+    "ns|nanoseconds?": 1e-9,
+    "min|minutes?": 60.0,
+    "cm|centimet(er|re)s?": 0.01,
+    "km": 1e3,
+    "ft|feet": 0.3048,
+    "in|inch(es)?": 0.0254,
+}
+OWNER = "(cam|camera|pose)?"
 # Each column's names, in lower case, without their unit and separators. Of several times, the first listed counts.
 COLUMN_NAMES = {
     "stamp": r".*headerstamp(secs?)?|secs?",
     "time": r"ts?|(unix|ros|epoch)?time(stamp)?|stamp|seconds",
     "frame": r"(frame|image|img)(id|idx|index|no|num|number)?|id|idx|index",
     "nanoseconds": r".*n(ano)?secs?",
-    **{axis: rf"(.*(position|pos|translation|trans|location)|[tp]|prsr|cam|camera)?{axis}" for axis in "xyz"},
-    **{f"q{axis}": rf"(.*(orientation|rotation|quaternion|quat)q?|q|qrs|ori|rot|r){axis}" for axis in "xyzw"},
+    **{axis: rf"(.*(position|pos|translation|trans|location)|{OWNER}[tp]?|prsr){axis}" for axis in "xyz"},
+    **{f"q{axis}": rf"(.*(orientation|rotation|quaternion|quat)q?|{OWNER}(q|ori|rot|r)|qrs){axis}" for axis in "xyzw"},
 }
 SCALAR_FIRST = {"q0": "qw", "q1": "qx", "q2": "qy", "q3": "qz"}
+NOT_TUMS = re.compile(r"roll|pitch|yaw|lat(itude)?|lon(gitude)?|w|q[w0]")  # in its first seven columns
 LONGEST_LINE_CHARACTERS = 20_000
 POSE_COLUMNS = TUM.split()[1:]
 
@@ -62,7 +73,7 @@ def read_poses(path: Path) -> PoseTable:
             raise OtherFormatError("it is no table")
         width, first = row_width(lines)
         for number in range(first - 1, -1, -1):
-            if table := _named(lines, number):
+            if table := _named(lines, number, width):
                 return table
         if width in (12, 13, 16, 17) and (table := _matrices(lines, width)):
             return table
@@ -72,6 +83,9 @@ def read_poses(path: Path) -> PoseTable:
             raise OtherFormatError(
                 f"its rows have {width} columns of unknown meaning" if width else "it holds no poses"
             )
+        heading = _columns(lines[first - 1]) if first else []
+        if len(heading) == width and (other := [name for name, _ in heading[:-1] if NOT_TUMS.fullmatch(name)]):
+            raise OtherFormatError(f"line {first} has a column {other[0]}, and does not name those of a pose")
         return _table(list(plain_rows(lines, TUM)))
 
 
@@ -81,9 +95,12 @@ def odometry_fields(header: Header, child: str, pose: np.ndarray) -> Fields:
     return {"header": header, "child_frame_id": child, "pose": {"pose": placed}}
 
 
-def _named(lines: list[str], number: int) -> PoseTable | None:
-    """The table under line `number`, counted from 0, if that line names every column of a pose."""
-    cells = [_name_and_unit(cell) for cell in heading_cells(lines[number])]
+def _named(lines: list[str], number: int, width: int) -> PoseTable | None:
+    """The table under line `number`, counted from 0, if that line names every column of a pose.
+
+    `width` is the first row's.
+    """
+    cells = _columns(lines[number])
     names = [name for name, _ in cells]
     if "q0" in names:
         names = [SCALAR_FIRST.get(name, name) for name in names]
@@ -97,28 +114,40 @@ def _named(lines: list[str], number: int) -> PoseTable | None:
         return None
     if twice := [role for role in POSE_COLUMNS if len(found[role]) > 1]:
         raise InputError(f"line {number + 1}: several columns could be {twice[0]}; rename all but the camera's")
+    known = sorted(index for indices in found.values() for index in indices)
+    if known[-1] >= width == known[-1] + 1 - known[0]:  # words lead up to the names, as in `# format: time x y z`
+        return _named(
+            [*lines[:number], "\t".join(heading_cells(lines[number])[known[0] :]), *lines[number + 1 :]], number, width
+        )
     key = next((role for role in ("stamp", "time", "frame") if found[role]), None)
-    if key is None and len(cells) == len(TUM.split()) and 0 not in (found[role][0] for role in POSE_COLUMNS):
+    spare = 0 not in (found[role][0] for role in POSE_COLUMNS) and not re.search("name|file|path", names[0])
+    if key is None and len(cells) == len(TUM.split()) and spare:
         key, found["time"] = "time", [0]  # under a name that is not listed
     in_two = key is not None and bool(found["nanoseconds"]) and found["nanoseconds"] != found[key]
     roles = [key or "x", *POSE_COLUMNS, *["nanoseconds"] * in_two]
-    scales = [1.0, *(METRES.get(cells[found[axis][0]][1], 1.0) for axis in "xyz"), 1, 1, 1, 1]
+    scales = [1.0, *(cells[found[axis][0]][1] or 1.0 for axis in "xyz"), 1, 1, 1, 1]
     rows = [
         (line, [row[0] + sum(row[8:]) * 1e-9, *np.multiply(row[:8], scales)[1:]])
         for line, row in named_rows(lines, number, [found[role][0] for role in roles])
     ]
     if key is None:
         return PoseTable(None, [_pose(line, row) for line, row in rows])
-    unit = 1.0 if in_two else SECONDS.get(cells[found[key][0]][1])
+    unit = 1.0 if in_two else cells[found[key][0]][1]
     return _table(rows, unit, key == "frame", of_body=names[found["x"][0]] == "prsrx")
 
 
-def _name_and_unit(cell: str) -> tuple[str, str]:
-    units = "|".join([*SECONDS, *METRES])
+def _columns(heading: str) -> list[tuple[str, float | None]]:
+    """Each name as COLUMN_NAMES has them, and its unit in seconds or metres if it states one."""
     # A bare `s` or `m` is a unit only after a separator, and `stamp.sec` is a field.
-    parts = re.fullmatch(rf"(.*?)(?:\s*[\[(]\s*(.*?)\s*[\])]|[_/ ]({units})|(?<=time)({units}))?", cell.lower())
-    assert parts
-    return re.sub(r"[\W_]", "", parts[1]), parts[2] or parts[3] or parts[4] or ""
+    pattern = rf"(.*?)(?:\s*[\[(]\s*(.*?)\s*[\])]|(?:[_/ ]|(?<=time))({'|'.join(UNITS)}))?"
+    columns = []
+    for cell in heading_cells(heading):
+        parts = re.fullmatch(pattern, cell.lower())
+        assert parts
+        name, unit = re.sub(r"^([xyzw])[_ .](\w+)$", r"\2\1", parts[1]), parts[2] or parts[3] or ""
+        name += unit * unit.isdigit()  # as in `q[0]`
+        columns.append((re.sub(r"[\W_]", "", name), next((v for k, v in UNITS.items() if re.fullmatch(k, unit)), None)))
+    return columns
 
 
 def _table(rows: list[Row], unit: float | None = None, numbered: bool = False, of_body: bool = False) -> PoseTable:

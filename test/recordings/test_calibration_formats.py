@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -57,7 +59,12 @@ def test_a_chains_camera_is_chosen_by_topic_then_by_size(tmp_path):
 )
 def test_what_opencv_writes(tmp_path, suffix, matrix, distortion, size):
     storage = cv2.FileStorage(str(path := tmp_path / f"camera.{suffix}"), cv2.FILE_STORAGE_WRITE)
-    for name, value in {matrix: CAMERA.matrix, distortion: np.array([CAMERA.distortion]), **size}.items():
+    for name, value in {
+        matrix: CAMERA.matrix,
+        distortion: np.array([CAMERA.distortion]),
+        "fisheye_model": 0,
+        **size,
+    }.items():
         storage.write(name, value)
     storage.release()
     assert camera_for(path) == (CAMERA, [])
@@ -68,9 +75,11 @@ def test_what_opencv_writes(tmp_path, suffix, matrix, distortion, size):
         camera_for(path)
 
 
-def test_opencvs_fisheye_flag(tmp_path):
-    content = {"camera_matrix": CAMERA.matrix.tolist(), "distortion_coefficients": [0.1] * 4, "fisheye_model": 1}
-    assert camera_for(saved(tmp_path, content))[0].model == "equidistant"
+@pytest.mark.parametrize("flag", [{"fisheye_model": 1}, {"camera_model": "fisheye"}, {"model": "fisheye"}, {}])
+def test_opencvs_fisheye_is_told_by_its_flag_or_else_asked_about(tmp_path, flag):
+    content = {"K": CAMERA.matrix.tolist(), "D": [0.1] * 4, **flag}
+    camera, remarks = camera_for(saved(tmp_path, json.dumps(content, indent="\t")))
+    assert (camera.model, "cv2.fisheye" in str(remarks)) == (("equidistant", False) if flag else ("plumb_bob", True))
 
 
 def test_camera_calibrations_ost(tmp_path):

@@ -100,6 +100,16 @@ def test_time_moves_on_where_two_videos_were_joined(tmp_path):
         "86400000 86400050 86400100",
         "left_86400000000 left_86400050000 left_86400100000",
         "86400000000000 86400050000000 86400100000000",
+        "0001305031102500000 0001305031102550000 0001305031102600000",
+        "1305031102_950 1305031103_0 1305031103_50",
+        "1305031102_95 1305031103_0 1305031103_05",
+        "2024-05-01T12:00:00.1 2024-05-01T12:00:00.15 2024-05-01T12:00:00.2",
+        "12-00-59.950 12-01-00.000 12-01-00.050",
+        "125959.950 130000.000 130000.050",
+        "12_950000000 13_000000000 13_050000000",
+        "000001_523400000 000002_523450000 000003_523500000",
+        "frame000001_t1.5 frame000002_t1.55 frame000003_t1.6",
+        "950msec 1000msec 1050msec",
     ],
 )
 def test_times_in_names_whatever_their_unit(names):
@@ -115,10 +125,20 @@ def test_times_in_names_whatever_their_unit(names):
         "1700000000_000001 1700000000_000002 1700000000_000003",
         "20240501_120000_0001 20240501_120000_0002 20240501_120000_0003",
         "1700000000.1 1700000000.2 thumbnail",
+        "1700000000_0000 1700000000_0030 1700000000_0060",
+        "20240501_120000_000 20240501_120000_010 20240501_120000_020",
+        "0 30 60 89 119 149 209",  # one a second from 29.97
+        "0 12 27 41 63 72 90",  # key frames
+        "1_0.25 2_0.05 3_0.15",  # a label
     ],
 )
 def test_counters_in_names_are_no_times(names):
     assert name_times(names.split()) is None
+
+
+def test_few_milliseconds_are_told_from_frame_numbers_by_their_jitter():
+    counts = [5230, 5263, 5297, 5329, 5362, 5396]
+    assert name_times([f"img{count}" for count in counts]) == [count * 10**6 for count in counts]
 
 
 def test_names_order_and_stamp_the_images_to_the_nanosecond(tmp_path):

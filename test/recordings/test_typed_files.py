@@ -68,6 +68,11 @@ NAMED = {
     "spreadsheet": "Flight 3;;\nTime (ms);X (mm);Y (mm);Z (mm);QX;QY;QZ;QW\n500;1250;-2000;300;0;0;0,6;0,8\n;;;;;;;\n",
     "units": "# t [s] tx [m] ty [m] tz [m] qw qx qy qz\n0.5 1.25 -2 0.3 0.8 0 0 0.6\n",
     "scalar first": "t x y z q0 q1 q2 q3\n0.5 1.25 -2 0.3 0.8 0 0 0.6\n",
+    "axis first": "t,x_pos,y_pos,z_pos,w_quat,x_quat,y_quat,z_quat\n0.5,1.25,-2,0.3,0.8,0,0,0.6\n",
+    "prefixed": "t,pose.x,pose.y,pose.z,cam_qw,cam_qx,cam_qy,cam_qz\n0.5,1.25,-2,0.3,0.8,0,0,0.6\n",
+    "in a sentence": "# the format is: t [s] x y z qw qx qy qz\n0.5 1.25 -2 0.3 0.8 0 0 0.6\n",
+    "units in words": "t (milliseconds),x (centimeters),y [cm],z_cm,qx,qy,qz,qw\n500,125,-200,30,0,0,0.6,0.8\n",
+    "other names in TUM's order": "Zeit Ost Nord Oben q1 q2 q3 q4\n0.5 1.25 -2 0.3 0 0 0.6 0.8\n",
     "two fields": "sec,nsec,x,y,z,qx,qy,qz,qw\n0,500000000,1.25,-2,0.3,0,0,0.6,0.8\n",
     "EuRoC": "#timestamp [ns], p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z [], "
     "v_RS_R_x [m s^-1]\n500000000,1.25,-2,0.3,0.8,0,0,0.6,7\n",
@@ -86,6 +91,11 @@ def test_poses_in_other_columns(saved, text, change):
     table = read_poses(saved(SAVED_AS[change](text)))
     assert stated_seconds(table) == pytest.approx([0.5])
     assert table.poses[0] == pytest.approx(FIRST_POSE)
+
+
+def test_poses_after_their_pictures_names(saved):
+    table = read_poses(saved("filename,x,y,z,qw,qx,qy,qz\na.png,1.25,-2,0.3,0.8,0,0,0.6\n"))
+    assert (table.keys, table.poses[0]) == (None, pytest.approx(FIRST_POSE))
 
 
 @pytest.mark.parametrize(
@@ -112,6 +122,10 @@ def test_a_comment_in_another_encoding_does_no_harm(tmp_path):
         ("0 1 1 1 0 0 0 5\n", "line 1: .*length 1"),
         ("# t ax ay az bw bx by bz\n" + POSES, "line 1: the columns must be in the order"),
         ("t,x,y,z,qx,qy,qz,qw\n0,5,1,2,3,0,0,0,1\n", "line 2: expected numbers under"),
+        ("t lat lon alt qx qy qz qw\n" + POSES, "a column lat.*TUM"),
+        ("t x y z roll pitch yaw speed\n" + POSES, "a column roll.*TUM"),
+        ("t north east down qw qx qy qz\n" + POSES, "a column qw.*TUM"),
+        ("t,position[0],position[1],position[2],q[0],q[1],q[2],q[3]\n" + POSES, "a column q0.*TUM"),
         ("t,x,y,z,tx,qx,qy,qz,qw\n0,5,1,2,3,0,0,0,1\n", "several columns could be x"),
         ("0,5,1,25,2,3,0,0,0,1\n", "10 columns"),
         ("#VALUE!,1,2,3,0,0,0,1\n" + POSES, "line 1: expected the 8"),
