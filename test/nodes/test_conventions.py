@@ -9,6 +9,7 @@ from scenes import FRAME, Wall, pixels, texture, tf_message
 
 from pursuit_nodes.interfaces import CAMERA_INFO, DIAGNOSTICS, IMAGE, TF_MESSAGE, xyz
 from pursuit_nodes.messages.gaze import BOX, box_from
+from pursuit_nodes.messages.pictures import COLOUR_BITS
 from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.stages import PIPELINES, STAGES
 
@@ -182,7 +183,7 @@ def test_a_latched_publisher_does_not_make_commands_latched(graph):
 def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
     code = (
         "from pursuit_nodes.cli.main import main; from pursuit_nodes.messages import depth, gaze\n"
-        "for module, name in (depth, 'depth_picture'), (depth, '_cloud_fields'), (depth, 'motion_picture'),"
+        "for module, name in (depth, 'depth_picture'), (depth, 'cloud_fields'), (depth, 'motion_picture'),"
         "    (gaze, 'gaze_picture'):\n"
         "    real = getattr(module, name)\n"
         "    setattr(module, name, lambda *a, real=real, name=name: print('built', name, flush=True) or real(*a))\n"
@@ -195,7 +196,7 @@ def test_pictures_and_clouds_are_built_only_for_a_subscriber(graph):
     assert "built" not in graph.log(process)
     clouds = graph.listen("sensor_msgs/msg/PointCloud2", "depth_relative/points")
     graph.until(lambda: clouds, **feed)
-    assert set(re.findall(r"built (\w+)", graph.log(process))) == {"_cloud_fields"}
+    assert set(re.findall(r"built (\w+)", graph.log(process))) == {"cloud_fields"}
 
 
 def test_full_hd_frames_arrive_whole_even_by_best_effort(graph):
@@ -204,7 +205,8 @@ def test_full_hd_frames_arrive_whole_even_by_best_effort(graph):
     overlays, frame = graph.listen(IMAGE, "gaze/image"), np.tile(WALL.frame(0), (5, 6, 1))[:1080]
     graph.advertise(IMAGE, "image", depth=1, reliability=qos.ReliabilityPolicy.BEST_EFFORT)
     graph.until(lambda: len(overlays) >= 3, **feeder(graph, lambda index: image_message(WALL.header(index), frame)))
-    assert np.array_equal(np.frombuffer(overlays[-1].data, np.uint8).reshape(frame.shape)[100:], frame[100:])
+    shown = np.frombuffer(overlays[-1].data, np.uint8).reshape(frame.shape)
+    assert np.array_equal(shown[100:], frame[100:] & COLOUR_BITS)
 
 
 def test_the_played_clock_is_thinned_so_that_it_keeps_no_node_busy(graph, tmp_path):
