@@ -69,16 +69,24 @@ class MotionEnergyNode(StageNode):
         return Status(concerns=concerns, details={"motion from": self._source})
 
     def _observe(self, topic: str, message: Message) -> None:
+        if topic == "image":
+            if not self._source and not self._pairing.waiting:
+                self._expect_offered_sources()
+            # Or a node that is slower than its camera would never catch up with poses that have fallen behind.
+            for name, source in self._motion.items():
+                for earlier in source.queued():
+                    self.guarded(self._keep, name, earlier)
+        self._keep(topic, message)
+        if self._pairing.waiting:
+            self._process_newest(self.now())
+
+    def _keep(self, topic: str, message: Message) -> None:
         event = Event(topic, self.get_clock().now().nanoseconds, message)
-        if topic == "image" and not self._source and not self._pairing.waiting:
-            self._expect_offered_sources()
         self._pairing.observe(event)
         if topic == "camera_info":
             self._lasting[topic] = event
         elif topic == "/tf_static":  # sent once, so it must outlive a reset
             self._lasting[tuple(link.child_frame_id for link in message.transforms)] = event
-        if self._pairing.waiting:
-            self._process_newest(event.seconds)
 
     def _expect_offered_sources(self) -> None:
         """Or the first frames would be taken for uncalibrated and without poses."""

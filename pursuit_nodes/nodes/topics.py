@@ -87,6 +87,18 @@ class Input:
     def publishers(self) -> list[Any]:
         return self._node.get_publishers_info_by_topic(self.name)
 
+    def queued(self) -> list[Any]:
+        """Take what waits for the callback. The executor takes one message a turn, however slow the turns are."""
+        subscription = self._subscription
+        messages: list[Any] = []
+        with subscription.handle:
+            while len(messages) < subscription.qos_profile.depth:
+                if (taken := subscription.handle.take_message(self._kind, False)) is None:
+                    break
+                messages.append(taken[0])
+                self._heard_at, self._ever_heard = time.monotonic(), True
+        return messages
+
     def match_qos(self) -> None:
         """Look at the publishers, and subscribe anew if they offer something else."""
         offers = [each.qos_profile for each in self.publishers() if each.topic_type == type_name(self._kind)]

@@ -1,6 +1,7 @@
 """The camera's pose and path, live."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from pursuit_nodes.messages.gaze import MARKER
 from pursuit_nodes.messages.motion_feed import pose_from, vector
 from pursuit_nodes.messages.path import PATH
 from pursuit_nodes.recordings.typestore import image_message
+from pursuit_nodes.stages import COMMANDER, STAGES
 
 WALL = Wall()
 
@@ -39,6 +41,34 @@ def test_the_pose_is_in_a_world_of_its_own_until_odometry_comes(graph):
         assert pose_from(each.pose.orientation, each.pose.position) == pytest.approx(WALL.pose(index), abs=0.05)
 
 
+def test_poses_that_queue_behind_a_slow_frame_are_read_before_the_next(graph, tmp_path):
+    code = f"""
+import pathlib, time
+from pursuit_nodes.cli.main import motion_energy
+from pursuit_nodes.depth.pipeline import EnergyStage
+def held(*arguments, real=EnergyStage.update):
+    print("busy", flush=True)
+    while not pathlib.Path({str(tmp_path / "go")!r}).exists():
+        time.sleep(0.01)
+    return real(*arguments)
+EnergyStage.update = held
+motion_energy()
+"""
+    process = graph.run([sys.executable, "-c", code])
+    graph.ready("motion_energy")
+    poses = graph.listen(MOTION_TOPICS["pose"], "motion/pose")
+    publishers = graph.advertise(ODOMETRY, "odom"), graph.advertise(IMAGE, "image")
+    graph.discovered("motion_energy")
+    graph.until(lambda: "busy" in graph.log(process), meanwhile=lambda: graph.publish("image", WALL.image(0)))
+    for index in range(90):
+        graph.publish("odom", WALL.odometry(index))
+    graph.publish("image", WALL.image(89))
+    graph.until(lambda: all(each.wait_for_all_acked() for each in publishers))
+    (tmp_path / "go").touch()
+    graph.until(lambda: poses, "a pose")
+    assert Header.of(poses[0]) == WALL.header(89, "odom")
+
+
 def test_our_world_is_published_below_the_camera(graph):
     pytest.importorskip("tf2_msgs", reason="needs tf2_msgs")
     graph.start("motion_energy")
@@ -58,7 +88,7 @@ def test_both_pipelines_take_the_axes_from_tf_and_not_from_the_name(graph, frame
     graph.advertise(TF_MESSAGE, "/tf_static", subscribers=0, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     graph.publish("/tf_static", tf_message(0, [("base_link", frame, OPTICAL_TO_BODY @ axes.T)]))
     graph.start("pursuit", "run", "--no-commander", target=[140, 100, 40, 40])
-    graph.ready("motion_energy", "gaze_generator")
+    graph.ready(*(name for name in STAGES if name != COMMANDER))
     poses, rays = graph.listen(MOTION_TOPICS["pose"], "motion/pose"), graph.listen(MARKER, "gaze/ray")
     indices = itertools.count()
 
