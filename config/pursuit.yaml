@@ -17,6 +17,12 @@
     auto_select: false
     # The box to follow, x, y, w, h in pixels; zeros for none
     target: [0.0, 0.0, 0.0, 0.0]
+    # Follow one of the `detections` of this class, such as person or 0; any for every class
+    target_class: ""
+    # Follow the detection with this id
+    target_id: ""
+    # A detection that scores less may keep a target, but not be one (0 to 1)
+    min_detection_score: 0.4
     # The twist goes to zero this many seconds after the last image (0.02 to 5)
     image_timeout: 0.18
     # Predict the target across the delay; if false, only slip and offset steer

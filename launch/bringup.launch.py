@@ -28,6 +28,9 @@ def generate_launch_description() -> LaunchDescription:
             argument("preset", "", "default, or paper for each paper as written", ["", "default", "paper"]),
             argument("weights", "", "A folder made by `pursuit train`"),
             argument("target", "", "The box to follow, x,y,w,h in pixels, or auto"),
+            argument("target_class", "", "Follow one of the detections of this class, such as person"),
+            argument("target_id", "", "Follow the detection with this id"),
+            argument("detections", "detections", "The detector's topic, such as /yolo/tracking"),
             argument("only_pipeline", "", "Start just this pipeline", ["", "pursuit", "depth"]),
             argument("one_process", "true", "Perception shares a process; false gives each node its own", SWITCH),
             argument("rviz", "false", "Start rviz with the shipped configuration", SWITCH),
@@ -43,7 +46,7 @@ def generate_launch_description() -> LaunchDescription:
 def nodes(context: LaunchContext) -> list:
     given = context.launch_configurations
     only, files = given["only_pipeline"], parameter_files(given)
-    topics = {topic: given[topic] for topic in INPUTS} | {"depth/scan_frd": given["autopilot_scan"]}
+    topics = {topic: given[topic] for topic in (*INPUTS, "detections")} | {"depth/scan_frd": given["autopilot_scan"]}
     common = {
         "package": "pursuit_nodes",
         "namespace": given["namespace"],
@@ -99,7 +102,8 @@ def parameter_files(given: dict[str, str]) -> list[str]:
 
 def parameter_values(given: dict[str, str]) -> dict:
     """An argument that is left empty does not override the files."""
-    values = {name: ParameterValue(given[name], value_type=str) for name in ("preset", "weights") if given[name]}
+    texts = ("preset", "weights", "target_class", "target_id")
+    values = {name: ParameterValue(given[name], value_type=str) for name in texts if given[name]}
     if given["use_sim_time"]:
         values["use_sim_time"] = given["use_sim_time"].lower() == "true"
     if (target := given["target"]) == "auto":

@@ -39,7 +39,7 @@ def player(context: LaunchContext) -> list[Node]:
         namespace=given["namespace"],
         arguments=arguments,
         parameters=given["parameter_files"].splitlines(),  # for qos_overrides
-        remappings=[(topic, given[topic]) for topic in INPUTS if given[topic] != topic],
+        remappings=[(topic, given[topic]) for topic in (*INPUTS, "detections") if given[topic] != topic],
         ros_arguments=["--log-level", given["log_level"]],
         output="screen",
         on_exit=Shutdown(),

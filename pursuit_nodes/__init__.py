@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from pursuit_nodes.depth.estimator import DepthEstimator
     from pursuit_nodes.errors import InputError
     from pursuit_nodes.geometry.camera import Camera
+    from pursuit_nodes.tracking.guidance.detection import Detection
     from pursuit_nodes.tracking.tracker import Tracker
 
-__all__ = ["Camera", "DepthEstimator", "InputError", "Tracker"]
+__all__ = ["Camera", "DepthEstimator", "Detection", "InputError", "Tracker"]
 __version__ = "0.1.0"
 
 # ONNX Runtime reports its use to its maker unless this is set before it loads.
@@ -20,6 +21,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 _HOMES = {
     "Camera": "geometry.camera",
     "DepthEstimator": "depth.estimator",
+    "Detection": "tracking.guidance.detection",
     "InputError": "errors",
     "Tracker": "tracking.tracker",
 }

@@ -10,6 +10,7 @@ Fields = dict[str, Any]
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+DETECTIONS = "vision_msgs/msg/Detection2DArray"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
 IMAGE = "sensor_msgs/msg/Image"
@@ -21,6 +22,7 @@ STAMPED_TWIST = "geometry_msgs/msg/TwistStamped"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 TWIST = "geometry_msgs/msg/Twist"
 
+DETECTION_TYPES = (DETECTIONS, "yolo_msgs/msg/DetectionArray")
 # Each input that tells of the robot's motion, and its type.
 MOTION_TOPICS = {
     "odom": ODOMETRY,

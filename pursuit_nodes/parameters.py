@@ -23,6 +23,7 @@ from pursuit_nodes.messages.pairing import PairingSettings
 from pursuit_nodes.recordings.text_files import read_yaml
 from pursuit_nodes.settings import ModelSettings, NetworkSettings, Settings, check_names, checked_value, setting
 from pursuit_nodes.stages import PIPELINES, STAGES
+from pursuit_nodes.tracking.guidance.detection import DetectionSettings
 from pursuit_nodes.tracking.settings import TrackerSettings
 
 S = TypeVar("S", bound=Settings)
@@ -43,7 +44,14 @@ class SimulatorSettings(ModeSettings):
 
 NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "motion_encoder": (ModelSettings, CameraSettings),
-    "gaze_generator": (TrackerSettings, TargetSettings, WatchdogSettings, FollowerSettings, GazeOutputSettings),
+    "gaze_generator": (
+        TrackerSettings,
+        TargetSettings,
+        DetectionSettings,
+        WatchdogSettings,
+        FollowerSettings,
+        GazeOutputSettings,
+    ),
     "pan_tilt_commander": (DriverSettings, CommanderSettings, TwistSettings),
     "motion_energy": (EnergySettings, PairingSettings),
     "depth_dbn": (NetworkSettings,),

@@ -23,13 +23,14 @@ def setting(
     high: float = math.inf,
     choices: tuple[str, ...] = (),
     fixed: bool = False,
+    numbered: bool = False,
 ) -> T:
     """Declare a field: a bool, int, float or str, or a tuple of as many floats as the default has.
 
-    One that is `fixed` cannot change while a node runs.
+    One that is `fixed` cannot change while a node runs. Text that is `numbered` may be given as a whole number.
     """
     about = {"description": description, "low": low, "high": high, "choices": choices, "fixed": fixed}
-    return cast(T, field(default=default, metadata=about))
+    return cast(T, field(default=default, metadata=about | {"numbered": numbered}))
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Settings:
 
 def checked_value(entry: Field, value: Any) -> Any:
     """`value` in the setting's own type, if it is allowed."""
+    if entry.metadata["numbered"] and type(value) is int:
+        value = str(value)
     value = _converted(entry.name, value, entry.default)
     low, high, choices = (entry.metadata[key] for key in ("low", "high", "choices"))
     if choices and value not in choices:

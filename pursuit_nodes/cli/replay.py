@@ -40,6 +40,7 @@ def _report(summary: dict[str, Any], arguments: Namespace) -> None:
     if pursuit := summary.get("pursuit"):
         if set(pursuit["frames_in_state"]) == {"idle"}:
             cause = "nothing was seen to move by itself" if arguments.target else "no --target was given"
+            cause = "no target was found or could be followed" if _had_a_choice(summary, arguments) else cause
             notes.append(f"nothing was pursued: {cause}")
         losses = f" ({_counted(pursuit['frames_by_loss'])})" * bool(pursuit["frames_by_loss"])
         lines.append(f"Pursuit: {_counted(pursuit['frames_in_state'])}{losses}.")
@@ -51,6 +52,10 @@ def _report(summary: dict[str, Any], arguments: Namespace) -> None:
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
     print(*lines, f"Written to {arguments.out}: {', '.join(summary['output_marks'])}", sep="\n")
+
+
+def _had_a_choice(summary: dict[str, Any], arguments: Namespace) -> bool:
+    return "detections" in summary["topics"] or arguments.target not in (None, "auto")
 
 
 def _counted(counts: dict[str, int]) -> str:

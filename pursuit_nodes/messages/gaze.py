@@ -7,12 +7,14 @@ import numpy as np
 from pursuit_nodes.control.following.follower import GazeRate
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.poses import BODY_FRAME
-from pursuit_nodes.interfaces import IMAGE, STAMPED_TWIST, TWIST, Fields, Message, xyz
+from pursuit_nodes.interfaces import DETECTIONS, IMAGE, STAMPED_TWIST, TWIST, Fields, Message, xyz
+from pursuit_nodes.messages.detections import detections_fields
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.pictures import STATE_COLOURS, WHITE, gaze_picture
 from pursuit_nodes.obstacles.target import box_centre
 from pursuit_nodes.settings import Settings, setting
 from pursuit_nodes.tracking.gaze import Box, Gaze
+from pursuit_nodes.tracking.guidance.detection import Detection
 
 BOX = "geometry_msgs/msg/PolygonStamped"
 STATE = "std_msgs/msg/String"
@@ -42,6 +44,7 @@ class GazeResult:
     frame: np.ndarray
     gaze: Gaze
     rate: GazeRate | None
+    detection: Detection | None = None  # the last one that was the target
 
 
 def gaze_outputs(settings: GazeOutputSettings) -> list[Output[GazeResult]]:
@@ -81,6 +84,17 @@ def _box_fields(result: GazeResult) -> Fields:
         x, y, w, h = result.gaze.box
         corners = [xyz((x + dx, y + dy, result.gaze.confidence)) for dx, dy in ((0, 0), (w, 0), (w, h), (0, h))]
     return {"header": result.info.header, "polygon": {"points": corners}}
+
+
+def _detection_fields(result: GazeResult) -> Fields:
+    """Our box and confidence, under the detector's class and id; none without a target."""
+    header, gaze, known = result.info.header, result.gaze, result.detection
+    label, name = (known.label, known.id) if known else ("", "")
+    return detections_fields(header, [Detection(gaze.box, label, gaze.confidence, name)] if gaze.box else [])
+
+
+# Apart from the others, since it needs a package that may be missing.
+DETECTION_OUTPUT = Output("gaze/detection", DETECTIONS, _detection_fields, on_demand=True)
 
 
 def _ray_fields(result: GazeResult) -> Fields:

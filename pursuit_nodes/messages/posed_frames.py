@@ -1,6 +1,7 @@
 """Every frame of a recording, with its calibration and pose."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,9 +10,12 @@ import numpy as np
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo
 from pursuit_nodes.geometry.navigation import NavState
+from pursuit_nodes.messages.detections import Report, report_from
 from pursuit_nodes.messages.lens import Lens
 from pursuit_nodes.messages.pairing import Pairing, PairingSettings
 from pursuit_nodes.recordings.recording import Event, Recording
+
+MOST_WAITING_REPORTS = 256
 
 
 class PosedFrame(NamedTuple):
@@ -31,7 +35,8 @@ class PosedFrames:
         """`other_lens` is told of the recording's calibration too."""
         self.recording, self.skipped, self._other_lens = recording, 0, other_lens
         self._pairing = Pairing(settings, recording.camera_topic)
-        self._pairing.expect(recording.sources)
+        self._pairing.expect(recording.sources.keys() - {"detections"})
+        self._reports: deque[tuple[int, Report]] = deque(maxlen=MOST_WAITING_REPORTS)
         self.lens = self._pairing.camera.lens
         recording.place_camera(self.lens.body_mount)
 
@@ -57,10 +62,18 @@ class PosedFrames:
         if not usable:
             raise InputError(f"{self.recording.sources['image']} has no usable frame: {cause}")
 
+    def take_reports(self, posed: PosedFrame) -> Iterator[Report]:
+        """The detector's that were recorded up to this frame."""
+        while self._reports and self._reports[0][0] <= posed.recorded:
+            yield self._reports.popleft()[1]
+
     def _images(self) -> Iterator[Event]:
         for event in self.recording.events():
             try:
-                self._pairing.observe(event)
+                if event.topic == "detections":
+                    self._reports.append((event.nanoseconds, report_from(event.message)))
+                else:
+                    self._pairing.observe(event)
                 if event.topic == "camera_info" and self._other_lens:
                     self._other_lens.observe_info(event.message)
             except InputError as error:

@@ -76,7 +76,8 @@ def _descriptor(entry: Field) -> ParameterDescriptor:
         description=entry.metadata["description"],
         additional_constraints=", ".join(choices),
         read_only=entry.metadata["fixed"],
-        dynamic_typing=isinstance(entry.default, float | tuple),  # so that 30 is as good as 30.0
+        # So that 30 is as good as 30.0, and as "30".
+        dynamic_typing=isinstance(entry.default, float | tuple) or entry.metadata["numbered"],
     )
     if math.isfinite(high - low):
         if isinstance(entry.default, float):

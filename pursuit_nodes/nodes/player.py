@@ -9,9 +9,19 @@ import numpy as np
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
+from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
-from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, JOINT_STATE, STAMPED_TWIST, Fields, Message
+from pursuit_nodes.interfaces import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    DETECTIONS,
+    JOINT_STATE,
+    STAMPED_TWIST,
+    Fields,
+    Message,
+)
 from pursuit_nodes.messages.camera_info import camera_info_fields
+from pursuit_nodes.messages.detections import detections_fields, header_of, report_from
 from pursuit_nodes.messages.head import head_fields
 from pursuit_nodes.messages.lens import Lens, is_rectified
 from pursuit_nodes.nodes.conversions import installed, ros_type
@@ -91,6 +101,12 @@ class Player(Node):
             # Under our topic's name the nodes cannot tell that the images are rectified.
             if is_rectified(self._recording.camera_topic) and (camera := camera_from_info(message, rectified=True)):
                 message = build(CAMERA_INFO, **camera_info_fields(Header.of(message), camera))
+        if topic == "detections":
+            try:  # the bag's type may be one that cannot be serialised here
+                message = build(DETECTIONS, **detections_fields(header_of(message), report_from(message).detections))
+            except InputError as error:
+                self._recording.remark(f"detections were left out: {error}")
+                return messages
         if topic == "/tf_static":  # a late subscriber gets only the last message, so that one holds every link
             self._static |= {link.child_frame_id: link for link in message.transforms}
             message = replace(message, transforms=list(self._static.values()))

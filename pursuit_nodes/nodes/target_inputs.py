@@ -24,10 +24,16 @@ TF_QUEUE_MESSAGES = 100
 
 
 class TargetInputs:
-    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`."""
+    """Turns boxes and clicks into calls of `on_box` (None releases) and `on_pixel`.
+
+    A pixel comes with the stamp of its frame, if that is an earlier one than the newest.
+    """
 
     def __init__(
-        self, node: StageNode, on_box: Callable[[Box | None], None], on_pixel: Callable[[float, float], None]
+        self,
+        node: StageNode,
+        on_box: Callable[[Box | None], None],
+        on_pixel: Callable[[float, float, float | None], None],
     ) -> None:
         self.info: FrameInfo | None = None
         self._node, self._on_box, self._on_pixel = node, on_box, on_pixel
@@ -61,18 +67,22 @@ class TargetInputs:
         x, y = (click.x + 0.5) * scale - 0.5, (click.y + 0.5) * scale - 0.5
         # rqt's rounding can put a click one pixel past the edge.
         inside = x <= camera.width + scale and y <= camera.height + scale
-        self._on_pixel(*((min(x, camera.width - 1), min(y, camera.height - 1)) if inside else (x, y)))
+        x, y = (min(x, camera.width - 1), min(y, camera.height - 1)) if inside else (x, y)
+        self._on_pixel(x, y, None)
 
     def _on_point(self, clicked: PointStamped) -> None:
         info, fixed_frame = self._newest_info(), Header.of(clicked).frame_id
-        frame = info.header.frame_id
+        frame, then = info.header.frame_id, Header.of(clicked).seconds
+        # A point in the camera's own frame belongs to one picture. One in the world is as good in the newest.
+        late = fixed_frame == frame and 0 < then < info.stamp
         stamp = min(info.sensor_time, self._tree.newest(frame, fixed_frame))
         if (to_camera := self._tree.lookup(frame, fixed_frame, stamp)) is None:
             raise InputError(f"the clicked point is in {fixed_frame!r}, and TF does not connect that to {frame!r}")
         point = (inverse(info.axes) @ to_camera @ np.append(vector(clicked.point), 1))[:3]
         if not point[2] > 0:
             raise InputError("the clicked point is behind the camera")
-        self._on_pixel(*info.camera.project(point)[0].tolist())
+        x, y = info.camera.project(point)[0].tolist()
+        self._on_pixel(x, y, then if late else None)
 
     def _newest_info(self) -> FrameInfo:
         if self.info is None:

@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.frames import MAX_MESSAGE_BYTES
-from pursuit_nodes.interfaces import TF_MESSAGE, Message
+from pursuit_nodes.interfaces import DETECTIONS, TF_MESSAGE, Message
 from pursuit_nodes.recordings.bag_files import ALL_TIME, DAMAGE, Topic, open_bag_file
 from pursuit_nodes.recordings.recording import MARGIN_NS, Event, Recording
 from pursuit_nodes.recordings.topic_choice import choose_topics
@@ -156,11 +156,11 @@ def _unpacked(data: bytes) -> bytes:
 
 def _deserialiser(topic: Topic) -> Callable[[bytes], Message]:
     store, kind = TYPES, topic.kind
-    if kind not in TYPES.types:
+    if kind not in TYPES.types or (kind == DETECTIONS and topic.definition):
         # A store of its own, since another bag may define another version of the type.
         store = get_typestore(Stores.ROS2_JAZZY)
         text = topic.definition or KNOWN_FIELDS[kind].replace(";", "\n")
-        store.register({key: value for key, value in get_types_from_msg(text, kind).items() if key not in TYPES.types})
+        store.register({key: value for key, value in get_types_from_msg(text, kind).items() if key not in store.types})
     if topic.ros1:
         return lambda data: store.deserialize_cdr(store.ros1_to_cdr(data, kind), kind)
     return lambda data: store.deserialize_cdr(data, kind)

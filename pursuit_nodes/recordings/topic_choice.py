@@ -1,11 +1,19 @@
-"""Which of a bag's topics are the camera, its calibration and the robot's motion."""
+"""Which of a bag's topics are the camera, its calibration, its detector and the robot's motion."""
 
 import re
 from collections.abc import Mapping
 from itertools import takewhile
 
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.interfaces import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, MOTION_TOPICS, POSE_TOPICS
+from pursuit_nodes.interfaces import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    DETECTION_TYPES,
+    DETECTIONS,
+    IMAGE,
+    MOTION_TOPICS,
+    POSE_TOPICS,
+)
 from pursuit_nodes.recordings.bag_files import Topic
 from pursuit_nodes.settings import check_names
 
@@ -13,6 +21,7 @@ VIDEO_PACKETS = ("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/
 INPUT_TYPES = {
     "image": (IMAGE, COMPRESSED_IMAGE, *VIDEO_PACKETS),
     "camera_info": (CAMERA_INFO,),
+    "detections": DETECTION_TYPES,
     **{role: (kind,) for role, kind in MOTION_TOPICS.items()},
 }
 TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove|h264)$")
@@ -24,6 +33,7 @@ NO_MEASUREMENT = re.compile(
     r"cmd|command|setpoint|goal|target|desired|initial|gaze|pan_tilt/|(^|/)in/"
     r"|aruco|april|marker|fiducial|(^|[/_])(tag|object|detect|person|dock|landing|ball|home|waypoint)"
 )
+EXCLUDED = {"image": NO_CAMERA, "detections": NO_CAMERA}
 
 
 def choose_topics(topics: Mapping[str, Topic], chosen: Mapping[str, str], bag: str) -> dict[str, str]:
@@ -39,7 +49,7 @@ def choose_topics(topics: Mapping[str, Topic], chosen: Mapping[str, str], bag: s
 
     def candidates(role: str) -> list[str]:
         fitting = (name for name, topic in sorted(topics.items()) if topic.kind in INPUT_TYPES[role] and topic.count)
-        return [name for name in fitting if not (NO_CAMERA if role == "image" else NO_MEASUREMENT).search(name)]
+        return [name for name in fitting if not EXCLUDED.get(role, NO_MEASUREMENT).search(name)]
 
     if not found.get("image"):
         # One camera may be there in several transports; the raw one sorts first.
@@ -58,6 +68,15 @@ def choose_topics(topics: Mapping[str, Topic], chosen: Mapping[str, str], bag: s
     found.setdefault(
         "camera_info", infos[0] if alone else next((n for n in infos if n.lstrip("/") == sibling.lstrip("/")), "")
     )
+
+    def readable(name: str) -> bool:  # yolo_msgs' fields change from release to release
+        return topics[name].kind == DETECTIONS or bool(topics[name].definition)
+
+    if found.get("detections") and not readable(found["detections"]):
+        raise InputError(f"{bag} does not hold the definition of {found['detections']}'s type; record it as MCAP")
+    detectors = [name for name in candidates("detections") if readable(name)]
+    nearest = max(detectors, key=lambda name: _closeness(name, "tracking", found["image"]), default="")
+    found.setdefault("detections", nearest)
 
     for role in MOTION_TOPICS:
         if role in POSE_TOPICS and any(found.get(other) for other in POSE_TOPICS):

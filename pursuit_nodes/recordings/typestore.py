@@ -4,12 +4,30 @@ from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import IMAGE, Message, image_encoding
 
+# Those of version 4, which every supported distribution has.
+VISION_FIELDS = {
+    "Point2D": "float64 x; float64 y",
+    "Pose2D": "Point2D position; float64 theta",
+    "BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
+    "ObjectHypothesis": "string class_id; float64 score",
+    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
+    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; string id",
+    "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+}
+
 TYPES = get_typestore(Stores.ROS2_JAZZY)
+TYPES.register(
+    {
+        kind: fields
+        for name, text in VISION_FIELDS.items()
+        for kind, fields in get_types_from_msg(text.replace(";", "\n"), f"vision_msgs/msg/{name}").items()
+    }
+)
 
 
 def build(kind: str, /, **values: Any) -> Message:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_nodes.messages.depth import DepthResult
+from pursuit_nodes.messages.detections import Report
 from pursuit_nodes.messages.gaze import GazeResult
 from pursuit_nodes.messages.posed_frames import PosedFrame
 from pursuit_nodes.messages.route import Location
@@ -39,3 +40,4 @@ class FrameResult:
     seconds: float
     gaze: GazeResult | None = None
     depth: DepthFrame | None = None
+    reports: tuple[Report, ...] = ()  # the detector's, since the frame before

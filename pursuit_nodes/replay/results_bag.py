@@ -1,6 +1,7 @@
 """A replay's bag: the nodes' outputs, with the frames and tracks that a viewer needs to show the flight."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from pursuit_nodes.geometry.poses import inverse, rigid
 from pursuit_nodes.interfaces import DIAGNOSTICS, TF_MESSAGE, Fields
 from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.diagnostics import OK, WARN, diagnostics_fields
-from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
+from pursuit_nodes.messages.gaze import DETECTION_OUTPUT, GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.path import PATH, BoundedPath
 from pursuit_nodes.messages.route import ROUTE_OUTPUTS, Location, World, path_topic
@@ -44,6 +45,8 @@ class ResultsBag:
         self._recorded = result.posed.recorded
         if result.gaze:
             self._write_outputs(self._gaze_outputs, result.gaze)
+            if result.gaze.detection or DETECTION_OUTPUT.topic in self.topics:
+                self._write_outputs([replace(DETECTION_OUTPUT, on_demand=False)], result.gaze)
         if (depth := result.depth) and not depth.energy.repeats:
             self._write_frames(depth)
             self._write_outputs(ENERGY_OUTPUTS, depth.energy)

@@ -17,7 +17,7 @@ from pursuit_nodes.recordings.recording import Recording
 from pursuit_nodes.replay.frame_result import FrameResult
 from pursuit_nodes.replay.workers import one_ahead
 
-PURSUIT_INPUTS = ("image", "camera_info", "/tf", "/tf_static")  # TF tells the axes of the images' frame
+PURSUIT_INPUTS = ("image", "camera_info", "detections", "/tf", "/tf_static")  # TF tells the axes of the images' frame
 
 
 class ReplayPipeline:
@@ -35,7 +35,7 @@ class ReplayPipeline:
         if only != "depth":
             from pursuit_nodes.replay.pursuit_chain import PursuitChain
 
-            self._steps += [("pursuit", PursuitChain(values, target, lens).pursue)]
+            self._steps += [("pursuit", PursuitChain(values, target, lens, recording.remark).pursue)]
         if only != "pursuit":
             from pursuit_nodes.replay.depth_chain import DepthChain
 
@@ -44,9 +44,10 @@ class ReplayPipeline:
 
     def results(self, side_by_side: bool) -> Generator[FrameResult, None, None]:
         """`side_by_side`, decoding and each step work on a frame of their own at once. The numbers are the same."""
-        recording = self.frames.recording
+        recording, reports = self.frames.recording, self.frames.take_reports
         items: Iterator[Any] = (
-            FrameResult(posed, (posed.recorded - recording.origin) / NANOSECONDS) for posed in self.frames
+            FrameResult(posed, (posed.recorded - recording.origin) / NANOSECONDS, reports=tuple(reports(posed)))
+            for posed in self.frames
         )
         with ExitStack() as threads:
             for index in range(len(self._steps)):

@@ -10,14 +10,14 @@ from pursuit_nodes.tracking.gaze import Box
 EDGE_MARGIN_SHARE = 0.01  # of the image's size
 
 
-def checked_numbers(values: Sequence[float], names: str) -> np.ndarray:
+def checked_numbers(values: Sequence[float], names: str, what: str = "a target") -> np.ndarray:
     """One finite number for each of the comma-separated `names`."""
     try:
         numbers = np.array(values, float)
     except (TypeError, ValueError):
         numbers = np.empty(0)
     if numbers.shape != (names.count(",") + 1,) or not np.isfinite(numbers).all():
-        raise InputError(f"a target must be the finite numbers {names}, not {' '.join(repr(values).split())}")
+        raise InputError(f"{what} must be the finite numbers {names}, not {' '.join(repr(values).split())}")
     return numbers
 
 
@@ -36,6 +36,12 @@ def bounds_of(frame: np.ndarray) -> np.ndarray:
 
 def centre_of(box: np.ndarray) -> np.ndarray:
     return box[:2] + box[2:] / 2
+
+
+def centred(box: Box) -> np.ndarray:
+    """As centre x, y, width, height."""
+    x, y, width, height = box
+    return np.array([x + width / 2, y + height / 2, width, height])
 
 
 def side_of(size: np.ndarray) -> float:

@@ -33,6 +33,11 @@ class GazeGenerator:
         self._stamp = 0.0
         self.fixation: Fixation | None = None
 
+    @property
+    def is_chosen(self) -> bool:
+        """Whether a choice waits for the next frame."""
+        return self._chosen is not None
+
     def select(self, box: Sequence[float], frame: np.ndarray | None = None) -> None:
         """Follow what lies in `box` (x, y, w, h) on the next frame. It must fit `frame`, or else the last one seen."""
         numbers = checked_numbers(box, "x, y, w, h")

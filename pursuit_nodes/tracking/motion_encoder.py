@@ -17,6 +17,12 @@ class MotionEncoder:
         self._pyramid = Pyramid(self._rbm, gaze)
         self._last_stamp, self._last_size = 0.0, (0, 0)
 
+    def begin(self, frame: np.ndarray, stamp: float) -> None:
+        """Take this as the frame before the next one, whatever came earlier."""
+        self.encode(frame, stamp, None)
+        if not self._paper:
+            self._pyramid.camera_shift(frame)
+
     def encode(self, frame: np.ndarray, stamp: float, fixation: Fixation | None) -> MotionCode:
         """Code the motion from `fixation` to `frame` (uint8, BGR or grey). The packet shares the frame's memory."""
         frame, stamp = checked_frame(frame), checked_stamp(stamp)

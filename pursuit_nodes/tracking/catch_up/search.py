@@ -16,6 +16,7 @@ SWEEP_SCALES = (1.0, 1.6, 1.0, 0.6)  # of successive sweeps: the target may come
 GALLERY_SIDE_PX = 24
 GALLERY_SLACK_PX = 2  # the misalignment that matching allows
 GALLERY_CROPS = 8
+COLOURED_SHARE = 0.8  # of a box's sides; its rim is mostly background
 
 
 def sweeps(centre: np.ndarray, size: np.ndarray, bounds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -47,6 +48,12 @@ class Gallery:
         pattern = max(cv2.matchTemplate(seen, crop[inner], cv2.TM_CCOEFF_NORMED).max() for crop in known)
         colours = _root_histogram(seen[inner])
         return float(pattern + max(colours @ _root_histogram(crop[inner]) for crop in known)) / 2
+
+
+def colours_of(frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """A unit vector of the colours in a box's upper and lower half. A product of two is a Bhattacharyya coefficient."""
+    halves = np.split(_crop(frame, centre, COLOURED_SHARE * size), 2)
+    return np.concatenate([_root_histogram(half) for half in halves]) / 2**0.5
 
 
 def _crop(frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
