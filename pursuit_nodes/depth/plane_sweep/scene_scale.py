@@ -16,6 +16,7 @@ SCENE_QUANTILE = 0.6
 # Plain ground nearby has few features, so this quantile of theirs may be at most this many times the scene's.
 NEAR_QUANTILE = 0.95
 MAX_NEAR_RATIO = 2.3
+NEAR_PEAK_QUANTILE = 0.8  # the same for the peaks, of which more are false
 MIN_DEPTH_POINTS = 12
 FEATURE_RATIO_RANGE = (0.8, 2.5)  # multiples of the features' value; false peaks could lead the estimate anywhere
 
@@ -34,5 +35,7 @@ def update_from_peaks(scene_inverse_depth: float, peak: np.ndarray) -> float:
     """Move it halfway to where the last sweep's `peak` tunings put the scene."""
     finite = peak[peak > INFINITY_TUNING + 1]
     if len(finite) > peak.size / 10:
-        scene_inverse_depth *= math.sqrt(quantile(inverse_depth_of(finite), SCENE_QUANTILE))
+        found = inverse_depth_of(finite)
+        near = quantile(found, NEAR_PEAK_QUANTILE) / MAX_NEAR_RATIO
+        scene_inverse_depth *= math.sqrt(max(quantile(found, SCENE_QUANTILE), near))
     return min(max(scene_inverse_depth, RANGE_PER_M[0]), RANGE_PER_M[1])
