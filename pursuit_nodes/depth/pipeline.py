@@ -11,8 +11,9 @@ from pursuit_nodes.depth.plane_sweep.packets import Energy, Viewpoint
 from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
 from pursuit_nodes.depth.smoother import MrfSmoother
 from pursuit_nodes.geometry.frame_info import FrameInfo
+from pursuit_nodes.geometry.image_axes import nearest_convention
 from pursuit_nodes.geometry.navigation import NavState
-from pursuit_nodes.geometry.poses import rigid, turned
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid, turned
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.settings import NetworkSettings
 
@@ -42,9 +43,17 @@ class EnergyStage:
 def _repaired(info: FrameInfo, nav: NavState, view: Viewpoint) -> tuple[FrameInfo, NavState]:
     """With the pose and the mount that the pictures have shown."""
     nav = nav if nav.pose is None else replace(nav, pose=view.world_pose)
-    if not (nav.level_frame and any(view.findings.mount_turn)):
+    frame = info.header.frame_id
+    if not any(view.findings.mount_turn) or not (nav.level_frame or (nav.direct and "optical" not in frame)):
         return info, nav
     turn = rigid(turned(view.findings.mount_turn))
+    if nav.direct:  # the frame's axes were misread; a straight flight shows only where they look
+        axes = nearest_convention(info.axes @ turn)
+        axes = info.axes @ turn if axes is nearest_convention(info.axes) else axes
+        if nav.level_frame in ("", frame):
+            level = nearest_convention(axes) is OPTICAL_TO_BODY
+            nav = replace(nav, mount=axes if level else np.eye(4), level_frame=frame * level)
+        return info.with_axes(axes), nav
     # Others will look the image's frame up in the same TF, so what is published in it must be turned too.
     return info.with_axes(info.axes @ turn) if "TF" in nav.source else info, replace(nav, mount=nav.mount @ turn)
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pursuit_nodes.geometry.image_axes import ImageAxes
+from pursuit_nodes.geometry.image_axes import WORLD_FRAMES, ImageAxes, carrier
 from pursuit_nodes.geometry.pose_buffer import MAX_POSE_GAP_S, PoseBuffer
 from pursuit_nodes.geometry.poses import BODY_FRAME, OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
 
-WORLD_FRAMES = ("odom", "map", "world")
 SPEED_SPAN_S = 0.1
 NO_TURN = np.eye(4)
 
@@ -33,7 +32,8 @@ class NavState:
     """`pose` (4x4, optical frame to world), `speed` (m/s) and `attitude` (3x3) are as DepthEstimator takes them.
 
     `mount` is the optical frame in `level_frame`, 4x4: the body's frame, or empty if that is unknown. `source`
-    says in words where these came from. `world_frame` is the frame of `pose`, or empty.
+    says in words where these came from. `world_frame` is the frame of `pose`, or empty. With `direct`, the poses are
+    given for the image's frame itself, and so owe nothing to the mount.
     """
 
     pose: np.ndarray | None
@@ -43,6 +43,7 @@ class NavState:
     level_frame: str
     source: str
     world_frame: str = ""
+    direct: bool = False
 
 
 NO_NAVIGATION = NavState(None, None, None, np.eye(4), "", "the images alone")
@@ -89,22 +90,23 @@ class Navigation:
         """The sources that have stopped or use another clock, with the seconds from `stamp` to their newest."""
         buffers = {"poses": self._body, "speeds": self._speed, "IMU's readings": self._imu, "joint states": self._head}
         leads = {name: buffer.lead(stamp) for name, buffer in buffers.items()}
-        top = self._body_name if self._body.newest > -math.inf else self._world(frame) or self._body_name
+        top = (self._body.newest == -math.inf and self._world(frame)) or self._body_name(frame)
         leads["TF transforms"] = self.tree.lead(top, frame, stamp)
         return {name: lead for name, lead in leads.items() if lead}
 
     def axes(self, stamp: float, frame: str) -> np.ndarray:
         """The optical frame in the image's `frame`, 4x4."""
-        return self._axes.of(frame, stamp, self.settings.body_frame, self._body_name)
+        if self._body_frame == frame and not self.tree.connects(self.settings.body_frame, frame):
+            self._axes.observe_pose(frame, self._body.at(stamp))
+        return self._axes.of(frame, stamp, self.settings.body_frame, self._body_name(frame))
 
     def assumes_mount(self, frame: str) -> bool:
         """Whether neither TF nor a parameter says how the camera sits on the body."""
-        stated = any(self.settings.mount_position) or any(self.settings.mount_angles)
-        return not stated and not self.tree.connects(self._body_name, frame)
+        return not self._mount_stated and not self.tree.connects(self._body_name(frame), frame)
 
     def awaits(self, stamp: float, frame: str) -> bool:
         """Whether a live source has yet to report on `stamp`, so that waiting would spare an extrapolation."""
-        heard = [self._body.newest, self._head.newest, self.tree.newest(self._body_name, frame)]
+        heard = [self._body.newest, self._head.newest, self.tree.newest(self._body_name(frame), frame)]
         if self._body.newest < stamp - MAX_POSE_GAP_S:
             heard += [self._speed.newest, self._imu.newest, self.tree.newest(self._world(frame), frame)]
         return any(0 < stamp - newest < MAX_POSE_GAP_S for newest in heard)
@@ -112,9 +114,9 @@ class Navigation:
     def state(self, stamp: float, frame: str, turn: np.ndarray = NO_TURN) -> NavState:
         """What is known of the camera whose images carry the frame id `frame`, and were `turn`ed upright (4x4)."""
         unturned = self.axes(stamp, frame)
-        axes = unturned @ turn
-        mount, mounted_by = self._mount(self._body_name, frame, stamp, axes)
-        pose, source, world = None, NO_NAVIGATION.source, ""
+        axes, body_name = unturned @ turn, self._body_name(frame)
+        mount, mounted_by = self._mount(body_name, frame, stamp, axes)
+        pose, source, world, direct = None, NO_NAVIGATION.source, "", body_name == frame
         speed = self.stated_speed or None
         if speed:
             source = "the stated speed"
@@ -125,6 +127,7 @@ class Navigation:
             world = self._world_frame or WORLD_FRAMES[0]
         elif (world := self._world(frame)) and (seen := self.tree.lookup(world, frame, stamp)) is not None:
             pose, source = seen @ axes, f"TF from {world}"
+            direct |= not self.tree.connects(body_name, frame)
         elif body is not None and (earlier := self._body.at(stamp - SPEED_SPAN_S)) is not None:
             speed = float(np.linalg.norm(body[:3, 3] - earlier[:3, 3])) / SPEED_SPAN_S
             source = f"the poses' speed, since the mount from {mounted_by} is silent"
@@ -132,14 +135,19 @@ class Navigation:
         if (imu := self._imu.at(stamp)) is not None:
             in_imu, _ = self._mount(self._imu_frame, frame, stamp, axes)
             attitude = None if in_imu is None else (imu @ in_imu)[:3, :3]
-        is_optical = unturned[2, 2] == 1 if self._body_name == frame else "optical" in self._body_name
+        is_optical = unturned[2, 2] == 1 if body_name == frame else "optical" in body_name
         if mount is None or is_optical:
-            return NavState(pose, speed, attitude, np.eye(4), "", source, world)
-        return NavState(pose, speed, attitude, mount, self._body_name, source, world)
+            return NavState(pose, speed, attitude, np.eye(4), "", source, world, direct)
+        return NavState(pose, speed, attitude, mount, body_name, source, world, direct)
 
     @property
-    def _body_name(self) -> str:
-        return self._body_frame or self.settings.body_frame
+    def _mount_stated(self) -> bool:
+        return any(self.settings.mount_position) or any(self.settings.mount_angles)
+
+    def _body_name(self, frame: str) -> str:
+        name = self._body_frame or self.settings.body_frame
+        unknown = name == BODY_FRAME and not (self._body_frame or self._mount_stated or self.tree.connects(name, frame))
+        return (unknown and carrier(self.tree, frame)) or name
 
     def _world(self, frame: str) -> str:
         return next((name for name in WORLD_FRAMES if self.tree.connects(name, frame)), "")

@@ -60,11 +60,12 @@ class TransformTree:
 
     def _paths(self, reference: str, frame: str) -> tuple[list[str], list[str]] | None:
         """The frames from each of the two up to, and without, their nearest common ancestor."""
-        first, second = self._ancestry(reference), self._ancestry(frame)
+        first, second = self.ancestry(reference), self.ancestry(frame)
         common = next((name for name in second if name in first), None)
         return None if common is None else (first[: first.index(common)], second[: second.index(common)])
 
-    def _ancestry(self, frame: str) -> list[str]:
+    def ancestry(self, frame: str) -> list[str]:
+        """`frame`, its parent, and so on up to the root."""
         names = [frame.lstrip("/")]
         while names[-1] in self._parents and self._parents[names[-1]] not in names:
             names.append(self._parents[names[-1]])

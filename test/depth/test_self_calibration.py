@@ -48,12 +48,12 @@ def through(lens, view):
     return replace(view, image=image, depth=depth)
 
 
-def run(shown=None, camera=None, assumed=False, **readings):
+def run(shown=None, camera=None, assumed=False, frame=OPTICAL_FRAME, **readings):
     """The last stage's packets. Each of `readings` is a field of NavState, frame by frame."""
     settings, packets = DepthSettings(), []
     pipeline = DepthPipeline(settings, settings, settings)
     for index, view in enumerate(shown or views()):
-        info = FrameInfo(Header(0, OPTICAL_FRAME), STAMPS[index], STAMPS[index], camera or flight().camera, assumed)
+        info = FrameInfo(Header(0, frame), STAMPS[index], STAMPS[index], camera or flight().camera, assumed)
         nav = replace(NO_NAVIGATION, **{name: values[index] for name, values in readings.items()})
         packets.append(pipeline.estimate(pipeline.measure(view.image, info, nav)))
     return packets
@@ -146,6 +146,16 @@ def test_a_wrong_mount_is_corrected(turn):
     assert_repaired(packets, "mount")
     assert_posed(packets[-1])
     assert packets[-1].nav.mount == pytest.approx(OPTICAL_TO_BODY, abs=0.02)
+
+
+@pytest.mark.parametrize(("level", "mount"), [("base_link", OPTICAL_TO_BODY), ("", np.eye(4))], ids=["assumed", "none"])
+def test_poses_of_the_images_own_frame_show_its_axes_and_not_a_mount(level, mount):
+    given = [pose @ inverse(OPTICAL_TO_BODY) for pose in poses()]
+    last = run(frame="eye", pose=given, mount=[mount] * FRAMES, level_frame=[level] * FRAMES, direct=[True] * FRAMES)[
+        -1
+    ]
+    assert (last.info.axes, last.nav.mount) == (pytest.approx(OPTICAL_TO_BODY),) * 2
+    assert last.nav.level_frame == (level or "eye")
 
 
 def test_an_attitude_is_repaired_as_a_pose_is():

@@ -282,6 +282,24 @@ def test_cameras_that_look_down_or_up_or_are_rolled(frame, optical, angles):
     assert info.axes == pytest.approx(axes)
 
 
+@pytest.mark.parametrize("frame", ["camera_link", "camera_frame"])
+@pytest.mark.parametrize("optical", [True, False])
+@pytest.mark.parametrize("given", ["a vehicle of another name", "the camera in TF", "the camera's odometry"])
+def test_the_axes_without_a_base_link(frame, optical, given):
+    mount, axes = from_angles(0, 0.2, 0, (1, 0, 0)) @ OPTICAL_TO_BODY, np.eye(4) if optical else OPTICAL_TO_BODY
+    link, at = mount @ axes.T, header(10)
+    event = {
+        "a vehicle of another name": ("/tf", tf_message(10**10, [("odom", "uav1", NORTH), ("uav1", frame, link)])),
+        "the camera in TF": ("/tf", tf_message(10**10, [("odom", frame, NORTH @ link)])),
+        "the camera's odometry": ("odom", odometry_message(at, frame, NORTH @ link)),
+    }[given]
+    info, nav, remarks = paired(event, frame=frame)
+    assert (info.axes, nav.pose) == (pytest.approx(axes), pytest.approx(NORTH @ mount))
+    assert nav.direct == ("camera" in given)
+    if not nav.direct:
+        assert (nav.level_frame, nav.mount, remarks) == ("uav1", pytest.approx(mount), [])
+
+
 def test_an_imus_frame_is_not_taken_for_an_upright_one():
     static = "/tf_static", tf_message(0, [("imu", "cam0", np.eye(4))])
     _, nav, _ = paired(static, ("odom", odometry_message(header(10), "imu", NORTH)), frame="cam0")
