@@ -66,7 +66,7 @@ def metric_scale(chords: Chords, given: np.ndarray) -> tuple[float | None, float
     misses = (vectors**2).sum(axis=1)
     explained = 2 * VISUAL_VARIANCE_RATIO * chords.variances[usable, 1]
     inlier = misses / lengths <= OUTLIER_MISS_RATIO**2 * quantile((misses + explained) / lengths)
-    noise = max((misses - explained)[inlier].sum(), 0) / (3 * inlier.sum() - 1) / lengths[inlier].mean()
+    noise = np.maximum(misses - explained, 0)[inlier].sum() / (3 * inlier.sum() - 1) / lengths[inlier].mean()
     # Misses that persist do not average out, and those that alternate cancel.
     vectors = vectors[inlier]
     persistence = np.clip(np.vdot(vectors[1:], vectors[:-1]) / (np.vdot(vectors, vectors) + 1e-18), -0.5, 0.9)

@@ -162,7 +162,8 @@ def _linearise(
     point, jacobian, axis = (0.0, 0.0, 0.0), np.zeros(8), np.zeros(3)
     for n in range(count):
         host, near = -1, inverse_depth[n]
-        depth_gradient = (near - expected[n]) / depth_sigma**2
+        prior = 1 / (depth_sigma**2 + (near - expected[n]) ** 2)  # Cauchy
+        depth_gradient = pull = prior * (near - expected[n])
         for view in range(views):
             if information[n, view, 0] <= 0:
                 continue
@@ -210,12 +211,13 @@ def _linearise(
                     for k in range(6):
                         normal[row, 6 * view + k] += weighted * jacobian[k]
                         normal[row, 6 * host + k] -= weighted * jacobian[k]
-        variance = 0.0 if bounded and near <= 0 < depth_gradient else 1 / (precision[n] + depth_sigma**-2)
+        variance = 0.0 if bounded and near <= 0 < depth_gradient else 1 / (precision[n] + prior)
         settled[n] = near - variance * depth_gradient
         for k in range(size):
             shares[n, k] = variance * coupling[k]
             coupling[k] = 0
-        _eliminate(shares[n], 1 / max(variance, 1e-300), depth_gradient, normal, gradient)
+        # The prior's pull is kept from the poses. Else new landmarks nearer than expected would lengthen the move.
+        _eliminate(shares[n], 1 / max(variance, 1e-300), depth_gradient - pull, normal, gradient)
     for row in range(size):
         for k in range(row):
             normal[k, row] = normal[row, k]

@@ -102,7 +102,8 @@ class EgoMotion:
             window, motion = self._bridge(window, picture, reading)
             return self._estimate(window, reading, step @ motion, reliable=len(window.poses) > 1)
         self._step_time = stamp - window.readings[-1].stamp
-        self._step = window.advance(picture, features, reading, motion, self.calibration.scale)
+        longer = (self.calibration.chords.spans[:1, 0] < window.readings[0].stamp).any()
+        self._step = window.advance(picture, features, reading, motion, self.calibration.scale if longer else None)
         self.calibration.follow(window.rescale, window.zooms[-1])
         if window.stalled:
             self._readings.stall()

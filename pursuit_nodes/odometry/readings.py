@@ -38,9 +38,14 @@ class Reading:
 
     def motion_to(self, later: "Reading") -> np.ndarray | None:
         """The later camera in this one, 4x4, if the poses tell."""
+        return None if self._pose_distance_to(later) is None else self._inverse @ later.pose
+
+    def _pose_distance_to(self, later: "Reading") -> float | None:
         if self.pose is None or later.pose is None or self.jumps != later.jumps:
             return None
-        return self._inverse @ later.pose
+        # A pose that was moved to another moment has brought its jump along.
+        distance = math.dist(self._place, later._place)
+        return distance if distance <= MAX_SPEED_M_S * (abs(later.stamp - self.stamp) + 1) else None
 
     def unscaled(self) -> "Reading":
         """Without what tells distances."""
@@ -48,8 +53,8 @@ class Reading:
 
     def distance_to(self, later: "Reading") -> float | None:
         """Metres to the later camera, by the poses or else the speed."""
-        if self.pose is not None and later.pose is not None and self.jumps == later.jumps:
-            return math.dist(self._place, later._place)
+        if (distance := self._pose_distance_to(later)) is not None:
+            return distance
         return later.odometer - self.odometer if later.has_speed else None
 
     def turn_to(self, later: "Reading") -> np.ndarray | None:
@@ -63,12 +68,29 @@ class Reading:
         return guess if (turn := self.turn_to(later)) is None else rigid(turn, guess[:3, 3])
 
 
+class JumpDetector:
+    """Tells a step that the vehicle cannot have made, at the speed that it had."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, list[float]] | None = None
+        self._speed = MAX_SPEED_M_S
+
+    def jumped(self, stamp: float, pose: np.ndarray) -> bool:
+        last, self._last = self._last, (stamp, pose[:3, 3].tolist())
+        if last is None:
+            return False
+        elapsed, step = stamp - last[0] if stamp > last[0] else 0.1, math.dist(self._last[1], last[1])
+        allowed = min(3 * self._speed + MAX_ACCELERATION_M_S2 * elapsed, MAX_SPEED_M_S) * elapsed + POSE_JUMP_M
+        self._speed = step / elapsed if step <= allowed else min(2 * self._speed + 1, MAX_SPEED_M_S)
+        return step > allowed
+
+
 class Readings:
     """Numbers the frames, sums the speed and notices poses that jump."""
 
     def __init__(self) -> None:
         self.latest = Reading(-1, -math.inf, None, None, False, 0.0, 0)
-        self._posed, self._pose_speed, self._speed = self.latest, MAX_SPEED_M_S, 0.0
+        self._jumps, self._speed = JumpDetector(), 0.0
         self._stalled: Reading | None = None
 
     def stall(self) -> None:
@@ -81,28 +103,17 @@ class Readings:
 
     def restart_poses(self) -> None:
         """The poses have been repaired, so the next is no jump however far it is from the last."""
-        self._posed, self._pose_speed = self.latest.unscaled(), MAX_SPEED_M_S
+        self._jumps = JumpDetector()
 
     def add(self, stamp: float, pose: np.ndarray | None, speed: float | None, attitude: np.ndarray | None) -> Reading:
         last, has_speed = self.latest, speed is not None
         self._speed = self._speed if speed is None else speed
         odometer = last.odometer + (self._speed * max(stamp - last.stamp, 0) if last.index >= 0 else 0)
-        jumps = last.jumps + self._jumped(stamp, pose)
+        jumps = last.jumps + (pose is not None and self._jumps.jumped(stamp, pose))
         self.latest = Reading(last.index + 1, stamp, pose, attitude, has_speed, odometer, jumps)
-        if pose is not None:
-            self._posed = self.latest
         if self._stalled is not None:
             distance = self._stalled.distance_to(self.latest)
             if jumps == self._stalled.jumps and (distance or 0) < 2 * STANDING_M:
                 return self.latest.unscaled()
             self._stalled, self.latest = None, replace(self.latest, jumps=jumps + 1)
         return self.latest
-
-    def _jumped(self, stamp: float, pose: np.ndarray | None) -> bool:
-        if pose is None or self._posed.pose is None:
-            return False
-        elapsed = stamp - self._posed.stamp if stamp > self._posed.stamp else 0.1
-        step = math.dist(pose[:3, 3], self._posed.pose[:3, 3])
-        allowed = min(3 * self._pose_speed + MAX_ACCELERATION_M_S2 * elapsed, MAX_SPEED_M_S) * elapsed + POSE_JUMP_M
-        self._pose_speed = step / elapsed if step <= allowed else min(2 * self._pose_speed + 1, MAX_SPEED_M_S)
-        return step > allowed

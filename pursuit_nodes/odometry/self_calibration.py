@@ -20,7 +20,7 @@ MAX_EXTRAPOLATED_S = 0.06  # poses that come later than this give only a speed
 # Standard deviations and limits of the lens's two parameters, `log_focal` and `bulge`.
 STATED_LENS_SIGMAS = np.array([0.004, 0.002])
 ASSUMED_LENS_SIGMAS = np.array([0.3, 0.05])
-MIN_LENS_CHANGES = np.array([0.02, 0.01])
+MIN_LENS_CHANGES = np.array([0.02, 0.01])  # half as much, for a lens that has been changed before
 MAX_LENS_CHANGES = np.array([0.5, 0.15])  # at once, since the pictures' evidence is linearised
 LENS_RANGE = np.array([-1.5, -0.12]), np.array([4.0, 1.0])
 LINEAR_SHARE = 0.25  # of the largest change; after more, the chords must be measured anew
@@ -131,7 +131,7 @@ class SelfCalibration:
     def _refocus(self, wanted: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """Change the lens, if `wanted` (2,) is beyond its `errors` and worth it. Returns the change made."""
         change = np.zeros(2)
-        if (np.abs(wanted) > np.maximum(errors, MIN_LENS_CHANGES)).any():
+        if (np.abs(wanted) > np.maximum(errors, MIN_LENS_CHANGES / (1 + self.lens.any()))).any():
             zoomed = self.lens + np.array([self.zoom, 0])
             change = np.clip(zoomed + wanted / max(np.abs(wanted / MAX_LENS_CHANGES).max(), 1), *LENS_RANGE) - zoomed
             self.lens = self.lens + change

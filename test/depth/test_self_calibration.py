@@ -219,3 +219,12 @@ def test_a_walker_before_a_fixed_camera_says_nothing_of_the_lens():
         image = cv2.warpAffine(figure, warp, (320, 240), still.image.copy(), borderMode=cv2.BORDER_TRANSPARENT)
         shown.append(replace(still, image=image))
     assert not any(each.content.findings.camera or each.content.findings.remarks for each in run(shown, assumed=True))
+
+
+@pytest.mark.parametrize(("metres", "frames"), [(3, range(9, FRAMES)), (0.5, range(6, 12)), (1e30, range(8, 14, 2))])
+def test_a_jump_of_the_poses_is_neither_a_fault_of_their_clock_nor_of_the_lens(metres, frames):
+    given = [rigid(np.eye(3), (metres * (index in frames), 0, 0)) @ pose for index, pose in enumerate(poses())]
+    packets = run(pose=given)
+    assert {remark for each in packets for remark in each.content.findings.remarks} == set()
+    sure, wrong = shares(packets[-6:])
+    assert wrong < 0.01 < 0.2 < sure

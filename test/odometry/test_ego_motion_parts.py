@@ -26,7 +26,7 @@ def seen_from(pose, rays, inverse_depth):
 def test_the_adjustment_finds_the_minimum_that_a_general_solver_finds(monkeypatch):
     for name, value in {"LANDMARK_OUTLIER_CHI2": 1e9, "CONVERGED_SHARE": 0.0}.items():
         monkeypatch.setattr(bundle, name, value)
-    rng, count, sigmas, spread = np.random.default_rng(0), 25, np.array([[0.02, 0.2]] * 2), 0.5
+    rng, count, sigmas, spread = np.random.default_rng(0), 25, np.array([[0.02, 0.2]] * 2), 100.0
     truth = np.array([rigid(turned((0.02 * i, -0.05 * i, 0.01 * i)), (0.3 * i, 0.05 * i, 0.2 * i)) for i in range(3)])
     rays, inverse_depth = (
         np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]),
@@ -53,6 +53,16 @@ def test_the_adjustment_finds_the_minimum_that_a_general_solver_finds(monkeypatc
     fit = bundle.adjust(start, landmarks, links, sigmas, spread, steps=30)
     assert fit.poses == pytest.approx(path(best), abs=2e-4)
     assert fit.inverse_depth == pytest.approx(best[12:], abs=2e-4)
+
+
+def test_new_landmarks_that_are_nearer_than_expected_do_not_lengthen_the_move():
+    rng, truth = np.random.default_rng(0), np.array([np.eye(4), rigid(np.eye(3), (0.1, 0, 0.05))])
+    rays, inverse_depth = np.column_stack([rng.uniform(-0.5, 0.5, (60, 2)), np.ones(60)]), rng.uniform(0.2, 0.4, 60)
+    landmarks = Landmarks.unseen(60, 2, 0.03)
+    landmarks.rays[:] = np.stack([seen_from(pose, rays, inverse_depth) for pose in truth], axis=1)
+    landmarks.information[:] = 4e6, 0, 4e6
+    fit = bundle.adjust(truth, landmarks, steps_of(truth), np.array([[1e-4, 0.02]]), 0.045, steps=12, depth_steps=2)
+    assert np.median(fit.inverse_depth / inverse_depth) == pytest.approx(1, abs=0.1)
 
 
 def test_the_first_ambiguous_path_sees_a_plane_as_the_true_path_does():
