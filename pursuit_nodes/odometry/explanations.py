@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from pursuit_nodes.geometry.poses import turn_angle
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, turn_angle
 from pursuit_nodes.odometry.chords import Chords
 from pursuit_nodes.odometry.pose_track import PoseTrack
 from pursuit_nodes.odometry.priors import nominal_sigmas
@@ -22,6 +22,9 @@ INVERTED_COST = 6.0
 CLOCK_COST = 6.0
 MOUNT_COST = 9.0
 REVISION_COST = 3.0  # of another value for either, once it has been found wrong
+# A body's pose for the optical frame's, and the reverse. A straight path does not show their roll.
+USUAL_MOUNTS = OPTICAL_TO_BODY[:3, :3], OPTICAL_TO_BODY[:3, :3].T
+USUAL_MOUNT_COST_SHARE = 0.6
 WRONG_LENS_SIGMAS = np.array([0.5, 0.2])  # of `log_focal` and `bulge`
 SCALE_SIGMA = 0.3
 # Tracking errors persist, so the bundle adjustment's variances are too small and chords are not independent.
@@ -102,8 +105,10 @@ class _Problem:
         offsets = np.r_[repair.late, CLOCK_OFFSETS_S]
         given = self._given(offsets)
         clock_cost, remounted = REVISION_COST if repair.late else CLOCK_COST, turn_angle(repair.mount) > 0
-        choices = [(repair.mount, 0.0), (self._mounts(given), REVISION_COST if remounted else MOUNT_COST)]
-        choices += [(np.eye(3), 0.0)] * remounted
+        fitted, fitted_cost = self._mounts(given), REVISION_COST if remounted else MOUNT_COST
+        choices = [(repair.mount, 0.0), (fitted, fitted_cost), *[(np.eye(3), 0.0)] * remounted]
+        if turn_angle(fitted[int(repair.inverted), 0]) > 1:
+            choices += [(usual, USUAL_MOUNT_COST_SHARE * fitted_cost) for usual in USUAL_MOUNTS]
         for mount, mount_cost in choices:
             mounts = np.broadcast_to(mount, (2, len(offsets), 3, 3))
             turned = (given.reshape(2, len(offsets), -1, 3) @ mounts).reshape(given.shape)

@@ -67,7 +67,7 @@ class PoseTrack:
         return quantile((third**2).sum(axis=1)) / 10
 
     def motions(self, spans: np.ndarray) -> np.ndarray:
-        """Over spans (..., 2) of time: (2, ..., 2, 3), as given and inverted. NaN outside the track, and across a jump."""
+        """Over spans (..., 2) of time: (2, ..., 2, 3), as given and inverted. NaN off the track or across a jump."""
         if not self.stamps:
             return np.full((2, *spans.shape[:-1], 2, 3), np.nan)
         stamps, sums = np.array(self.stamps), np.array(self._sums)
