@@ -5,6 +5,8 @@ import numpy as np
 
 SENSOR_BITS = (8, 10, 12, 14, 16)
 OUTLIER_PERCENT = 1.0  # of the pixels at either end, which may be clipped: dead ones, or the sun
+BULK_PERCENT = 10.0  # at either end, outside the bulk of the picture
+LEAST_REACH_COUNTS = 768  # beyond the bulk, so that a warm body before a plain wall keeps its detail
 LEAST_FILL = 0.2  # of the window of counts, below which the picture has lost its contrast
 NARROWEST_WINDOW_COUNTS = 256
 DRIFT_PER_FRAME = 0.005  # of the window's width: about one grey level
@@ -25,7 +27,7 @@ class ToneMap:
         """`pixels` is uint16, (h, w) or (h, w, channels)."""
         stride = int((pixels.shape[0] * pixels.shape[1] / SAMPLED_PIXELS) ** 0.5) | 1  # odd, for Bayer patterns
         sample = np.atleast_3d(pixels)[::stride, ::stride, :3]
-        dark, middle, bright = np.percentile(sample, (OUTLIER_PERCENT, 50, 100 - OUTLIER_PERCENT))
+        dark, middle, bright = _levels(sample)
         low, high = self._window
         if not low <= middle < high:
             self._window = _window_for(dark, bright)
@@ -36,6 +38,17 @@ class ToneMap:
         gain = 256 / (high - low)
         # The half makes OpenCV's rounding a shift by whole bits, where the window is the sensor's range.
         return cv2.convertScaleAbs(np.maximum(pixels, np.uint16(low)), alpha=gain, beta=-int(low) * gain - 0.499)
+
+
+def _levels(sample: np.ndarray) -> np.ndarray:
+    """The darkest, middle and brightest counts that matter."""
+    percents = OUTLIER_PERCENT, 50, 100 - OUTLIER_PERCENT, BULK_PERCENT, 100 - BULK_PERCENT
+    *levels, low, high = np.percentile(sample, percents)
+    if not 0 < high - low < LEAST_FILL * low:
+        return np.array(levels)
+    # Beside a narrow band on a high level, a fire or a black border must not take all the greys.
+    reach = max(2 * (high - low), LEAST_REACH_COUNTS)
+    return np.clip(levels, low - reach, high + reach)
 
 
 def _window_for(dark: float, bright: float) -> np.ndarray:

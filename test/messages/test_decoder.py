@@ -141,6 +141,13 @@ def test_a_narrow_band_keeps_its_contrast_and_does_not_flicker(level, counts):
     assert np.abs(after_the_shutter[10:] - frames[0]).max() <= 3
 
 
+@pytest.mark.parametrize("outlier", [0, 60000], ids=["a black border", "a fire"])
+def test_a_narrow_band_survives_what_lies_far_outside_it(outlier):
+    heat = 22000 + 2 * texture(80, 60)[..., 0].astype(np.uint16)
+    heat[:4] = outlier
+    assert np.ptp(decode(raw(heat, 80, 60, "mono16"))[4:]) > 50
+
+
 def test_a_huge_picture_is_refused_from_its_header():
     png = bytearray(cv2.imencode(".png", texture(8, 8))[1])
     png[16:24] = struct.pack(">II", 60000, 60000)
