@@ -63,7 +63,7 @@ class ReplayFiles:
         if self._options.preview:
             view = rviz_config(self._bag.topics, figures["world_frame"] or self._bag.top_frame, figures["bounds"])
             paths[VIEW].write_text(view, encoding="utf-8")
-        if self._found_lens:
+        if self._found_lens and not self._survey.doubtful:
             write_calibration(paths[CALIBRATION], self._found_lens)
             self.remarks.append(f"the lens that the pictures show is in {paths[CALIBRATION].name}, for --calibration")
         return {"trajectory": figures}

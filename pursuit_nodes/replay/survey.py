@@ -84,6 +84,11 @@ class Survey:
         self._unscaled += location.world.scaled and not location.metric
         self._doubtful += depth.useless == UNCERTAIN_MOTION and depth.result.nav.pose is None
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether the pictures left the motion uncertain in most frames, with no poses to help."""
+        return self._doubtful > sum(len(stretch.stamps) for stretch in self._stretches) / 2
+
     def write(self, trajectory: Path, cloud: Path) -> dict[str, Any]:
         """Write both files, and give their figures for the summary."""
         stamps, poses, points, colours = self._joined()
@@ -134,7 +139,7 @@ class Survey:
             )
         if self._unscaled:
             self.remarks.append(f"for {self._unscaled} frame(s) nothing held the trajectory's unit to metres")
-        if self._doubtful > placed / 2:
+        if self.doubtful:
             self.remarks.append("the trajectory may be wrong: in most frames the pictures left the motion uncertain")
 
 

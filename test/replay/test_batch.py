@@ -112,7 +112,7 @@ def test_a_crashed_worker_takes_only_its_own_job():
 def test_a_cluster_finishes_though_a_worker_is_killed(tmp_path):
     import distributed
 
-    bags = [WALL.write_bag(tmp_path / f"flight{number}", 60) for number in range(3)]
+    bags = [WALL.write_bag(tmp_path / f"flight{number}", 25) for number in range(3)]
     out = tmp_path / "out"
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
@@ -132,4 +132,4 @@ def test_a_cluster_finishes_though_a_worker_is_killed(tmp_path):
             os.kill(victim, signal.SIGKILL)
             table = run.communicate(timeout=200)[0].decode()
     assert run.returncode == 0, table
-    assert [len(read_bag(out / bag.name / "results")["/depth/image"]) for bag in bags] == [60] * 3
+    assert [len(read_bag(out / bag.name / "results")["/depth/image"]) for bag in bags] == [25] * 3

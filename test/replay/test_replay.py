@@ -24,6 +24,7 @@ from pursuit_nodes.odometry.findings import Findings
 from pursuit_nodes.recordings.calibration import read_calibration
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import build, image_message
+from pursuit_nodes.replay import depth_chain
 
 WALL = Wall()
 TARGET = ",".join(map(str, WALL.box))
@@ -153,6 +154,14 @@ def test_findings_are_said_once_and_a_found_lens_can_be_given_back(bag, tmp_path
     before = (out / "calibration.yaml").stat().st_mtime_ns
     replay(bag, out, "--overwrite", "--calibration", out / "calibration.yaml")
     assert (out / "calibration.yaml").stat().st_mtime_ns == before
+
+
+def test_no_lens_is_written_from_motion_that_is_in_doubt(tmp_path, found_lens, monkeypatch):
+    monkeypatch.setattr(depth_chain, "USEFUL_SHARE", 2)
+    monkeypatch.setattr(depth_chain, "_why_unsure", lambda *_: depth_chain.UNCERTAIN_MOTION)
+    *_, summary = replay(WALL.write_bag(tmp_path / "bag", 4, image=WALL.image), tmp_path / "out")
+    assert "the trajectory may be wrong" in summary["remarks"][-1]
+    assert not (tmp_path / "out" / "calibration.yaml").exists()
 
 
 def test_a_users_calibration_is_neither_in_the_way_nor_replaced(bag, tmp_path, found_lens):
