@@ -9,6 +9,7 @@ from scenes import Wall
 
 from pursuit_nodes.messages.pairing import PairingSettings
 from pursuit_nodes.messages.posed_frames import PosedFrames
+from pursuit_nodes.recordings.calibration import read_calibrations
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import TYPES
 
@@ -57,6 +58,10 @@ def write_images(folder, names, frames):
     for name, frame in zip(names, frames, strict=False):
         cv2.imwrite(str(folder / f"{name}.png"), frame)
     return folder
+
+
+def read_calibration(path, rectified=False):
+    return read_calibrations(path, rectified)[0].camera
 
 
 def posed_frames(path, options=None, **settings):

@@ -59,7 +59,7 @@ class Route:
 
     def __init__(self) -> None:
         self._world, self._path = World(), BoundedPath()
-        self._robot_frame = ""
+        self._robot_frame, self._inverted = "", False
         self._camera: Camera | None = None
 
     def update(self, energy: Packet) -> Location | None:
@@ -75,8 +75,9 @@ class Route:
             self._robot_frame, scaled, restarts = "", False, restarts + 1
         self._camera = info.camera
         world = World(self._robot_frame or own_world(info.header.frame_id), metric or scaled, restarts)
-        if world != self._world:
-            self._world, self._path = world, BoundedPath()
+        inverted = bool(view and view.findings.inverted)
+        if (world, inverted) != (self._world, self._inverted):
+            self._world, self._inverted, self._path = world, inverted, BoundedPath()
         location = Location(info, world, pose, metric, self._path)
         self._path.add(location.header, info.stamp, pose)
         return location

@@ -38,7 +38,8 @@ class Report:
         camera, turn = self._camera(), cv2.Rodrigues(calibration.repair.mount)[0].ravel().tolist()
         remarks = [FROZEN] * motion.frozen + [STALLED] * motion.stalled
         remarks += self._lens_remarks(camera) + self._pose_remarks(math.degrees(math.hypot(*turn)))
-        return Findings(tuple(remarks), camera, 1.0 if motion.frozen else motion.scale_error, tuple(turn))
+        scale_error = 1.0 if motion.frozen else motion.scale_error
+        return Findings(tuple(remarks), camera, scale_error, tuple(turn), calibration.repair.inverted)
 
     def believed(
         self, motion: MotionEstimate, stamp: float, visual: np.ndarray, posed: bool

@@ -68,11 +68,6 @@ def camera_from_info(info: Message, rectified: bool) -> Camera | None:
     return camera.resized(camera.width // max(info.binning_x, 1), camera.height // max(info.binning_y, 1))
 
 
-def read_calibration(path: Path, rectified: bool = False) -> Camera:
-    """The first camera in a file of one of FORMATS."""
-    return read_calibrations(path, rectified)[0].camera
-
-
 def read_calibrations(path: Path, rectified: bool, topic: str = "") -> list[Calibration]:
     """The cameras in the file that may be that of the images on `topic`. Only Kalibr's can hold several."""
     with listing_formats(path, "calibration", FORMATS):

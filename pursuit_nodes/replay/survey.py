@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, FrameInfo
-from pursuit_nodes.geometry.poses import between, inverse, to_quaternion
+from pursuit_nodes.geometry.poses import between, inverse, rigid, to_quaternion, turned
 from pursuit_nodes.messages.route import Location, World
+from pursuit_nodes.odometry.findings import NO_FINDINGS, Findings
 from pursuit_nodes.replay.frame_result import UNCERTAIN_MOTION, DepthFrame
 from pursuit_nodes.replay.voxel_map import VoxelMap, write_ply
 
@@ -16,6 +17,7 @@ from pursuit_nodes.replay.voxel_map import VoxelMap, write_ply
 SAME_VIEW_RADIANS, NEAR_VIEW_RADIANS = 0.03, 0.3
 MAX_NEAR_VIEWS = 10
 REMEMBERED_VIEWS = 4096
+MIN_CONFIRMING_VIEWS = 5  # of confident depth; a repair of the poses that comes later is a change in flight
 MIN_SHARED_PIXELS = 100  # between two depth maps, for the ratio of their units
 NOTHING: tuple[np.ndarray, ...] = np.empty(0, int), np.empty((0, 4, 4)), np.empty((0, 3)), np.empty((0, 3), np.uint8)
 
@@ -28,12 +30,15 @@ class Stretch:
         self.stamps, self._poses = array("q"), array("d")
         self.first_depth = self.last_depth = np.empty(0, np.float32)
         self._views: np.ndarray = np.empty((0, 2, 3))  # the position and the optical axis of each that was mapped
+        self._findings = NO_FINDINGS
 
     @property
     def poses(self) -> np.ndarray:
         return np.array(self._poses).reshape(-1, 4, 4)
 
     def add(self, location: Location, depth: DepthFrame) -> None:
+        if depth.result.nav.pose is not None and len(self._views) < MIN_CONFIRMING_VIEWS:
+            self._repair(depth.result.depth_map.findings)
         self.stamps.append(_nanoseconds(location.info))
         self._poses.extend(location.pose.ravel().tolist())
         if depth.useless or depth.result.depth_map.metric != location.metric or not len(points := depth.result.points):
@@ -46,6 +51,15 @@ class Stretch:
         if not (apart < SAME_VIEW_RADIANS).any() and (apart < NEAR_VIEW_RADIANS).sum() < MAX_NEAR_VIEWS:
             self._views = np.concatenate([view, self._views[:REMEMBERED_VIEWS]])
             self.map.add(points @ pose[:3, :3].T + pose[:3, 3], _colours(depth, points), points[:, 2])
+
+    def _repair(self, findings: Findings) -> None:
+        """Poses that were inverted, or of other axes, were so before the pictures could show it."""
+        earlier, self._findings = self._findings, findings
+        if (earlier.inverted, earlier.mount_turn) != (findings.inverted, findings.mount_turn):
+            poses = self.poses @ rigid(turned(earlier.mount_turn).T)
+            poses = np.linalg.inv(poses) if earlier.inverted != findings.inverted else poses
+            self._poses = array("d", (poses @ rigid(turned(findings.mount_turn))).ravel())
+            self.map, self._views = VoxelMap(), self._views[:0]
 
     def unit_in(self, later: "Stretch") -> float | None:
         """This stretch's unit in that of the next, from the depths that both saw where they meet."""

@@ -4,12 +4,11 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from recorded import WALL, posed_frames, write_video
+from recorded import WALL, posed_frames, read_calibration, write_video
 
 from pursuit_nodes import Camera, InputError
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.messages.lens import CameraSettings, Lens
-from pursuit_nodes.recordings.calibration import read_calibration
 
 CAMERA = Camera(640, 480, 500, 510, 322.5, 236, (-0.2, 0.1, 0.001, 0.002))
 MOUNT = rigid(turned((0, 0, np.pi / 2)), (0.1, 0.2, 0.3))

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from recorded import read_calibration
 
 from pursuit_nodes import Camera, InputError
 from pursuit_nodes.parameters import parse_value, read_parameter_file, values_for
-from pursuit_nodes.recordings.calibration import read_calibration, write_calibration
+from pursuit_nodes.recordings.calibration import write_calibration
 from pursuit_nodes.recordings.pose_file import read_poses
 from pursuit_nodes.recordings.pose_times import stated_seconds
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import yaml
 from mcap.reader import make_reader
+from recorded import read_calibration
 from scenes import Wall, pixels, read_bag
 
 from pursuit_nodes import Camera, DepthEstimator, Tracker
@@ -21,7 +22,6 @@ from pursuit_nodes.depth.pipeline import DepthPipeline
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import COMPRESSED_IMAGE
 from pursuit_nodes.odometry.findings import Findings
-from pursuit_nodes.recordings.calibration import read_calibration
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.replay import depth_chain

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 import yaml
-from scenes import Wall, read_bag
+from scenes import FRAME, Wall, odometry_message, read_bag
 
 from pursuit_nodes import DepthEstimator
 from pursuit_nodes.cli.main import main
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.geometry.poses import from_quaternion
+from pursuit_nodes.geometry.poses import from_quaternion, inverse, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.messages.motion_feed import pose_from, read_transforms, vector
 from pursuit_nodes.messages.path import MAX_PATH_POSES, SENT_POSES_PER_S, BoundedPath
@@ -61,6 +61,17 @@ def test_with_poses_the_trajectory_is_the_optical_frame_under_the_inputs_stamps(
     assert np.array(list(found.values())) == pytest.approx(np.array([*map(WALL.pose, found)]), abs=1e-5)
     last = (posed / "trajectory.txt").read_text().splitlines()[-1]
     assert last.split()[0].replace(".", "") == str(WALL.header(FRAMES - 1).nanoseconds)
+
+
+@pytest.mark.parametrize("inverted", [True, False], ids=["world to camera", "a body's axes"])
+def test_repaired_poses_are_so_from_the_first_frame(tmp_path, inverted):
+    scene, true = Steps(), [WALL.pose(index) for index in range(FRAMES)]
+    given = [inverse(pose) if inverted else pose @ rigid(turned((0, np.pi / 2, 0))) for pose in true]
+    odometry = [odometry_message(WALL.header(index, "odom"), FRAME, pose) for index, pose in enumerate(given)]
+    out, summary = run(tmp_path, "--only", "depth", scene=scene, odom=odometry.__getitem__)
+    assert ("inverted" if inverted else "mount") in str(summary["remarks"])
+    shown = np.s_[..., [0, 3]]  # the x axis and the position: a slide shows no turn about its own direction
+    assert np.array(list(trajectory(out).values()))[shown] == pytest.approx(np.array(true)[shown], abs=0.1)
 
 
 def test_the_map_is_the_wall_in_its_colours(posed):
