@@ -13,7 +13,7 @@ class Gaze:
 
     `stamp` is the frame's, in seconds; `confidence` runs from 0 to 1; `velocity` is the target's slip across
     the image, x and y, in pixels a second. `reason` says why a target is not seen: "hidden", "left the picture"
-    or "bad frame". It is empty while pursuing or idle.
+    or "bad frame". While idle, it says why the last choice was refused, if it was.
     """
 
     stamp: float

@@ -8,12 +8,15 @@ from pursuit_nodes.errors import InputError
 from pursuit_nodes.tracking.boxes import bounds_of, box_around, centre_of, check_in_view, checked_numbers
 from pursuit_nodes.tracking.catch_up.appearance import AppearanceMemory
 from pursuit_nodes.tracking.catch_up.pursuit import CatchUpPursuit
+from pursuit_nodes.tracking.contrast import has_contrast
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.packets import Fixation, MotionCode, interval
 from pursuit_nodes.tracking.paper.pursuit import PaperPursuit
 from pursuit_nodes.tracking.rbms import load_rbms
 from pursuit_nodes.tracking.salience import Salience
 from pursuit_nodes.tracking.settings import TrackerSettings
+
+NOTHING_TO_FOLLOW = "nothing to follow in the box"
 
 
 class GazeGenerator:
@@ -28,7 +31,8 @@ class GazeGenerator:
         )
         self._chosen: np.ndarray | None = None  # a box or a pixel that waits for the next frame
         self._auto_select, self._salience = settings.auto_select, Salience()
-        self._target, self._lost = 0, False
+        self._target, self._gaze = 0, Gaze(0.0, "idle")
+        self._refusal = ""
         self._bounds: np.ndarray | None = None
         self._stamp = 0.0
         self.fixation: Fixation | None = None
@@ -51,6 +55,7 @@ class GazeGenerator:
 
     def release(self) -> None:
         self._chosen = self.fixation = None
+        self._refusal = ""
 
     def update(self, motion: MotionCode) -> Gaze:
         """Raises InputError, once, if a target chosen earlier turns out to lie outside this frame."""
@@ -65,19 +70,23 @@ class GazeGenerator:
         self._stamp, self._bounds = motion.stamp, bounds
 
         chosen, self._chosen = self._chosen, None
-        if chosen is None and self._auto_select and (self.fixation is None or self._lost):
-            chosen = self._salience.update(motion.frame, motion.stamp)
+        if chosen is None and self._auto_select and (self.fixation is None or self._gaze.box is None):
+            # Movers are watched during a search too, so that one that stops meanwhile is known whole.
+            mover = self._salience.update(motion.frame, motion.stamp)
+            chosen = mover if self.fixation is None or self._gaze.state == "lost" else None
         if chosen is not None:
             check_in_view(chosen, bounds)
             gaze = self._start(motion, chosen)
         elif self.fixation is not None:
             gaze = self._pursuit.update(motion, period)
         else:
-            return Gaze(motion.stamp, "idle")
-        self._lost = gaze.state == "lost"
+            gaze = Gaze(motion.stamp, "idle", reason=self._refusal)
+        self._gaze = gaze
         if gaze.box is not None:
             self._salience = Salience()
-        self.fixation = self._pursuit.fixation(motion.frame, motion.stamp, self._target)
+        self.fixation = (
+            None if gaze.state == "idle" else self._pursuit.fixation(motion.frame, motion.stamp, self._target)
+        )
         return gaze
 
     def _choose(self, target: np.ndarray, frame: np.ndarray | None) -> None:
@@ -88,6 +97,9 @@ class GazeGenerator:
 
     def _start(self, motion: MotionCode, chosen: np.ndarray) -> Gaze:
         box = chosen if len(chosen) == 4 else self._pursuit.extent_at(motion.frame, chosen)
+        self._refusal = "" if has_contrast(motion.frame, box) else NOTHING_TO_FOLLOW
+        if self._refusal:
+            return Gaze(motion.stamp, "idle", reason=self._refusal)
         self._target += 1
         self._pursuit.start(motion.frame, box)
         return Gaze(motion.stamp, "pursuing", box_around(centre_of(box), box[2:]), 1.0)

@@ -4,6 +4,7 @@ import pytest
 from pursuit_scenes import PERIOD, boxes_of, path, scene
 
 from pursuit_nodes import InputError, Tracker
+from pursuit_nodes.evaluation.tracking import frames_of, true_boxes
 from pursuit_nodes.evaluation.tracking_scores import overlaps
 from pursuit_nodes.sim.flight import random_flight
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
@@ -21,6 +22,48 @@ def overlap(gaze, box):
 @pytest.mark.parametrize("box", [(100, 120, 16, 16), (100, 120, 60, 36), (100, 60, 120, 150)])
 def test_a_click_finds_the_extent(box):
     assert overlap(Tracker().start_at(scene(box), (box[0] + 0.4 * box[2], box[1] + 0.6 * box[3])), box) > 0.7
+
+
+@pytest.mark.parametrize("height", [0.3, 0.5, 0.7])
+def test_a_click_on_a_real_walker_takes_them_from_head_to_foot(shared_data, height):
+    folder = shared_data / "tracking" / "uav123_person12_2"
+    (frame, _), box = next(frames_of(folder)), true_boxes(folder)[0]
+    assert overlap(Tracker().start_at(frame, box[:2] + box[2:] * (0.5, height)), box) > 0.6
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize(("level", "slope", "noise"), [(0, 0, 0), (20, 0, 3), (90, 0.3, 3), (255, 0, 0)])
+def test_a_box_with_nothing_in_it_is_not_pursued_and_says_why(preset, level, slope, noise):
+    tracker, rng = Tracker(preset), np.random.default_rng(0)
+    frame = rng.normal(level + slope * np.arange(480), noise, (360, 480)).clip(0, 255).astype(np.uint8)
+    tracker.start(scene(BOX), BOX)
+    for gaze in (tracker.start(frame, OTHER, 0.1), tracker.update(frame, 0.2), tracker.start_at(frame, (99, 99), 0.3)):
+        assert (gaze.state, gaze.box, gaze.reason) == ("idle", None, "nothing to follow in the box")
+    tracker.release()
+    assert tracker.update(frame, 0.4).reason == ""
+
+
+@pytest.mark.parametrize(("side", "colour"), [(4, 160), (60, 140), (300, 140), (60, (128, 118, 148))])
+def test_a_plain_thing_on_a_plain_ground_is_something(side, colour):
+    frame = np.full((360, 480, 3), 128, np.uint8)
+    frame[30 : 30 + side, 50 : 50 + side] = colour
+    assert Tracker().start(frame, (50, 30, side, side)).state == "pursuing"
+
+
+def test_a_dim_target_is_something():
+    assert Tracker().start(scene(BOX) // 16, BOX).state == "pursuing"
+
+
+def test_a_mover_that_stopped_during_a_search_is_taken_whole_when_a_part_of_it_moves():
+    tracker = Tracker(auto_select=True)
+    tracker.start(scene(BOX), BOX)
+    for index in range(1, 62):
+        whole = (340 - 6 * min(index, 20), 80, 110, 200)
+        frame = scene(stranger=whole)
+        if index > 30:
+            frame[100 + 5 * (index % 5) :][:50, 225:270] = scene()[:50, :45] * 3
+        gaze = tracker.update(frame, index / 10)
+    assert overlap(gaze, whole) > 0.6
 
 
 def test_the_target_can_be_changed_and_released():

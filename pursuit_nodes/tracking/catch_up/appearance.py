@@ -28,6 +28,8 @@ SURROUND_SIGMA_PX = 6.0  # and blurred by this beyond
 CLICK_BOX_RADII = 0.06  # the box that stands for a click
 CLICK_SCALES = 10
 MIN_CLICK_SIDE_PX = 8.0
+CLICK_SIZE_POWER = 0.2  # of a box's side, as its prior
+MAX_UPRIGHT_RATIO = 3.0  # a standing person's height over width
 
 Template = tuple[np.ndarray, np.ndarray]  # a view's features, and the target's box there in radii from its centre
 
@@ -105,7 +107,10 @@ class AppearanceMemory:
         self._encode_templates()
 
     def extent_at(self, frame: np.ndarray, pixel: np.ndarray) -> np.ndarray:
-        """The box of the thing at `pixel` on which views of many sizes agree most. Forgets the target."""
+        """The box of the thing at `pixel` on which views of many sizes agree most. Forgets the target.
+
+        Views agree on a shirt as well as on its wearer, so a prior favours larger boxes, and upright ones.
+        """
         found = []
         for side in np.geomspace(MIN_CLICK_SIDE_PX, bounds_of(frame).min() / 2, CLICK_SCALES):
             size = np.full(2, side)
@@ -117,7 +122,9 @@ class AppearanceMemory:
             found.append((view.box_at(cell), view.confidences[cell], view.ious[cell]))
         boxes, confidences, ious = map(np.array, zip(*found, strict=True))
         support = np.array([iou(boxes, box) ** 2 @ (confidences * ious) for box in boxes])
-        return boxes[(support * confidences).argmax()]
+        widths, heights = boxes[:, 2:].T
+        prior = (widths * heights) ** (CLICK_SIZE_POWER / 2) * np.clip(heights / widths, 1, MAX_UPRIGHT_RATIO)
+        return boxes[(support * confidences * prior).argmax()]
 
     def _run(self, image: np.ndarray) -> list[np.ndarray]:
         return self._search.run(None, {"image": image, **self._memory})

@@ -11,6 +11,7 @@ import numpy as np
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.tracking.boxes import bounds_of, centre_of, centred, check_in_view, checked_numbers, iou
 from pursuit_nodes.tracking.catch_up.pursuit import COASTING_S, SEARCHING_S
+from pursuit_nodes.tracking.contrast import has_contrast
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
 from pursuit_nodes.tracking.guidance.detection import Detection, DetectionSettings
@@ -196,10 +197,9 @@ class GuidedGenerator:
         return bool(self._identities.target.colour_costs(colours) >= MAX_COLOUR_COST)
 
     def _choose(self, detections: list[Detection], then: Moment) -> Detection | None:
-        wanted = list(filter(self._wanted.wants, detections))
-        if not (self._wanted.chooses and wanted):
+        wanted = sorted(filter(self._wanted.wants, detections), key=_prominence, reverse=True) * self._wanted.chooses
+        if (chosen := next((each for each in wanted if has_contrast(then.frame, np.array(each.box))), None)) is None:
             return None
-        chosen = max(wanted, key=_prominence)
         self._forget_target()
         self._identities = Identities(detections, detections.index(chosen), then, self._wanted.target_id)
         return chosen
@@ -210,7 +210,8 @@ class GuidedGenerator:
         agrees = _overlap(found, then.gaze) >= AGREEING_IOU
         waits = live and not self._disagreed and then.stamp - self._applied_at < SECOND_OPINION_S
         self._on_rival_since, self._disowned, self._disagreed = math.inf, False, waits and not agrees
-        if not (waits or (agrees and live)):
+        # A box that would be refused must not end the track.
+        if not (waits or (agrees and live)) and has_contrast(then.frame, np.array(found.box)):
             self._catch_up(way, np.array(found.box))
 
     def _watch_rivals(self, rivals: list[Detection], then: Moment) -> None:
