@@ -77,7 +77,7 @@ class Report:
         elif not calibration.assumed and abs(log_focal) > NOTABLE_SHARE:
             ratio = math.exp(log_focal)
             remarks.append(f"the pictures show {ratio:.2f} times the calibration's focal length, which is used")
-        if abs(bulge) > NOTABLE_SHARE:
+        if abs(bulge) > max(NOTABLE_SHARE, 2 * calibration.lens_errors[1]):
             kind = "barrel" if bulge > 0 else "pincushion"
             remarks.append(f"the pictures show {abs(bulge):.0%} of unstated {kind} distortion, which is removed")
         if abs(zoom) > NOTABLE_SHARE:

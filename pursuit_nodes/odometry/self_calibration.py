@@ -21,6 +21,7 @@ MAX_EXTRAPOLATED_S = 0.06  # poses that come later than this give only a speed
 STATED_LENS_SIGMAS = np.array([0.004, 0.002])
 ASSUMED_LENS_SIGMAS = np.array([0.3, 0.05])
 MIN_LENS_CHANGES = np.array([0.02, 0.01])  # half as much, for a lens that has been changed before
+MIN_CHANGE_ERRORS = np.array([1.0, 2.0])  # traffic passes for distortion
 MAX_LENS_CHANGES = np.array([0.5, 0.15])  # at once, since the pictures' evidence is linearised
 LENS_RANGE = np.array([-1.5, -0.12]), np.array([4.0, 1.0])
 LINEAR_SHARE = 0.25  # of the largest change; after more, the chords must be measured anew
@@ -130,14 +131,16 @@ class SelfCalibration:
 
     def _refocus(self, wanted: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """Change the lens, if `wanted` (2,) is beyond its `errors` and worth it. Returns the change made."""
-        change = np.zeros(2)
-        if (np.abs(wanted) > np.maximum(errors, MIN_LENS_CHANGES / (1 + self.lens.any()))).any():
-            zoomed = self.lens + np.array([self.zoom, 0])
+        change, zoomed = np.zeros(2), self.lens + np.array([self.zoom, 0])
+        # What only an impossible lens explains has another cause, such as traffic.
+        possible = (np.abs(np.clip(zoomed + wanted, *LENS_RANGE) - zoomed - wanted) <= errors / 2).all()
+        least = np.maximum(MIN_CHANGE_ERRORS * errors, MIN_LENS_CHANGES / (1 + self.lens.any()))
+        if possible and (np.abs(wanted) > least).any():
             change = np.clip(zoomed + wanted / max(np.abs(wanted / MAX_LENS_CHANGES).max(), 1), *LENS_RANGE) - zoomed
             self.lens = self.lens + change
             self.optics = Optics.of(self._camera, *self.lens.tolist())
             # The next prior is wider than the errors, since the same chords will be counted again.
-            self._lens_sigmas = np.hypot(2 * errors, change)
+            self._lens_sigmas = np.hypot(np.clip(self._lens_sigmas, errors, 2 * errors), change)
         else:
             self._lens_sigmas = np.minimum(self._lens_sigmas, np.maximum(2 * errors, STATED_LENS_SIGMAS))
         self.lens_errors = np.hypot(errors, wanted - change)

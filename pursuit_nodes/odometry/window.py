@@ -189,6 +189,8 @@ class KeyframeWindow:
         landmarks, stamps = self._landmarks, [reading.stamp for reading in self.readings]
         view = bisect_left(stamps, self._chord_from)
         early = stamps[-1] - self._chord_from < MIN_CHORD_S[self._chords < FIRST_CHORDS]
+        # Without readings, a young window may still be on the wrong one of a plane's two paths.
+        early = early or (not self._links.has_turn.any() and len(self.poses) < MAX_KEYFRAMES)
         if early or view >= len(stamps) - 1 or landmarks.tracked.sum() < 2 * MIN_FEATURES:
             return None
         # If much of the picture stands still, what the fit follows is something that moves by itself.

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.odometry.bundle import Fit
+from pursuit_nodes.odometry.priors import steps_of
 from pursuit_nodes.odometry.readings import Reading
 from pursuit_nodes.odometry.window_fit import OVERRIDE_COST_RATIO, WindowFit
 
@@ -16,6 +18,7 @@ SUSPECT_COST_RATIO = 1.04
 ONSET_COST_RATIOS = {True: 1.1, False: 1.25}
 OVERFIT_COEFFICIENT = 300.0  # added to those, over the square of the number of features
 MIN_RATE_SHARE = 0.3  # of the rate so far, below which a zoom has stopped
+MAX_UNDONE_SHARE = 0.5
 UPDATE_SHARE = 0.3  # of the rate and of the usual error, in a frame
 MAX_PAUSE_S = 0.35  # after which it must begin again
 
@@ -42,7 +45,7 @@ class ZoomDetector:
             zoomed = self._begun(problem, fit, poses, suspected)
             if zoomed is not None:
                 self._rate = (zoomed.zooms[-1] - zoomed.zooms[-2]) / (stamp - readings[-2].stamp)
-        if zoomed is not None:
+        if zoomed is not None and not _is_dolly_zoom(problem, zoomed, self._rate * (stamp - readings[-2].stamp)):
             fit, self._zoomed_at = zoomed, stamp
         error = _newest_error(fit, tracked)
         self._error += UPDATE_SHARE * (error - self._error) if self._error else error
@@ -71,6 +74,12 @@ class ZoomDetector:
 
 def _newest_error(fit: Fit, tracked: np.ndarray) -> float:
     return float(np.log1p(fit.errors[tracked, -1]).mean())
+
+
+def _is_dolly_zoom(problem: WindowFit, zoomed: Fit, zoom: float) -> bool:
+    """Whether a move that no pose vouches for undoes the last link's `zoom`. Before a flat scene any such pair fits."""
+    ahead = steps_of(zoomed.poses[-2:])[0, 2, 3] * quantile(zoomed.inverse_depth[problem.landmarks.tracked])
+    return not problem.links.has_shift[-1] and bool(-ahead * zoom > MAX_UNDONE_SHARE * zoom**2)
 
 
 def _cost_ratio(problem: WindowFit, fit: Fit, zoomed: Fit) -> float:
