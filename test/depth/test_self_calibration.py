@@ -9,6 +9,7 @@ import pytest
 
 from pursuit_nodes import Camera
 from pursuit_nodes.depth.depth_map import CONFIDENT
+from pursuit_nodes.depth.motion_energy import MotionEnergy
 from pursuit_nodes.depth.pipeline import DepthPipeline
 from pursuit_nodes.depth.settings import DepthSettings
 from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME, FrameInfo, Header
@@ -228,3 +229,19 @@ def test_a_jump_of_the_poses_is_neither_a_fault_of_their_clock_nor_of_the_lens(m
     assert {remark for each in packets for remark in each.content.findings.remarks} == set()
     sure, wrong = shares(packets[-6:])
     assert wrong < 0.01 < 0.2 < sure
+
+
+@pytest.mark.parametrize(
+    ("path", "frames", "assumed"),
+    [("video/drone_town.mp4", range(20, 90), True), ("depth_stress/kitti_traffic_queue/video.mp4", range(45), False)],
+    ids=["flat ground", "traffic"],
+)
+def test_without_poses_nothing_else_passes_for_a_fault_of_the_lens(shared_data, path, frames, assumed):
+    video = cv2.VideoCapture(str(shared_data / path))
+    shown = [video.read()[1] for _ in range(frames.stop)][frames.start :]
+    camera = Camera.from_field_of_view(*shown[0].shape[1::-1], 70 if assumed else 81.5)
+    stage = MotionEnergy(camera, DepthSettings(), assumed)
+    found = [stage.update(frame, index / FPS).viewpoint.findings for index, frame in enumerate(shown)]
+    assert all("field of view" in remark for each in found for remark in each.remarks)
+    # The town's clip gives 61 degrees from any other start.
+    assert not assumed or found[-1].camera.fx == pytest.approx(1.19 * camera.fx, rel=0.06)

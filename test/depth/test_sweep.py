@@ -7,8 +7,9 @@ from scipy import ndimage
 from pursuit_nodes import Camera
 from pursuit_nodes.depth.plane_sweep import pooling
 from pursuit_nodes.depth.plane_sweep.patches import MAX_DIFFERENCE_LEVELS, as_strips
+from pursuit_nodes.depth.plane_sweep.scene_scale import update_from_peaks
 from pursuit_nodes.depth.plane_sweep.sweep import OUT_OF_VIEW_COST, sweep
-from pursuit_nodes.depth.plane_sweep.tunings import INFINITY_TUNING, SCENE_TUNING, inverse_depth_of
+from pursuit_nodes.depth.plane_sweep.tunings import INFINITY_TUNING, SCENE_TUNING, inverse_depth_of, tuning_of
 from pursuit_nodes.depth.retina import CELL_PX, Retina, normalised_contrast
 from pursuit_nodes.geometry.flow import flow_lines
 from pursuit_nodes.geometry.poses import rigid, turned
@@ -58,6 +59,13 @@ def test_flow_lines_agree_with_projecting_the_point():
 
 def test_tunings_pass_through_infinity_and_the_scene_depth():
     np.testing.assert_allclose(inverse_depth_of(np.array([INFINITY_TUNING, SCENE_TUNING])), (0, 1), atol=1e-9)
+
+
+def test_near_ground_stays_within_the_sweep_under_a_large_far_background():
+    inverse_depths, scene = np.repeat([1 / 30, 1 / 3], [70, 30]), 1 / 30
+    for _ in range(8):
+        scene = update_from_peaks(scene, tuning_of(inverse_depths / scene).clip(max=31))
+    assert 1 < inverse_depths[-1] / scene < 3
 
 
 def test_scanline_pooling_is_dynamic_programming_in_four_directions():

@@ -79,6 +79,13 @@ def test_the_first_ambiguous_path_sees_a_plane_as_the_true_path_does():
     assert heading @ truth[1, :3, 3] < 0.9 * np.linalg.norm(truth[1, :3, 3])
 
 
+def test_faint_ground_has_features_under_a_sharp_horizon():
+    grey = as_grey(texture(320, 240)).astype(float)
+    grey[120:] = 128 + 4.5 * (grey[120:] - grey.mean()) / grey.std()
+    corners = Picture(grey.round().astype(np.uint8)).spread(np.empty((0, 2)))[1]
+    assert np.mean(corners[:, 1] > 130) > 0.2
+
+
 def test_features_do_not_drift_while_the_picture_grows_turns_and_darkens():
     wall = cv2.GaussianBlur(as_grey(texture(320, 240)), (0, 0), 1.0)
     picture = Picture(wall)
