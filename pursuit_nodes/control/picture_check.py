@@ -1,6 +1,7 @@
 """Tells when the camera is being turned and its picture does not move: a frozen camera, or a head that is deaf."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -16,6 +17,7 @@ BLANK_SHARE, DETAILED_SHARE = 0.05, 0.25  # of a thumbnail's pixels that show de
 LONGEST_STEP_S = 0.3  # between frames
 COMMAND_TIMEOUT_S = 1.5  # after which the twists themselves are taken for the commands
 FAST_JOINT_PERIOD_S = 0.15
+LONGEST_LOOP_FRAMES = 16  # as a rule, a camera driver has fewer buffers
 
 
 class PictureCheck:
@@ -24,6 +26,7 @@ class PictureCheck:
     def __init__(self) -> None:
         self._response = ResponseCheck()
         self._pictures: list[np.ndarray] = []  # the one in which it last moved, and the last that was looked at
+        self._hashes: deque[int] = deque(maxlen=LONGEST_LOOP_FRAMES + 1)
         self._clock, self._failed_at = 0.0, math.inf
         self._commanded_at = self._measured_at = self._vouched_until = -math.inf
         self._commanded: complex | None = None
@@ -57,7 +60,8 @@ class PictureCheck:
         if not (self._response.unconfirmed or self._response.failed):
             return False
         picture = thumbnail(frame)
-        if not self._pictures or self._shows_motion(picture, thumbnail_region(box, camera) if box else None):
+        target = thumbnail_region(box, camera) if box else None
+        if not self._has_come_round(picture) and (not self._pictures or self._shows_motion(picture, target)):
             self._pictures = [picture]
             self._confirm()
             return False
@@ -71,6 +75,13 @@ class PictureCheck:
         # A head that reports no motion is the commander's to stop, and a search may cross a wall that shows nothing.
         blank = box is None and shared_detail(*self._pictures) < BLANK_SHARE
         return abs(self._measured_turn) > abs(self._seen_turn) + LEAST_RESOLUTION_RAD and not blank
+
+    def _has_come_round(self, picture: np.ndarray) -> bool:
+        """Old pictures in a loop do shift, but a live sensor never returns to one bit for bit."""
+        digest = hash(picture.tobytes())
+        if not self._hashes or digest != self._hashes[-1]:
+            self._hashes.append(digest)
+        return self._hashes.count(digest) > 1
 
     def _shows_motion(self, picture: np.ndarray, target: tuple[slice, slice] | None) -> bool:
         pictures = np.array([*self._pictures, picture])

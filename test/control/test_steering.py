@@ -56,7 +56,7 @@ class Loop:
 
 
 @pytest.mark.parametrize("told", [(), ("commands",), ("commands", "joints")])
-@pytest.mark.parametrize("flaw", ["none", "noise", "heavy noise", "blotches", "bands", "flicker", "clock"])
+@pytest.mark.parametrize("flaw", ["none", "noise", "heavy noise", "blotches", "bands", "flicker", "clock", "loop"])
 def test_a_frozen_picture_stops_the_twist_within_a_second_until_it_moves_again(told, flaw):
     loop, rng, frozen = Loop(told), np.random.default_rng(0), view(100)
     picture = {
@@ -67,6 +67,7 @@ def test_a_frozen_picture_stops_the_twist_within_a_second_until_it_moves_again(t
         "bands": lambda _: noisy(frozen, 15, rng, (240, 1)),
         "flicker": lambda _: cv2.convertScaleAbs(frozen, alpha=rng.uniform(0.9, 1.1), beta=rng.uniform(-5, 5)),
         "clock": lambda now: with_a_clock(frozen, now),
+        "loop": lambda now: view(100 - 100 * PERIOD_S * (round(now / PERIOD_S) % 4)),
     }[flaw]
     assert all(map(any, loop.run(1, lambda now: view(100 * now))))
     assert not any(map(any, loop.run(4, picture)[round(0.85 / PERIOD_S) :]))
@@ -84,7 +85,7 @@ def test_a_picture_that_moves_is_no_fault(motion):
 
     picture = {
         "heavy noise": lambda now: noisy(view(100 * now), 25, rng),
-        "stripes": lambda now: np.roll(stripes, round(100 * now), axis=1),
+        "stripes": lambda now: noisy(np.roll(stripes, round(100 * now), axis=1)[..., None], 2, rng)[..., 0],
         "about its axis": lambda now: warped(45 * now, 1),
         "ahead": lambda now: warped(0, 2**now),
     }[motion]
@@ -159,10 +160,10 @@ def test_a_head_that_comes_late_gets_its_chance():
 
 
 def test_a_small_target_on_a_plain_sky_is_evidence_enough():
+    rng, sky = np.random.default_rng(0), np.full((240, 320, 3), 200, np.uint8)
+
     def picture(now):
-        return cv2.circle(
-            np.full((240, 320, 3), 200, np.uint8), (240 + round(4 * np.sin(6 * now)), 120), 5, (0,) * 3, -1
-        )
+        return noisy(cv2.circle(sky.copy(), (240 + round(4 * np.sin(6 * now)), 120), 5, (0,) * 3, -1), 1, rng)
 
     assert all(map(any, Loop().run(4, picture, (232.0, 112.0, 16.0, 16.0))))
 
