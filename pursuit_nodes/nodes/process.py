@@ -73,7 +73,7 @@ def spin(
     groups: Sequence[Sequence[StageNode]], stop: threading.Event, ended: Callable[[], bool] = lambda: False
 ) -> None:
     """Spin each group on its own thread until `stop` is set or `ended`; then halt and destroy the nodes."""
-    gc.freeze()  # a collection that went through all that is loaded would hold the watchdogs up for 80 ms
+    gc.freeze()  # a collection that went through all that is loaded would hold the watchdogs up for 30 to 60 ms
     executors = [SingleThreadedExecutor() for _ in groups]
 
     def work(executor: SingleThreadedExecutor, nodes: Sequence[StageNode]) -> None:
