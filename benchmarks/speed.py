@@ -108,8 +108,9 @@ def live(bench: Bench) -> Rows:
 
 
 def stop(bench: Bench) -> Rows:
-    for how in ("two", "six"):
-        yield how, speed_live.stopping(bench.usual, how)
+    for how, tries in (("two", 100), ("six", 30)):
+        for failure, figures in speed_live.stopping(bench.usual, how, tries):
+            yield f"{how}, {failure}", figures
 
 
 def start(bench: Bench) -> Rows:

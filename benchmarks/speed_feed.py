@@ -11,8 +11,9 @@ from scenes import head_message
 from speed_footage import FPS, FRAME, RENDERED, Footage
 
 from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
+from pursuit_nodes.interfaces import Message
 from pursuit_nodes.nodes.conversions import ros_type
-from pursuit_nodes.recordings.typestore import serialise
+from pursuit_nodes.recordings.typestore import build, serialise
 
 STAMP = slice(4, 12)  # of a serialised message that starts with a header
 PERIOD = NANOSECONDS // FPS
@@ -47,6 +48,11 @@ class Feed:
                 self._publishers[topic].publish(data)
             self._index += 1
         return stamps[1:]
+
+    def target(self) -> Message:
+        """The ball's box in the next frame, for the topic `target`."""
+        x, y, width, height = map(round, self._footage.box(self._index))
+        return build("sensor_msgs/msg/RegionOfInterest", x_offset=x, y_offset=y, width=width, height=height)
 
     def _companions(self, stamp: int) -> dict:
         head = {"joint_states": head_message(Header(stamp, ""), (0, 0))} if self.joint_states else {}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from ros_graph import Graph
+from ros_graph import START_TIMEOUT_S, Graph
 from speed_feed import Ear, Feed
 from speed_footage import FPS, Footage
 from std_srvs.srv import SetBool
@@ -91,39 +91,54 @@ def live(footage: Footage, how: str, seconds: float, form: str = "raw", **parame
     }
 
 
-def stopping(footage: Footage, how: str) -> dict[str, float]:
-    """Milliseconds from each failure to the zero velocity after which none other comes: the worst of three."""
+def stopping(footage: Footage, how: str, tries: int) -> Iterator[tuple[str, dict[str, float]]]:
+    """Milliseconds from each failure to the zero velocity after which none other comes.
+
+    SIGSTOP, which may catch the middleware with a lock held, gets all the `tries`, and each other failure a tenth.
+    """
 
     def disable(node: str) -> Callable[[bool], object]:
-        client = feed.graph.node.create_client(SetBool, f"{node}/enable")
-        feed.graph.until(client.service_is_ready, node)
+        client = graph.node.create_client(SetBool, f"{node}/enable")
+        graph.until(client.service_is_ready, node)
         return lambda failed: client.call_async(SetBool.Request(data=not failed))
 
-    figures = {}
+    def kill(failed: bool) -> None:
+        if failed:
+            processes[0].kill()
+        else:
+            processes[0] = graph.run(processes[0].args)
+
+    def turn() -> None:
+        graph.publish("target", feed.target(), subscribers=0)
+        feed.send(10)
+
+    rng = np.random.default_rng(0)
     with running(footage, how, mode="velocity", pan_travel="continuous", starts_at_home=True) as (feed, processes):
-        perception = processes[0]
+        graph = feed.graph
         failures = {
             "images stop": lambda _: None,
             "encoder off": disable("motion_encoder"),
             "commander off": disable("pan_tilt_commander"),
-            "SIGSTOP": lambda failed: perception.send_signal(signal.SIGSTOP if failed else signal.SIGCONT),
-            "SIGKILL": lambda failed: perception.kill(),
+            "SIGSTOP": lambda failed: processes[0].send_signal(signal.SIGSTOP if failed else signal.SIGCONT),
+            "SIGKILL": kill,
         }
         feed.joint_states = False  # a head that stood still would be stopped for that
-        commands = feed.graph.listen(FLOAT_ARRAY, "pan_tilt/commands")
-        feed.graph.watch(1.5)
+        commands = graph.listen(FLOAT_ARRAY, "pan_tilt/commands")
         for name, fail in failures.items():
-            for _ in range(1 if name == "SIGKILL" else 3):
-                feed.send(20)
+            stops = []
+            for _ in range(tries if name == "SIGSTOP" else tries // 10):
+                graph.until(lambda: commands and any(commands[-1].data), "motion", START_TIMEOUT_S, turn, period=0)
                 began = time.monotonic()
-                assert any(commands[-1].data), "the head must be moving"
+                time.sleep(rng.uniform(0, 1 / FPS))  # to meet every part of a frame's work
+                began = began if name == "images stop" else time.monotonic()
                 fail(True)
-                feed.send(0 if name == "images stop" else 15)
-                feed.graph.watch(0.5)
+                feed.send(0 if name == "images stop" else 10)
+                graph.until(lambda: not any(commands[-1].data), "a stop")
+                graph.watch(0.2)
                 last = max(index for index, command in enumerate(commands) if any(command.data))
-                figures[name] = max(figures.get(name, 0), 1e3 * (commands.times[last + 1] - began))
+                stops.append(1e3 * (commands.times[last + 1] - began))
                 fail(False)
-    return figures
+            yield name, {"tries": len(stops), "median ms": float(np.median(stops)), "worst ms": max(stops)}
 
 
 def resting(footage: Footage, how: str) -> dict[str, float]:
