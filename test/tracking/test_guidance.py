@@ -45,6 +45,11 @@ def test_a_late_box_is_applied_to_its_own_frame_and_those_that_agree_restart_not
     assert starts == [0.0]
 
 
+def test_the_paper_preset_takes_detections_too():
+    truth, tracker = path(BOX, (1, 0), 12), Tracker("paper", target_class="any")
+    assert overlap(guided(tracker, map(scene, truth), lambda i: [Detection(truth[i])])[-1:], truth[-1]) > 0.7
+
+
 def test_catching_up_takes_a_bounded_number_of_steps_and_a_reused_buffer(monkeypatch):
     tracker, truth, buffer, steps = Tracker(target_class="any"), path(BOX, (3, 0), 41), scene(), []
     for index, box in enumerate(truth[:-1]):
@@ -118,11 +123,14 @@ def test_another_id_or_the_users_box_takes_over():
         assert overlap([tracker.update(frame, index * PERIOD)], BOX) > 0.8
 
 
-def test_it_keeps_its_own_through_a_crossing_with_a_larger_one_in_a_shuffled_list():
+@pytest.mark.parametrize("ids", [("", "", ""), (1, 2, 1)], ids=["no ids", "ids that are exchanged"])
+def test_it_keeps_its_own_through_a_crossing_with_a_larger_one_in_a_shuffled_list(ids):
     ours, other, rng = path(BOX, (4, 0), 50), path((290, 118, 48, 48), (-4, 0), 50), np.random.default_rng(0)
 
     def reports(index):
-        found = [Detection(ours[index] + rng.normal(0, 2, 4)), Detection(other[index])][: 1 + bool(index)]
+        mine, theirs = ids[1:] if index > 24 else ids[:2]
+        found = [Detection(ours[index] + rng.normal(0, 2, 4), id=mine), Detection(other[index], id=theirs)]
+        found = found[: 1 + bool(index)]
         return [found[n] for n in rng.permutation(len(found)) if not index or rng.random() > 0.2]
 
     frames = (scene(box, stranger=stranger) for box, stranger in zip(ours, other, strict=True))

@@ -28,7 +28,8 @@ MAX_SHAPE_COST = 1.5
 COLOUR_WEIGHT = 15.0  # on one minus the Bhattacharyya coefficient
 MAX_COLOUR_COST = 7.0
 LABEL_COST = 2.0  # for another class, and for another id
-SAME_ID_COST = -15.0
+SAME_ID_COST = -3.0  # no more, since detectors exchange ids at crossings too
+WANTED_ID_COST = -1000.0
 MISS_COST = 10.0  # of leaving an object without a detection
 CLEAR_LEAD = 1.0  # in cost, of the object that takes a box over one that gets none
 
@@ -89,11 +90,10 @@ class Identity:
     def colour_costs(self, colours: np.ndarray) -> np.ndarray:
         return np.minimum(COLOUR_WEIGHT * (1 - (colours @ self._colours.T).max(-1)), MAX_COLOUR_COST)
 
-    def appearance_costs(self, seen: Sequence[Sighting]) -> np.ndarray:
-        misfit = np.square(np.log([each.size / self._size for each in seen]) / SHAPE_SIGMA).sum(1)
-        colour = self.colour_costs(np.array([each.colours for each in seen]))
-        names = [_name_cost(self.last.detection, each.detection) for each in seen]
-        return np.minimum(misfit / 2, MAX_SHAPE_COST) + colour + names
+    def appearance_costs(self, detections: Sequence[Detection], sizes: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        misfit = np.square(np.log(sizes / self._size) / SHAPE_SIGMA).sum(1)
+        names = [_name_cost(self.last.detection, each) for each in detections]
+        return np.minimum(misfit / 2, MAX_SHAPE_COST) + self.colour_costs(colours) + names
 
     def _place_at(self, seen: Sighting) -> None:
         self.last, self._state = seen, np.array([seen.place, (0.0, 0.0)])  # place and velocity, by x and y; pixels
@@ -126,9 +126,10 @@ class Identities:
             # The tracker follows a swerve. But it changes over at crossings, so it has no say on a rival's box.
             tracked = (iou(boxes, centred(moment.gaze.box)) > DUPLICATE_IOU) & (costs[1:] >= TRACKED_COST).all(0)
             costs[0, tracked] = np.minimum(costs[0, tracked], TRACKED_COST)
-        costs += [each.appearance_costs(seen) for each in known]
+        colours = np.array([each.colours for each in seen])
+        costs += [each.appearance_costs(detections, boxes[:, 2:], colours) for each in known]
         if self._target_id:
-            costs[0] = [10 * SAME_ID_COST if each.id == self._target_id else MISS_COST for each in detections]
+            costs[0] = np.where([each.id == self._target_id for each in detections], costs[0] + WANTED_ID_COST, np.inf)
         pairs = zip(*linear_sum_assignment(np.minimum(costs, MISS_COST)), strict=True)
         matches = {row: column for row, column in pairs if costs[row, column] < MISS_COST}
         # A box that an object without one explains nearly as well teaches neither: one of them hides the other.
