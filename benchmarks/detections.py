@@ -43,7 +43,6 @@ class Case:
 CASES = {
     "no detector": Case(0.0, use="first"),
     "restarting": Case(use="restart"),
-    "100 ms": Case(0.1),
     "200 ms": Case(),
     "500 ms at 2 Hz": Case(0.5, 0.5),
     "poor": Case(poor=True),

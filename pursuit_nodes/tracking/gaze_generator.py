@@ -53,6 +53,10 @@ class GazeGenerator:
         """Follow the thing at this pixel of the next frame, finding its extent."""
         self._choose(checked_numbers((x, y), "x, y"), frame)
 
+    def learn(self, frame: np.ndarray, box: np.ndarray) -> None:
+        """The target lay in `box` (x, y, w, h) of this earlier frame. The track goes on as it is."""
+        self._pursuit.learn(frame, box)
+
     def release(self) -> None:
         self._chosen = self.fixation = None
         self._refusal = ""

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pursuit_scenes import PERIOD, boxes_of, follow, path, scene
+from scenes import Wall
 
 from pursuit_nodes import Detection, InputError, Tracker
 from pursuit_nodes.evaluation.tracking_scores import overlaps
@@ -67,10 +68,20 @@ def test_agreeing_detections_leave_a_chosen_box_as_it_is_without_them():
     frames = list(map(scene, truth))
     gazes = [tracker.start(frames[0], BOX)]
     for index in range(1, 20):
-        tracker.observe([Detection(truth[index - 1] + 2, "ball", id=4)], (index - 1) * PERIOD)
+        tracker.observe([Detection(truth[index - 1] + 0.5, "ball", id=4)], (index - 1) * PERIOD)
         gazes.append(tracker.update(frames[index], index * PERIOD))
     assert gazes == follow(Tracker(), frames, BOX)
     assert (tracker.detection.label, tracker.detection.id) == ("ball", "4")
+
+
+def test_a_detection_that_nearly_agrees_draws_the_box_toward_itself_without_a_restart(starts):
+    wall = Wall(slip=0)  # on which no outline says where the target ends
+    frames, shifted = [wall.frame(0)] * 30, np.add(wall.box, (4, 0, 0, 0))
+    alone, tracker = follow(Tracker(), frames, wall.box), Tracker()
+    tracker.start(frames[0], wall.box)
+    gazes = guided(tracker, frames, lambda _: [Detection(shifted)], late=2)
+    assert overlap(gazes[-1:], shifted) > overlap(alone[-1:], shifted) + 0.03
+    assert starts == [0.0, 0.0]  # one for each tracker
 
 
 def test_a_target_that_jumps_away_is_found_within_two_reports():
@@ -151,6 +162,13 @@ def test_a_known_rival_is_not_followed_when_it_covers_the_target_and_carries_the
     gazes = guided(Tracker(target_class="any"), map(frame, range(60)), reports, late=2)
     assert {gaze.state for gaze in gazes[44:50]} == {"searching"}
     assert overlap(gazes[54:], BOX).min() > 0.8
+
+
+def test_a_target_that_comes_out_from_behind_something_is_still_the_target():
+    head, body = (100, 120, 40, 40), (100, 120, 40, 130)
+    frames = [scene(head)] * 5 + [scene(head, stranger=(100, 150, 40, 100))] * 6
+    gazes = guided(Tracker(target_class="any"), frames, lambda i: [Detection(head if i < 5 else body)], late=2)
+    assert overlap(gazes[-1:], body) > 0.7
 
 
 def test_a_stranger_is_taken_only_once_the_target_is_lost():

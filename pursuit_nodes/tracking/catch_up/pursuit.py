@@ -95,6 +95,11 @@ class CatchUpPursuit:
         self._gallery = Gallery(frame, self._centre, self._size)
         self._detail, self._reason = detail_of(frame), ""
 
+    def learn(self, frame: np.ndarray, box: np.ndarray) -> None:
+        """Take a recent template from a `frame`, perhaps a past one, in which the target's `box` is known."""
+        centre, size = centre_of(box), _clamped(box[2:], frame)
+        self._memory.add_template(self._memory.view(frame, centre, size).template(centre, size))
+
     def restart(self, zoom: np.ndarray) -> None:
         """After a backward stamp or a new frame size: the image is now `zoom` (x, y) times as large."""
         self._reset(self._centre * zoom, np.maximum(self._size * zoom, MIN_SIDE_PX))

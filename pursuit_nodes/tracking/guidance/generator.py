@@ -16,12 +16,13 @@ from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
 from pursuit_nodes.tracking.guidance.detection import Detection, DetectionSettings
 from pursuit_nodes.tracking.guidance.history import MAX_AGE_S, History, Moment
-from pursuit_nodes.tracking.guidance.identities import MAX_COLOUR_COST, Identities, Sighting
+from pursuit_nodes.tracking.guidance.identities import MAX_LOOK_COST, Identities, Sighting
 from pursuit_nodes.tracking.motion_encoder import MotionEncoder
 from pursuit_nodes.tracking.packets import Fixation, MotionCode, checked_stamp
 from pursuit_nodes.tracking.settings import TrackerSettings
 
-AGREEING_IOU = 0.6  # of a detection with the track, which it then confirms
+AGREEING_IOU = 0.7  # of a detection with the track, which it then confirms
+EXACT_IOU = 0.8  # and has nothing to teach it
 SAME_OBJECT_IOU = 0.4
 CLICKED_PART_IOU = 0.1  # a click may have taken only a part of the object
 SECOND_OPINION_S = 0.25  # one stray box does not move a live track, if the next is due within this
@@ -194,7 +195,7 @@ class GuidedGenerator:
         if self._disowned or then.gaze.box is None:
             return True
         colours = Sighting.of(Detection(then.gaze.box), then).colours
-        return bool(self._identities.target.colour_costs(colours) >= MAX_COLOUR_COST)
+        return bool(self._identities.target.colour_costs(colours) >= MAX_LOOK_COST)
 
     def _choose(self, detections: list[Detection], then: Moment) -> Detection | None:
         wanted = sorted(filter(self._wanted.wants, detections), key=_prominence, reverse=True) * self._wanted.chooses
@@ -205,14 +206,16 @@ class GuidedGenerator:
         return chosen
 
     def _confirm_or_repair(self, found: Detection, way: list[Moment]) -> None:
-        then, now = way[0], way[-1]
-        live = now.gaze.state == "pursuing" and not self._disowned
-        agrees = _overlap(found, then.gaze) >= AGREEING_IOU
+        then, now, box = way[0], way[-1], np.array(found.box)
+        live, overlap = now.gaze.state == "pursuing" and not self._disowned, _overlap(found, then.gaze)
+        agrees = overlap >= AGREEING_IOU
         waits = live and not self._disagreed and then.stamp - self._applied_at < SECOND_OPINION_S
         self._on_rival_since, self._disowned, self._disagreed = math.inf, False, waits and not agrees
         # A box that would be refused must not end the track.
-        if not (waits or (agrees and live)) and has_contrast(then.frame, np.array(found.box)):
-            self._catch_up(way, np.array(found.box))
+        if not (waits or (agrees and live)) and has_contrast(then.frame, box):
+            self._catch_up(way, box)
+        elif SAME_OBJECT_IOU < overlap < EXACT_IOU:
+            self._generator.learn(then.frame, box)
 
     def _watch_rivals(self, rivals: list[Detection], then: Moment) -> None:
         """A track that stays on a rival while the target is undetected is disowned, until the target is detected."""

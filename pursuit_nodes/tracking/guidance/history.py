@@ -45,10 +45,12 @@ class History:
         return not self.moments or stamp > self.moments[-1].stamp + STAMP_TOLERANCE_S
 
     def since(self, stamp: float) -> list[Moment]:
-        """From the frame nearest to `stamp` on; none if no frame is near."""
+        """From the frame nearest to `stamp` on; none if no frame is near, or all are later."""
         mismatches = [abs(moment.stamp - stamp) for moment in self.moments]
         least = min(mismatches, default=np.inf)
-        return self.moments[mismatches.index(least) :] if least <= MAX_MISMATCH_S else []
+        if least > MAX_MISMATCH_S or stamp < self.moments[0].stamp - STAMP_TOLERANCE_S:
+            return []
+        return self.moments[mismatches.index(least) :]
 
     def forget_before(self, stamp: float) -> None:
         self.moments = [moment for moment in self.moments if moment.stamp >= stamp]

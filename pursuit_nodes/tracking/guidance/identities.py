@@ -21,12 +21,14 @@ PLACE_SIGMA_SIZES = 0.15  # of a detection's centre
 SPEED_SIGMA_SIZES_PER_S = 4.0  # of a new object
 SPEED_DRIFT_SIZES_PER_S = 1.0  # in one second
 TAIL = 3.0  # the cost from which a misfit grows only by its logarithm, as in Student's t
-TRACKED_COST = 3.0  # the most for the position of a box that the tracker is on
+# The most for the position of a box that the tracker is on, by the time since the target's last detection.
+TRACKED_AGES_S, TRACKED_COSTS = (0.0, 1.0), (1.5, 3.0)
+TRACKED_IOU = 0.2
 MAX_POSITION_COST = 6.0
 SHAPE_SIGMA = 0.3  # of the log ratios of width and height
 MAX_SHAPE_COST = 1.5
 COLOUR_WEIGHT = 15.0  # on one minus the Bhattacharyya coefficient
-MAX_COLOUR_COST = 7.0
+MAX_LOOK_COST = 7.0  # for shape and colour, which change together when a part is hidden
 LABEL_COST = 2.0  # for another class, and for another id
 SAME_ID_COST = -3.0  # no more, since detectors exchange ids at crossings too
 WANTED_ID_COST = -1000.0
@@ -88,12 +90,13 @@ class Identity:
         return np.minimum(TAIL * np.log1p(misfit / 2 / TAIL) + math.log(spread), MAX_POSITION_COST)
 
     def colour_costs(self, colours: np.ndarray) -> np.ndarray:
-        return np.minimum(COLOUR_WEIGHT * (1 - (colours @ self._colours.T).max(-1)), MAX_COLOUR_COST)
+        return COLOUR_WEIGHT * (1 - (colours @ self._colours.T).max(-1))
 
     def appearance_costs(self, detections: Sequence[Detection], sizes: np.ndarray, colours: np.ndarray) -> np.ndarray:
         misfit = np.square(np.log(sizes / self._size) / SHAPE_SIGMA).sum(1)
         names = [_name_cost(self.last.detection, each) for each in detections]
-        return np.minimum(misfit / 2, MAX_SHAPE_COST) + self.colour_costs(colours) + names
+        look = np.minimum(misfit / 2, MAX_SHAPE_COST) + self.colour_costs(colours)
+        return np.minimum(look, MAX_LOOK_COST) + names
 
     def _place_at(self, seen: Sighting) -> None:
         self.last, self._state = seen, np.array([seen.place, (0.0, 0.0)])  # place and velocity, by x and y; pixels
@@ -124,8 +127,9 @@ class Identities:
         costs = np.array([each.position_costs(places, moment.stamp) for each in known])
         if moment.gaze.box is not None:
             # The tracker follows a swerve. But it changes over at crossings, so it has no say on a rival's box.
-            tracked = (iou(boxes, centred(moment.gaze.box)) > DUPLICATE_IOU) & (costs[1:] >= TRACKED_COST).all(0)
-            costs[0, tracked] = np.minimum(costs[0, tracked], TRACKED_COST)
+            most = np.interp(moment.stamp - self.target.last.stamp, TRACKED_AGES_S, TRACKED_COSTS)
+            tracked = (iou(boxes, centred(moment.gaze.box)) > TRACKED_IOU) & (costs[1:] >= MAX_POSITION_COST).all(0)
+            costs[0, tracked] = np.minimum(costs[0, tracked], most)
         colours = np.array([each.colours for each in seen])
         costs += [each.appearance_costs(detections, boxes[:, 2:], colours) for each in known]
         if self._target_id:

@@ -23,6 +23,9 @@ class PaperPursuit:
         self._centre, self._size = centre_of(box), box[2:]
         self._retina = retinal_image(frame, self._centre)
 
+    def learn(self, frame: np.ndarray, box: np.ndarray) -> None:
+        """It remembers no appearance."""
+
     def restart(self, zoom: np.ndarray) -> None:
         """After a backward stamp or a new frame size: the image is now `zoom` (x, y) times as large."""
         self._centre, self._size = self._centre * zoom, self._size * zoom
