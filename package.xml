@@ -24,6 +24,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- pip installs the rest from requirements.txt: av, mcap, safetensors and zstandard have no rosdep key. -->

@@ -7,6 +7,7 @@ from pursuit_nodes.messages.detections import Report, report_from
 from pursuit_nodes.nodes.conversions import installed, ros_type
 from pursuit_nodes.nodes.stage_node import MATCH_PERIOD_S, StageNode
 from pursuit_nodes.nodes.topics import Input
+from pursuit_nodes.tracking.guidance.identities import assignment_solver
 
 TOPIC = "detections"
 
@@ -18,6 +19,8 @@ class DetectionInput:
         self._node, self._callback, self._name = node, callback, node.resolve_topic_name(TOPIC)
         self._kinds = list(filter(installed, DETECTION_TYPES))
         self._input: Input | None = None
+        if self._kinds:
+            assignment_solver()  # now, and not while a head moves
         if len(self._kinds) == 1:
             self._subscribe(self._kinds[0])
         elif self._kinds:

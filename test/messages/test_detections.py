@@ -1,9 +1,12 @@
 """Detectors' messages, and their way through `pursuit replay`."""
 
+import json
 import math
 from types import SimpleNamespace as Fields
 
 import pytest
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import Wall, read_bag
 
 from pursuit_nodes import Detection, InputError, Tracker
@@ -66,3 +69,54 @@ def test_a_replay_follows_a_bags_detections_as_the_api_does(tmp_path):
     assert centred(gaze.box)[:2] == pytest.approx(centred(WALL.true_box(9))[:2], abs=2)
     (ours,) = report_from(results["/gaze/detection"][-1]).detections
     assert (ours.box, ours.label, ours.id, ours.score) == (pytest.approx(gaze.box), "0", "7", gaze.confidence)
+
+
+YOLO_FIELDS = {
+    "DetectionArray": "std_msgs/Header header; Detection[] detections",
+    "Detection": "int32 class_id; string class_name; float64 score; string id; BoundingBox2D bbox",
+    "BoundingBox2D": "Pose2D center; Point2D size",
+    "Pose2D": "Point2D position; float64 theta",
+    "Point2D": "float64 x; float64 y",
+}
+FOXY_FIELDS = {
+    "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+    "Detection2D": "std_msgs/Header header; geometry_msgs/Pose2D bbox",
+}
+
+
+def replay_with_own_types(folder, package, definitions, make):
+    """The summary for a bag whose detections `make(types, index)` builds from these definitions."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for name, text in definitions.items():
+        store.register(get_types_from_msg(text.replace(";", "\n"), f"{package}/msg/{name}"))
+    types = Fields(**{name: store.types[f"{package}/msg/{name}"] for name in definitions})
+    with Writer(folder / "bag", version=8) as bag:
+        connections = {}
+        for index in range(4):
+            for topic, message in (("/image", WALL.image(index)), ("/yolo/tracking", make(types, index))):
+                kind = message.__msgtype__
+                connections[topic] = connections.get(topic) or bag.add_connection(topic, kind, typestore=store)
+                bag.write(connections[topic], WALL.header(index).nanoseconds, store.serialize_cdr(message, kind))
+    options = "--only=pursuit", "--no-preview", "--set=target_class=person"
+    assert main(["replay", str(folder / "bag"), *options, f"--out={folder / 'out'}"]) == 0
+    return json.loads((folder / "out" / "summary.json").read_text())
+
+
+def test_a_bag_of_yolo_ros_is_read_by_its_own_definitions(tmp_path):
+    def make(types, index):
+        x, y, w, h = centred(WALL.true_box(index))
+        box = types.BoundingBox2D(types.Pose2D(types.Point2D(x, y), 0), types.Point2D(w, h))
+        return types.DetectionArray(WALL.image(index).header, [types.Detection(0, "person", 0.9, "", box)])
+
+    summary = replay_with_own_types(tmp_path, "yolo_msgs", YOLO_FIELDS, make)
+    assert summary["pursuit"]["frames_in_state"] == {"idle": 1, "pursuing": 3}
+
+
+def test_a_bag_with_an_older_vision_msgs_is_replayed_without_them_and_says_so(tmp_path):
+    def make(types, index):
+        header = WALL.image(index).header
+        return types.Detection2DArray(header, [types.Detection2D(header, build("geometry_msgs/msg/Pose2D"))])
+
+    summary = replay_with_own_types(tmp_path, "vision_msgs", FOXY_FIELDS, make)
+    assert summary["frames"] == 4
+    assert any("vision_msgs 4" in remark for remark in summary["remarks"])

@@ -8,9 +8,10 @@ from scenes import Wall
 
 from pursuit_nodes import Detection, Tracker
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.interfaces import DETECTION_TYPES, DETECTIONS, DIAGNOSTICS
+from pursuit_nodes.interfaces import DETECTION_TYPES, DETECTIONS, DIAGNOSTICS, IMAGE
 from pursuit_nodes.messages.detections import detections_fields, report_from
 from pursuit_nodes.messages.gaze import BOX, box_from
+from pursuit_nodes.recordings.typestore import build
 from pursuit_nodes.tracking.boxes import centred
 
 WALL = Wall(slip=6)
@@ -66,3 +67,12 @@ def test_a_class_without_a_detector_is_named(graph):
     reports = graph.listen(DIAGNOSTICS, "/diagnostics")
     words = "nothing publishes /detections" if find_spec("vision_msgs") or find_spec("yolo_msgs") else "vision_msgs"
     graph.until(lambda: any(words in report.status[0].message for report in reports), words)
+
+
+def test_a_bags_detections_are_played(graph, tmp_path):
+    pytest.importorskip("vision_msgs", reason="needs vision_msgs")
+    topics = {"image": WALL.image, "detector/boxes": lambda index: build(DETECTIONS, **fields_of(DETECTIONS, index))}
+    graph.listen(IMAGE, "image", matched=False)
+    heard = graph.listen(DETECTIONS, "detections", matched=False)
+    graph.start("pursuit", "play", WALL.write_bag(tmp_path / "bag", 1, **topics), "--loop")
+    assert report_from(graph.until(lambda: heard)[0]) == report_from(topics["detector/boxes"](0))

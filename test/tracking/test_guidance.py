@@ -164,6 +164,15 @@ def test_a_known_rival_is_not_followed_when_it_covers_the_target_and_carries_the
     assert overlap(gazes[54:], BOX).min() > 0.8
 
 
+def test_a_rival_that_passes_twice_does_not_end_an_undetected_track():
+    def reports(index):
+        rival = BOX if index in (8, 30) else OTHER
+        return [Detection(BOX, id=1)] * (index < 6) + [Detection(rival, score=0.5, id=2)]
+
+    gazes = guided(Tracker(target_id=1), [scene(BOX)] * 36, reports, late=1)
+    assert gazes[-1].state == "pursuing"
+
+
 def test_a_target_that_comes_out_from_behind_something_is_still_the_target():
     head, body = (100, 120, 40, 40), (100, 120, 40, 130)
     frames = [scene(head)] * 5 + [scene(head, stranger=(100, 150, 40, 100))] * 6
@@ -201,7 +210,7 @@ def test_a_stamped_pixel_is_taken_in_its_own_frame():
         (Detection(BOX, "ball"), 900.0, "later than the images"),
         (Detection((0.2, 0.3, 0.1, 0.1), "ball"), 100.0, "in its pixels"),
         (Detection((600, 10, 20, 20), "ball"), 100.0, "outside the image"),
-        (Detection(BOX, "0"), 100.0, "class 'ball'; there are '0'"),
+        (Detection(BOX, "0"), 100.0, "class 'ball' yet, but '0'"),
     ],
 )
 def test_detections_that_cannot_be_used_are_named(detection, stamp, words):

@@ -29,6 +29,7 @@ SECOND_OPINION_S = 0.25  # one stray box does not move a live track, if the next
 MAX_CATCH_UP_FRAMES = 6  # of a longer way, frames are skipped
 MAX_DETECTIONS = 32  # in one frame
 MAX_EARLY_FRAMES = 32  # whose detections wait for them
+MAX_NAMED_CLASSES = 8
 
 TOO_LATE = "detections come too late for their frames, or are not stamped as the images are"
 TOO_EARLY = "detections are stamped later than the images; they need their image's stamp"
@@ -43,7 +44,7 @@ class GuidedGenerator:
 
     _identities: Identities | None  # from the target's first detection on
     _chosen_at: float  # the stamp of the track's first frame
-    _on_rival_since: float  # and of the first in which it lay on a rival, since the target's last detection
+    _on_rival_since: float  # and of the first in which it lay on a rival, while the target is undetected
     _disowned: bool
     _disagreed: bool  # with the last detection
 
@@ -52,6 +53,7 @@ class GuidedGenerator:
         self._wanted, self._history = wanted, History()
         self._waiting: deque[tuple[list[Detection], float | None]] = deque(maxlen=MAX_EARLY_FRAMES)
         self.keeps_frames, self.remark = wanted.chooses, ""
+        self._other_classes: str | None = None  # those of the first report, until the wanted one occurs
         self._applied_at = math.inf  # the stamp of the last detections' frame; before those, of the first frame kept
         self._forget_target()
 
@@ -68,7 +70,7 @@ class GuidedGenerator:
         """Another class or id releases the target."""
         if replace(wanted, min_detection_score=0) != replace(self._wanted, min_detection_score=0):
             self.release()
-        self._wanted, self.remark = wanted, ""
+        self._wanted, self.remark, self._other_classes = wanted, "", None
         self.keeps_frames |= wanted.chooses
 
     def select(self, box: Sequence[float], frame: np.ndarray | None = None) -> None:
@@ -149,9 +151,12 @@ class GuidedGenerator:
             if (end - start >= 1).all():
                 usable.append(replace(detection, box=(*start, *(end - start))))
         self.remark = OUTSIDE * (len(usable) < len(fitting))
-        if detections and not fitting and self._identities is None:
-            labels = ", ".join(sorted({repr(each.label) for each in detections})[:8])
-            self.remark = f"no detection is of the class {self._wanted.target_class!r}; there are {labels}"
+        if fitting:
+            self._other_classes = ""
+        elif detections and self._other_classes is None:
+            self._other_classes = ", ".join(sorted({repr(each.label) for each in detections})[:MAX_NAMED_CLASSES])
+        if self._other_classes:
+            self.remark = f"no detection was of the class {self._wanted.target_class!r} yet, but {self._other_classes}"
         track = None if moment.gaze.box is None else centre_of(np.array(moment.gaze.box))
 
         def rank(each: Detection) -> tuple[bool, float]:
@@ -222,6 +227,8 @@ class GuidedGenerator:
         if any(_overlap(rival, then.gaze) >= SAME_OBJECT_IOU for rival in rivals):
             self._on_rival_since = min(self._on_rival_since, then.stamp)
             self._disowned |= then.stamp - self._on_rival_since > COASTING_S
+        elif rivals and not self._disowned:
+            self._on_rival_since = math.inf
 
     def _catch_up(self, way: list[Moment], target: np.ndarray) -> None:
         """Start on a box or a pixel in the first frame, and track to the last. What was made of each is corrected."""

@@ -5,11 +5,10 @@ negative log likelihoods, each with a ceiling, so that any one cue may fail.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from pursuit_nodes.tracking.boxes import centre_of, centred, iou
 from pursuit_nodes.tracking.catch_up.search import colours_of
@@ -40,6 +39,13 @@ DUPLICATE_IOU = 0.5  # a second box on the target is no rival
 RIVAL_SIGHTINGS = 3  # beside the target, from which a rival is surely another object
 RIVAL_MEMORY_S = 2.0
 MAX_RIVALS = 48
+
+
+def assignment_solver() -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """Loaded on first use: it takes nearly as long to load as all the rest of the tracker."""
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment
 
 
 @dataclass(frozen=True)
@@ -134,7 +140,7 @@ class Identities:
         costs += [each.appearance_costs(detections, boxes[:, 2:], colours) for each in known]
         if self._target_id:
             costs[0] = np.where([each.id == self._target_id for each in detections], costs[0] + WANTED_ID_COST, np.inf)
-        pairs = zip(*linear_sum_assignment(np.minimum(costs, MISS_COST)), strict=True)
+        pairs = zip(*assignment_solver()(np.minimum(costs, MISS_COST)), strict=True)
         matches = {row: column for row, column in pairs if costs[row, column] < MISS_COST}
         # A box that an object without one explains nearly as well teaches neither: one of them hides the other.
         contest = np.delete(costs, list(matches), 0).min(0, initial=np.inf)
