@@ -33,6 +33,7 @@ setup(
         shared("launch", "*.launch.py"),
         shared("config", "*.*"),
         shared("config/heads", "*.yaml"),
+        shared("config/vehicles", "*.yaml"),
     ],
     zip_safe=False,
     install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5,<6"],
@@ -47,7 +48,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"pursuit = {NAME}.cli.main:main",
-            *(f"{node} = {NAME}.cli.main:{node}" for node in (*NODES, "simulator")),
+            *(f"{node} = {NAME}.cli.main:{node}" for node in (*NODES, "flight_guard", "simulator")),
         ]
     },
 )

@@ -32,6 +32,7 @@ def generate_launch_description() -> LaunchDescription:
             argument("target_id", "", "Follow the detection with this id"),
             argument("detections", "detections", "The detector's topic, such as /yolo/tracking"),
             argument("only_pipeline", "", "Start just this pipeline", ["", "pursuit", "depth"]),
+            argument("commander", "true", "Start pan_tilt_commander; false for a camera without a head", SWITCH),
             argument("one_process", "true", "Perception shares a process; false gives each node its own", SWITCH),
             argument("rviz", "false", "Start rviz with the shipped configuration", SWITCH),
             argument("fixed_frame", "camera_optical", "rviz's fixed frame; the images' frame id always works"),
@@ -57,7 +58,7 @@ def nodes(context: LaunchContext) -> list:
     }
     actions = [SetLaunchConfiguration("parameter_files", "\n".join(files))]  # for a file that includes this one
 
-    if only != "depth":
+    if only != "depth" and given["commander"].lower() == "true":
         # Always in a process of its own, so that it stops the head when perception dies or hangs.
         actions.append(Node(executable="pan_tilt_commander", **common))
     if given["one_process"].lower() == "true":
@@ -89,11 +90,10 @@ def nodes(context: LaunchContext) -> list:
 
 
 def parameter_files(given: dict[str, str]) -> list[str]:
-    """The head's, then the user's."""
+    """The head's, the vehicle's if follow.launch.py has chosen one, then the user's."""
     presets = {path.stem: path for path in (CONFIG / "heads").glob("*.yaml")}
-    files = [
-        Path(name).expanduser() for name in (presets.get(given["head"], given["head"]), given["params_file"]) if name
-    ]
+    names = presets.get(given["head"], given["head"]), given.get("vehicle_file"), given["params_file"]
+    files = [Path(name).expanduser() for name in names if name]
     for file in files:
         if not file.is_file():  # launch_ros would only warn, and run the head without its limits
             raise ValueError(f"{file} does not exist (the head presets are {', '.join(sorted(presets))})")

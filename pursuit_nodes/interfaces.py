@@ -29,6 +29,7 @@ MOTION_TOPICS = {
     "pose": "geometry_msgs/msg/PoseStamped",
     "vehicle_odometry": "px4_msgs/msg/VehicleOdometry",
     "velocity": STAMPED_TWIST,
+    "flight_data": "tello_msgs/msg/FlightData",
     "imu": "sensor_msgs/msg/Imu",
     "joint_states": JOINT_STATE,
     "/tf": TF_MESSAGE,

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import yaml
 
 from pursuit_nodes.control.drivers import DriverSettings
+from pursuit_nodes.control.flight.settings import GuardSettings, VehicleSettings
 from pursuit_nodes.control.following.follower import FollowerSettings
 from pursuit_nodes.control.settings import CommanderSettings, ModeSettings, WatchdogSettings
 from pursuit_nodes.depth.settings import EnergySettings, SmootherSettings
@@ -39,7 +40,8 @@ class SimulatorSettings(ModeSettings):
     sim_width: int = setting(320, "The simulated camera's width in pixels; it is 4:3", 64, 1920, fixed=True)
     sim_fps: float = setting(15.0, "Its frame rate, if the machine renders that fast", 1, 60, fixed=True)
     sim_delay: float = setting(0.04, "Seconds before the simulated head obeys a command", 0, 1, fixed=True)
-    sim_selects: bool = setting(True, "Publish the ball's box on `target`, and take off once it is pursued", fixed=True)
+    sim_piloted: bool = setting(False, "The drone obeys flight/cmd_vel, and the target is a walker", fixed=True)
+    sim_selects: bool = setting(True, "Publish the true box on `target`, and take off once it is pursued", fixed=True)
 
 
 NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
@@ -56,6 +58,7 @@ NODE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
     "motion_energy": (EnergySettings, PairingSettings),
     "depth_dbn": (NetworkSettings,),
     "mrf_smoother": (SmootherSettings, DepthOutputSettings),
+    "flight_guard": (GuardSettings, VehicleSettings),
     "simulator": (SimulatorSettings,),
     "babbler": (CameraSettings,),
 }

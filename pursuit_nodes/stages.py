@@ -5,4 +5,5 @@ PIPELINES = {
     "depth": ("motion_energy", "depth_dbn", "mrf_smoother"),
 }
 COMMANDER = PIPELINES["pursuit"][-1]
+GUARD = "flight_guard"  # no pipeline starts it: nothing translates unless the user does
 STAGES = (*PIPELINES["pursuit"], *PIPELINES["depth"])

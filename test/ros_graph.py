@@ -57,14 +57,14 @@ def claim_domain():
 
 
 class CommanderClock:
-    """The steady clock of every commander that `graph` starts from now on. It moves only by `advance`."""
+    """The steady clock of each commander or guard that `graph` starts from now on. It moves only by `advance`."""
 
     SITE = """
 import mmap, struct, sys, time
 with open({path!r}) as file:
     shared = mmap.mmap(file.fileno(), 8, access=mmap.ACCESS_READ)
 def monotonic(real=time.monotonic):
-    ours = sys._getframe(1).f_globals["__name__"].endswith("pan_tilt_commander")
+    ours = sys._getframe(1).f_globals["__name__"].endswith(("pan_tilt_commander", "flight_guard"))
     return struct.unpack("d", shared)[0] if ours else real()
 time.monotonic = monotonic
 """

@@ -4,8 +4,10 @@ import re
 import runpy
 from pathlib import Path
 
+from pursuit_nodes.control.flight.settings import VehicleSettings
 from pursuit_nodes.interfaces import MOTION_TOPICS
 from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
+from pursuit_nodes.messages.flight import flight_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.parameters import NODE_SETTINGS, fields_of, read_parameter_file, settings_from
 
@@ -29,6 +31,7 @@ def test_the_parameter_files_hold_every_default():
 def test_the_manual_names_every_node_and_topic():
     page = (ROOT / "docs" / "nodes.md").read_text("utf-8")
     outputs = [*gaze_outputs(GazeOutputSettings()), *ENERGY_OUTPUTS, *depth_outputs(DepthOutputSettings())]
+    outputs += flight_outputs(VehicleSettings())
     for topic in (*MOTION_TOPICS, *(output.topic for output in outputs)):
         assert f"`{topic}`" in page
     for node in NODE_SETTINGS:

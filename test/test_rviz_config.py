@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from pursuit_nodes.control.flight.settings import VehicleSettings
 from pursuit_nodes.geometry.frame_info import OPTICAL_FRAME
 from pursuit_nodes.messages.depth import ENERGY_OUTPUTS, DepthOutputSettings, depth_outputs
+from pursuit_nodes.messages.flight import flight_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.head_model import MARKERS
 from pursuit_nodes.messages.route import ROUTE_OUTPUTS
@@ -14,6 +16,7 @@ from pursuit_nodes.messages.route import ROUTE_OUTPUTS
 CONFIG = Path(__file__).parents[1] / "config" / "pursuit.rviz"
 MANAGER = yaml.safe_load(CONFIG.read_text(encoding="utf-8"))["Visualization Manager"]
 OUTPUTS = [*gaze_outputs(GazeOutputSettings()), *depth_outputs(DepthOutputSettings()), *ENERGY_OUTPUTS, *ROUTE_OUTPUTS]
+OUTPUTS += flight_outputs(VehicleSettings())
 
 
 def test_the_displays_are_the_outputs_built_on_demand():

@@ -28,7 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     ros = "Anything after --ros-args goes to ROS: -p name:=value, -r from:=to, --params-file FILE."
 
-    demo = command("demo", "run the real nodes on a simulated flight and head")
+    demo = command("demo", "let the real nodes fly a simulated drone after a walker")
     _add_output(demo, default="demo")
     demo.add_argument("--seconds", type=_positive, default=20.0, help="length of the flight (default: 20)")
 

@@ -10,11 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from pursuit_nodes.control.flight.settings import VehicleSettings
 from pursuit_nodes.errors import InputError
-from pursuit_nodes.evaluation.demo import write_report
+from pursuit_nodes.evaluation.demo import FOLLOW_DISTANCE_M, FPS, write_report
 from pursuit_nodes.interfaces import DIAGNOSTICS, FLOAT_ARRAY
 from pursuit_nodes.interruption import deferred_interrupt
 from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
+from pursuit_nodes.messages.flight import flight_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, gaze_outputs
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.nodes import simulator
@@ -23,18 +25,23 @@ from pursuit_nodes.nodes.process import ros_context
 from pursuit_nodes.nodes.recorder import Recorder
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.output_folder import OutputFolder
+from pursuit_nodes.stages import GUARD
 
 BAG, VIDEO, TABLE, LOG = NAMES = ("flight", "demo.mp4", "results.txt", "nodes.log")
 DOMAINS = range(70, 100)  # away from the low ids that robots use
 START_TIMEOUT_S = 240.0
-SIMULATOR = "from pursuit_nodes.cli.main import simulator; raise SystemExit(simulator())"
+PROGRAM = "from pursuit_nodes.cli.main import {0}; raise SystemExit({0}())"
+PARAMETERS = {
+    "simulator": ("sim_piloted:=true", f"sim_fps:={FPS}", "sim_width:=256"),
+    GUARD: (f"follow_distance:={FOLLOW_DISTANCE_M}",),
+}
 
 
 def main(arguments: Namespace) -> None:
     output = OutputFolder(arguments.out, NAMES, arguments.overwrite)
     _isolate()
     folder = output.prepare()
-    print("Starting the six nodes and the simulator (the first start compiles, and takes longer)", flush=True)
+    print("Starting the nodes and the simulator (the first start compiles, and takes longer)", flush=True)
     _fly(folder, arguments.seconds)
     table = write_report(folder / BAG, folder / VIDEO)
     (folder / TABLE).write_text(table, encoding="utf-8")
@@ -42,7 +49,7 @@ def main(arguments: Namespace) -> None:
 
 
 def _isolate() -> None:
-    """The demo sends head commands, which must never reach a real robot on the network or on this machine."""
+    """The demo sends commands, which must never reach a real robot on the network or on this machine."""
     domains = [domain for domain in DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
     os.environ["ROS_DOMAIN_ID"] = str(domains[os.getpid() % len(domains)])
     confine_to_this_machine()
@@ -50,6 +57,7 @@ def _isolate() -> None:
 
 def _fly(folder: Path, seconds: float) -> None:
     outputs: list[Output] = [*gaze_outputs(GazeOutputSettings()), *depth_outputs(DepthOutputSettings())]
+    outputs += flight_outputs(VehicleSettings())
     topics = {
         **simulator.TOPICS,
         **{output.topic: output.kind for output in outputs},
@@ -59,7 +67,9 @@ def _fly(folder: Path, seconds: float) -> None:
     with deferred_interrupt() as interrupted, ros_context([]), ExitStack() as stack:
         recorder = Recorder(topics, stack.enter_context(closing(BagWriter(folder / BAG))))
         stack.callback(recorder.destroy_node)
-        commands = (["-m", "pursuit_nodes", "run"], ["-c", SIMULATOR])
+        commands = [["-m", "pursuit_nodes", "run"]]
+        for node, values in PARAMETERS.items():
+            commands.append(["-c", PROGRAM.format(node), "--ros-args", *(w for value in values for w in ("-p", value))])
         children = [stack.enter_context(_child(command, folder / LOG)) for command in commands]
 
         def spin_until(done: Callable[[], bool], seconds: float) -> bool:

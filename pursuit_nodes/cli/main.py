@@ -45,6 +45,7 @@ child_pan_tilt_commander = partial(pan_tilt_commander, parent_has_ended)
 motion_energy = partial(_node_main, "motion_energy")
 depth_dbn = partial(_node_main, "depth_dbn")
 mrf_smoother = partial(_node_main, "mrf_smoother")
+flight_guard = partial(_node_main, "flight_guard")
 simulator = partial(_node_main, "simulator")
 
 

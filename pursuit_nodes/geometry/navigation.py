@@ -13,6 +13,7 @@ from pursuit_nodes.settings import Settings, setting
 
 SPEED_SPAN_S = 0.1
 NO_TURN = np.eye(4)
+STATED_SPEED = "the stated speed"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class NavState:
 
     `mount` is the optical frame in `level_frame`, 4x4: the body's frame, or empty if that is unknown. `source`
     says in words where these came from. `world_frame` is the frame of `pose`, or empty. With `direct`, the poses are
-    given for the image's frame itself, and so owe nothing to the mount.
+    given for the image's frame itself, and so owe nothing to the mount. It is `late` if a source was extrapolated.
     """
 
     pose: np.ndarray | None
@@ -44,6 +45,7 @@ class NavState:
     source: str
     world_frame: str = ""
     direct: bool = False
+    late: bool = False
 
 
 NO_NAVIGATION = NavState(None, None, None, np.eye(4), "", "the images alone")
@@ -119,7 +121,7 @@ class Navigation:
         pose, source, world, direct = None, NO_NAVIGATION.source, "", body_name == frame
         speed = self.stated_speed or None
         if speed:
-            source = "the stated speed"
+            source = STATED_SPEED
         if (measured := self._speed.at(stamp)) is not None:
             speed, source = abs(float(measured[0, 3])), "the measured speed"
         if (body := self._body.at(stamp)) is not None and mount is not None:

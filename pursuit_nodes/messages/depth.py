@@ -11,15 +11,15 @@ from pursuit_nodes.depth.depth_map import CONFIDENT, DepthMap, rounded
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import NavState
-from pursuit_nodes.interfaces import CAMERA_INFO, IMAGE, POINT, Fields, xyz
+from pursuit_nodes.interfaces import CAMERA_INFO, IMAGE, ODOMETRY, POINT, Fields, xyz
 from pursuit_nodes.messages.camera_info import camera_info_fields
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.pictures import depth_picture, motion_picture
 from pursuit_nodes.obstacles.bearings import RANGE_M, autopilot_sectors
-from pursuit_nodes.obstacles.target import target_point
+from pursuit_nodes.obstacles.level import Level
+from pursuit_nodes.obstacles.target import TargetState
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.settings import Settings, setting
-from pursuit_nodes.tracking.gaze import Box
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 SCAN = "sensor_msgs/msg/LaserScan"
@@ -32,6 +32,9 @@ class DepthOutputSettings(Settings):
     colour_range: tuple[float, ...] = setting((0.5, 40.0), "Depths shown red and blue in depth/color", 0.01, 1000)
     scan_heights: tuple[float, ...] = setting(
         (-0.1, 0.5), "depth/scan holds what lies between these heights above the camera, in metres", -100, 100
+    )
+    target_height: float = setting(
+        0.0, "The height of what the target's box holds, in metres; 0 to measure it", 0, 1000
     )
     obstacle_range: float = setting(
         8.0, "Obstacles are remembered within this many metres, one point for each 64th of it", 1, 80, fixed=True
@@ -46,18 +49,20 @@ class DepthOutputSettings(Settings):
 
 @dataclass(frozen=True)
 class DepthResult:
-    """`target` is the tracked box in this frame's pixels, if there is one.
+    """`pose` (4x4, of the optical frame), `level` and `target` are in `world_frame`, and in the depth's unit.
 
-    `scan` is as in `obstacles/bearings.py`, and `obstacles` are the remembered points (n, 3) in `world_frame`, if due.
+    `scan` is as in `obstacles/bearings.py`, and `obstacles` are the remembered points (n, 3) in the world, if due.
     """
 
     info: FrameInfo
     nav: NavState
     depth_map: DepthMap
-    target: Box | None = None
+    pose: np.ndarray | None = None
+    world_frame: str = ""
+    level: Level | None = None
+    target: TargetState | None = None
     scan: np.ndarray | None = None
     obstacles: np.ndarray | None = None
-    world_frame: str = ""
 
     @cached_property
     def confident_depth(self) -> np.ndarray:
@@ -69,11 +74,6 @@ class DepthResult:
         known = np.isfinite(self.confident_depth)
         rays = self.depth_map.camera.rays(np.argwhere(known)[:, ::-1])
         return (rays * self.confident_depth[known][:, None]).astype(np.float32)
-
-    @cached_property
-    def target_point(self) -> np.ndarray | None:
-        """In the optical frame and the depth's unit."""
-        return self.target and target_point(self.target, self.info.camera, self.confident_depth, self.depth_map.camera)
 
 
 def _motion_fields(energy: Packet) -> Fields:
@@ -112,6 +112,7 @@ def depth_outputs(settings: DepthOutputSettings) -> list[Output[DepthResult]]:
         Output("depth/scan_frd", SCAN, _autopilot_scan_fields, on_demand=True),
         Output("depth/obstacles", CLOUD, _obstacles_fields, on_demand=True),
         only_if(True, "gaze", Output("point", POINT, _target_fields, on_demand=True)),
+        only_if(True, "gaze", Output("odom", ODOMETRY, _target_odometry_fields, on_demand=True)),
     ]
 
 
@@ -142,17 +143,17 @@ def _obstacles_fields(result: DepthResult) -> Fields | None:
 def _scan_fields(result: DepthResult) -> Fields | None:
     if result.scan is None or not result.nav.level_frame:
         return None
-    return _laser_scan(Header(result.info.header.nanoseconds, result.nav.level_frame), -math.pi, result.scan)
+    return laser_scan_fields(Header(result.info.header.nanoseconds, result.nav.level_frame), -math.pi, result.scan)
 
 
 def _autopilot_scan_fields(result: DepthResult) -> Fields | None:
     if result.scan is None or not result.nav.level_frame:
         return None
     header = Header(result.info.header.nanoseconds, f"{result.nav.level_frame}_frd")  # as MAVROS names that frame
-    return _laser_scan(header, 0.0, autopilot_sectors(result.scan))
+    return laser_scan_fields(header, 0.0, autopilot_sectors(result.scan))
 
 
-def _laser_scan(header: Header, first_angle: float, ranges: np.ndarray) -> Fields:
+def laser_scan_fields(header: Header, first_angle: float, ranges: np.ndarray) -> Fields:
     increment = math.tau / len(ranges)
     return {
         "header": header,
@@ -166,5 +167,20 @@ def _laser_scan(header: Header, first_angle: float, ranges: np.ndarray) -> Field
 
 
 def _target_fields(result: DepthResult) -> Fields | None:
-    point = result.target_point
-    return None if point is None else {"header": result.info.header, "point": xyz(result.info.axes[:3, :3] @ point)}
+    if result.target is None:
+        return None
+    return {"header": result.info.header, "point": xyz(result.info.axes[:3, :3] @ result.target.point)}
+
+
+def _target_odometry_fields(result: DepthResult) -> Fields | None:
+    """The target has no orientation, so the axes of its velocity are the world's."""
+    if result.target is None or result.pose is None:
+        return None
+    target, of_pose, of_twist = result.target, np.zeros((6, 6)), np.zeros((6, 6))
+    of_pose[:3, :3], of_twist[:3, :3] = target.covariance[:3, :3], target.covariance[3:, 3:]
+    return {
+        "header": Header(result.info.header.nanoseconds, result.world_frame),
+        "child_frame_id": "target",
+        "pose": {"pose": {"position": xyz(target.position), "orientation": {"w": 1.0}}, "covariance": of_pose.ravel()},
+        "twist": {"twist": {"linear": xyz(target.velocity)}, "covariance": of_twist.ravel()},
+    }

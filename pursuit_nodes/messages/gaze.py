@@ -8,18 +8,17 @@ from pursuit_nodes.control.following.follower import GazeRate
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.poses import BODY_FRAME
 from pursuit_nodes.interfaces import DETECTIONS, IMAGE, STAMPED_TWIST, TWIST, Fields, Message, xyz
+from pursuit_nodes.messages.arrows import MARKER, arrow_fields
 from pursuit_nodes.messages.detections import detections_fields
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.pictures import STATE_COLOURS, WHITE, gaze_picture
-from pursuit_nodes.obstacles.target import box_centre
+from pursuit_nodes.obstacles.boxes import box_centre
 from pursuit_nodes.settings import Settings, setting
 from pursuit_nodes.tracking.gaze import Box, Gaze
 from pursuit_nodes.tracking.guidance.detection import Detection
 
 BOX = "geometry_msgs/msg/PolygonStamped"
 STATE = "std_msgs/msg/String"
-MARKER = "visualization_msgs/msg/Marker"
-MARKER_ARROW, MARKER_ADD, MARKER_DELETE = 0, 0, 2
 RAY_M = 3.0
 
 
@@ -77,6 +76,11 @@ def box_from(message: Message) -> Box | None:
     return corners[0].x, corners[0].y, corners[2].x - corners[0].x, corners[2].y - corners[0].y
 
 
+def confidence_from(message: Message) -> float:
+    """The confidence in a `gaze/box` message."""
+    return max((corner.z for corner in message.polygon.points), default=0.0)
+
+
 def _box_fields(result: GazeResult) -> Fields:
     """Four corners in pixels, clockwise from the top left, with the confidence as z; none without a target."""
     corners = []
@@ -100,17 +104,7 @@ DETECTION_OUTPUT = Output("gaze/detection", DETECTIONS, _detection_fields, on_de
 def _ray_fields(result: GazeResult) -> Fields:
     header, box = result.info.header, result.gaze.box
     if box is None:
-        return {"header": header, "ns": "gaze", "action": MARKER_DELETE}
+        return arrow_fields(header, "gaze", None, WHITE, 0)
     ray = result.info.axes[:3, :3] @ result.info.camera.rays(box_centre(box))[0]
-    blue, green, red = np.divide(STATE_COLOURS.get(result.gaze.state, WHITE), 255)
-    return {
-        "header": header,
-        "ns": "gaze",
-        "type": MARKER_ARROW,
-        "action": MARKER_ADD,
-        "lifetime": {"sec": 1},
-        "pose": {"orientation": {"w": 1.0}},
-        "scale": xyz((0.01, 0.05, 0.1)),
-        "color": {"r": red, "g": green, "b": blue, "a": 1.0},
-        "points": [xyz((0, 0, 0)), xyz(ray * RAY_M / np.linalg.norm(ray))],
-    }
+    colour = np.divide(STATE_COLOURS.get(result.gaze.state, WHITE)[::-1], 255)
+    return arrow_fields(header, "gaze", ray * RAY_M / np.linalg.norm(ray), colour, 0.01)

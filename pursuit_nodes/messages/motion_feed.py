@@ -16,6 +16,7 @@ SOURCE_TIMEOUT_S = 2.0
 NED_TO_ENU = rigid(np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]]))
 FLU_TO_FRD = rigid(np.diag([1, -1, -1]))
 EARLIEST_WALL_TIME_S = 1e9
+TELLO_M_PER_S = 0.1  # tello_ros passes the drone's decimetres a second on, though its message says metres
 
 
 def vector(value: Message) -> np.ndarray:
@@ -66,6 +67,9 @@ class MotionFeed:
 
     def _velocity(self, message: Message, stamp: float) -> None:
         self.navigation.observe_speed(stamp, float(np.linalg.norm(vector(message.twist.linear))))
+
+    def _flight_data(self, message: Message, stamp: float) -> None:
+        self.navigation.observe_speed(stamp, TELLO_M_PER_S * math.hypot(message.vgx, message.vgy, message.vgz))
 
     def _imu(self, message: Message, stamp: float) -> None:
         frame, attitude = Header.of(message).frame_id, pose_from(message.orientation)

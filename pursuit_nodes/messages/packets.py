@@ -11,6 +11,7 @@ from pursuit_nodes.depth.paper.packets import BankEnergy, DbnDepth
 from pursuit_nodes.depth.plane_sweep.packets import Energy, RawDepth
 from pursuit_nodes.errors import InputError
 from pursuit_nodes.interfaces import Fields, Message
+from pursuit_nodes.obstacles.situation import Situation
 from pursuit_nodes.packet import Packet
 from pursuit_nodes.tracking.packets import Fixation, MotionCode
 
@@ -23,6 +24,7 @@ CONTENTS = {
     "raw_depth": RawDepth,
     "paper_energy": BankEnergy,
     "paper_raw_depth": DbnDepth,
+    "situation": Situation,
 }
 TAGS = {kind: f"pursuit_nodes/{name}/{VERSION}" for name, kind in CONTENTS.items()}
 LARGE_BYTES = 2**20  # above which a picture is left in the message

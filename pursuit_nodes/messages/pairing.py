@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -93,7 +93,11 @@ class Pairing:
         self._motion_remarks, self._extrapolated = remarks, extrapolated
         # Where nothing else places the image's frame, it is that of the upright picture.
         axes = navigation.axes(time, name)
-        return frame, info.with_axes(axes @ turn if navigation.tree.places(name) else axes), nav
+        return (
+            frame,
+            info.with_axes(axes @ turn if navigation.tree.places(name) else axes),
+            replace(nav, late=extrapolated),
+        )
 
     def _awaits(self, event: Event) -> bool:
         frame = Header.of(event.message).frame_id or OPTICAL_FRAME

@@ -1,18 +1,25 @@
-"""From each depth map to the obstacles around the robot. `mrf_smoother` and `pursuit replay` both run this."""
+"""From each depth map to the obstacles and the target around the robot. `mrf_smoother` and `pursuit replay` run it."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from pursuit_nodes.depth.depth_map import DepthMap
+from pursuit_nodes.depth.depth_map import MAX_SCALE_ERROR, DepthMap
+from pursuit_nodes.depth.plane_sweep.energy import NO_PARALLAX
 from pursuit_nodes.depth.warm_up import CAMERA
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
-from pursuit_nodes.geometry.poses import inverse
+from pursuit_nodes.geometry.navigation import STATED_SPEED, NavState
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse
 from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult
 from pursuit_nodes.messages.route import own_world
+from pursuit_nodes.obstacles.boxes import BoxHistory, Outline, box_centre
+from pursuit_nodes.obstacles.level import Leveller
 from pursuit_nodes.obstacles.memory import ObstacleMemory
+from pursuit_nodes.obstacles.ranging import MapSampler
 from pursuit_nodes.obstacles.scan import scan_of_map, scan_of_points
-from pursuit_nodes.obstacles.target import BoxHistory
+from pursuit_nodes.obstacles.situation import Situation
+from pursuit_nodes.obstacles.target import LEAST_CONFIDENCE, TargetLocator, moving_pixels
 from pursuit_nodes.packet import Packet
 
 CLOUD_INTERVAL_S = 0.09  # the cloud is large, and the scan tells of each frame
@@ -25,30 +32,97 @@ class Surroundings:
         self.settings = settings
         self.boxes = BoxHistory()
         self._memory, self._robot_frame = ObstacleMemory(settings.obstacle_range), ""
+        self._leveller, self._locator, self._metric = Leveller(), TargetLocator(), False
         self._cloud_stamp = -np.inf
 
     def update(self, packet: Packet) -> DepthResult:
         """`packet` holds a DepthMap."""
         found: DepthMap = packet.content
-        nav, heights = packet.nav, self.settings.scan_heights
-        result = DepthResult(packet.info, nav, found, self.boxes.at(packet.info.header.seconds))
+        nav, pose = packet.nav, packet.nav.pose if found.pose is None else found.pose
+        if found.metric and nav.world_frame not in ("", self._robot_frame):
+            self._memory, self._robot_frame = ObstacleMemory(self.settings.obstacle_range), nav.world_frame
+            self._leveller, self._locator = Leveller(), TargetLocator()
+        if found.metric != self._metric or pose is None:
+            self._locator, self._metric = TargetLocator(), found.metric
+        world = self._robot_frame or own_world(packet.info.header.frame_id)
+        result = self._with_target(DepthResult(packet.info, nav, found, pose, world))
         if not found.metric:
             return result
-        surface = found.depth if found.surface is None else found.surface
-        surface = np.where(np.isnan(found.obstacle_depth), found.obstacle_depth, surface)
-        scan = scan_of_map(surface, found.obstacle_depth, found.camera, nav.mount, heights)
-        if (pose := nav.pose if found.pose is None else found.pose) is None:
-            return replace(result, scan=scan)
-        if nav.world_frame not in ("", self._robot_frame):
-            self._memory, self._robot_frame = ObstacleMemory(self.settings.obstacle_range), nav.world_frame
-        self._memory.update(found.stamp, surface, found.error, np.isfinite(found.depth), found.camera, pose)
-        to_body = nav.mount @ inverse(pose)
-        in_body = self._memory.points @ to_body[:3, :3].T + to_body[:3, 3]
-        scan = np.fmin(scan, scan_of_points(in_body, self._memory.voxel / 2, nav.mount, heights))
-        if 0 <= found.stamp - self._cloud_stamp < CLOUD_INTERVAL_S:
-            return replace(result, scan=scan)
-        self._cloud_stamp, world = found.stamp, self._robot_frame or own_world(packet.info.header.frame_id)
-        return replace(result, scan=scan, obstacles=self._memory.with_latest(), world_frame=world)
+        if pose is not None:
+            self._remember(result, pose)
+        result = replace(result, scan=np.fmin(*self._scans(result, nav.mount)))
+        if pose is None or 0 <= found.stamp - self._cloud_stamp < CLOUD_INTERVAL_S:
+            return result
+        self._cloud_stamp = found.stamp
+        return replace(result, obstacles=self._memory.with_latest())
+
+    def situation(self, result: DepthResult) -> Situation:
+        """For the flight guard, from the last result."""
+        found, level, pose, target = result.depth_map, result.level, result.pose, result.target
+        blind = found.reason not in ("", NO_PARALLAX)
+        if (fault := _fault(found, result.nav)) or level is None or pose is None:
+            return Situation(fault or found.reason, blind and not fault)
+        to_level = inverse(level.pose)
+        mount, heading = to_level @ pose, math.atan2(level.pose[1, 0], level.pose[0, 0])
+        in_view, remembered = self._scans(result, mount)
+        motion = level.velocity[:2], level.yaw_rate, level.pose[:2, 3], heading, result.world_frame
+        if blind:
+            return Situation(found.reason, True, remembered, np.zeros_like(remembered, bool), *motion)
+        situation = Situation("", False, np.fmin(in_view, remembered), ~np.isnan(in_view), *motion)
+        if target:
+            place, velocity = to_level[:2] @ np.append(target.position, 1), to_level[:2, :3] @ target.velocity
+            situation = replace(
+                situation, target=place, target_velocity=velocity, target_range_error=target.range_error
+            )
+            return replace(situation, target_bearing=math.atan2(place[1], place[0]))
+        if (sighting := self.boxes.at(result.info.header.seconds)) and sighting.confidence >= LEAST_CONFIDENCE:
+            ahead, left = mount[:2, :3] @ result.info.camera.rays(box_centre(sighting.box))[0]
+            return replace(situation, target_bearing=math.atan2(left, ahead))
+        return situation
+
+    def _with_target(self, result: DepthResult) -> DepthResult:
+        info, nav, found = result.info, result.nav, result.depth_map
+        mount = nav.mount if nav.level_frame else OPTICAL_TO_BODY
+        pose = mount if result.pose is None else result.pose
+        level = self._leveller.update(found.stamp, pose @ inverse(mount), bool(self._robot_frame))
+        seen, height = MapSampler(found.depth, found.error, found.camera), self.settings.target_height * found.metric
+        sighting = self.boxes.at(info.header.seconds)
+        target = self._locator.update(found.stamp, sighting, info.camera, seen, pose, level.pose[:3, 2], height)
+        return replace(result, level=level, target=target)
+
+    def _remember(self, result: DepthResult, pose: np.ndarray) -> None:
+        found, surface, error = result.depth_map, _surface(result.depth_map), result.depth_map.error
+        if result.target and (sighting := self.boxes.at(result.info.header.seconds)):
+            # Or it would leave a trail on the very way that follows it, where it hides what would clear that.
+            moving = moving_pixels(result.target, Outline(sighting.box, result.info.camera), surface, found.camera)
+            error = np.where(moving, np.float32(np.inf), error)
+        self._memory.update(found.stamp, surface, error, np.isfinite(found.depth), found.camera, pose)
+
+    def _scans(self, result: DepthResult, mount: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of what is in view and of what is remembered, in the frame in which the camera has this `mount`."""
+        found, heights = result.depth_map, self.settings.scan_heights
+        in_view = scan_of_map(_surface(found), found.obstacle_depth, found.camera, mount, heights)
+        if result.pose is None:
+            return in_view, in_view
+        to_frame = mount @ inverse(result.pose)
+        points = self._memory.points @ to_frame[:3, :3].T + to_frame[:3, 3]
+        return in_view, scan_of_points(points, self._memory.voxel / 2, mount, heights)
+
+
+def _surface(found: DepthMap) -> np.ndarray:
+    surface = found.depth if found.surface is None else found.surface
+    return np.where(np.isnan(found.obstacle_depth), found.obstacle_depth, surface)
+
+
+def _fault(found: DepthMap, nav: NavState) -> str:
+    """Why nothing may move by this frame."""
+    if nav.late or nav.source == STATED_SPEED or (nav.pose is None and nav.speed is None):
+        return "the odometry or the head's joint states are late or missing"
+    if not nav.level_frame:
+        return "the camera's mount on the body is unknown"
+    if found.findings.scale_error > MAX_SCALE_ERROR or not found.metric:
+        return "; ".join(["there are no metres", *found.findings.remarks])
+    return "the preset `paper` shows no obstacles to fly by" * (found.surface is None)
 
 
 def warm_up_surroundings() -> None:

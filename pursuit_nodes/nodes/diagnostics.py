@@ -17,11 +17,12 @@ HISTORY_FRAMES = 15
 
 
 class Status(NamedTuple):
-    """`concerns` say what is amiss; empty ones are left out."""
+    """`concerns` say what is amiss; empty ones are left out. A `remark` is for the summary, and is no warning."""
 
     state: str = "running"
     concerns: Sequence[str] = ()
     details: Mapping[str, object] = {}
+    remark: str = ""
 
 
 class Diagnostics:
@@ -72,7 +73,8 @@ class Diagnostics:
             **status.details,
         }
         level = ERROR if self._fault and not self._handled else WARN if self._fault or concerns else OK
-        summary = "; ".join(filter(None, [self._fault, *concerns])) or status.state
+        ordinary = f"{status.state}: {status.remark}" if status.remark else status.state
+        summary = "; ".join(filter(None, [self._fault, *concerns])) or ordinary
         header = Header(self._node.get_clock().now().nanoseconds, self._last.frame_id)
         name = self._node.get_fully_qualified_name().lstrip("/")
         self._publisher.publish(to_ros(DiagnosticArray, diagnostics_fields(header, name, level, summary, values)))

@@ -24,7 +24,7 @@ from pursuit_nodes.nodes.dds import avoid_shared_memory, offer_dds_profile
 from pursuit_nodes.nodes.hand_over import HandOver
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.parameters import parse_value, read_parameter_file
-from pursuit_nodes.stages import COMMANDER, PIPELINES
+from pursuit_nodes.stages import COMMANDER, GUARD, PIPELINES
 
 DELIVERY_S = 0.1  # for the stop commands to leave before the middleware does
 SIGNAL_POLL_S = 0.03
@@ -34,7 +34,7 @@ SIGNAL_POLL_S = 0.03
 def ros_context(arguments: Sequence[str], nodes: Sequence[str] = ()) -> Iterator[None]:
     """ROS, started with `arguments` (`--ros-args ...`) and without its signal handlers, for these of our `nodes`."""
     with TemporaryDirectory() as folder:
-        if list(nodes) == [COMMANDER]:
+        if list(nodes) in ([COMMANDER], [GUARD]):
             avoid_shared_memory(Path(folder))
         else:
             offer_dds_profile()
@@ -57,7 +57,7 @@ def run_nodes(names: Sequence[str], arguments: Sequence[str], ended: Callable[[]
         nodes: dict[str, Any] = {}
         for name in names:
             kind = getattr(import_module(f"pursuit_nodes.nodes.{name}"), f"{name.title().replace('_', '')}Node")
-            if name in ("pan_tilt_commander", "simulator"):
+            if name in (COMMANDER, GUARD, "simulator"):
                 nodes[name] = kind()
             elif name == "motion_energy" and "motion_encoder" in nodes:
                 nodes[name] = kind(hand_over, nodes["motion_encoder"].camera)

@@ -6,6 +6,7 @@ import numpy as np
 
 BEARINGS = 360  # from behind, counter-clockwise
 BEARING_RAD = math.tau / BEARINGS
+ANGLES_RAD = -math.pi + BEARING_RAD * np.arange(BEARINGS)
 RANGE_M = (0.05, 80.0)
 SECTORS = 72  # as many as MAVLink's OBSTACLE_DISTANCE holds
 CLEAR_M = RANGE_M[1] + 0.02  # MAVROS sends +Inf as unknown, and just past the range as clear

@@ -42,14 +42,16 @@ class ObstacleMemory:
     def with_latest(self) -> np.ndarray:
         """The same and what the last map showed, since a thing that moves gathers no evidence in any one place."""
         believed = self._points[self._points[:, 3] >= BELIEVED_EVIDENCE]
-        return _one_a_voxel(np.concatenate([believed, self._latest]), self._position, self.voxel)[:, :3]
+        points = np.concatenate([believed, self._latest])
+        points[:, 3] = 1
+        return _one_a_voxel(points, self._position, self.voxel)[:, :3]
 
     def update(
         self, stamp: float, surface: np.ndarray, error: np.ndarray, solid: np.ndarray, camera: Camera, pose: np.ndarray
     ) -> None:
         """Take a map of depths (NaN for unknown), their relative errors and where they are not sky, each (h, w).
 
-        `pose` is 4x4, optical frame to world.
+        `pose` is 4x4, optical frame to world. A pixel of infinite error leaves nothing in the memory.
         """
         elapsed, self._stamp = stamp - self._stamp, stamp
         travel, self._position = math.dist(pose[:3, 3], self._position), pose[:3, 3].copy()

@@ -33,6 +33,8 @@ KNOWN_FIELDS = {
     "float32[4] q; uint8 velocity_frame; float32[3] velocity; float32[3] angular_velocity;"
     "float32[3] position_variance; float32[3] orientation_variance; float32[3] velocity_variance;"
     "uint8 reset_counter; int8 quality",
+    "tello_msgs/msg/FlightData": "std_msgs/Header header; string raw; uint8 sdk; int32[3] angles; int32 vgx; int32 vgy;"
+    "int32 vgz; int32[5] gauges; float32 baro; int32 time; float32[3] accelerations; int32[4] mission_pad",
     "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": "std_msgs/Header header; int32 width; int32 height;"
     "string encoding; uint64 pts; uint8 flags; bool is_bigendian; uint8[] data",
     "foxglove_msgs/msg/CompressedVideo": "builtin_interfaces/Time timestamp; string frame_id; uint8[] data;"

@@ -46,7 +46,8 @@ class DepthChain:
         result, energy = measured
         self._pictures.appendleft((result.posed.info, as_bgr(shrunk(result.posed.frame, PICTURE_WIDTH_PX))))
         if result.gaze:
-            self._surroundings.boxes.add(result.gaze.info.header.seconds, result.gaze.gaze.box)
+            gaze = result.gaze.gaze
+            self._surroundings.boxes.add(result.gaze.info.header.seconds, gaze.box, gaze.confidence)
         depth = self._surroundings.update(self._pipeline.estimate(energy))
         location = None if energy.repeats else self._route.update(energy)
         picture = next(picture for info, picture in self._pictures if info.stamp == energy.info.stamp)

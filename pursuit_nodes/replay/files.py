@@ -1,6 +1,7 @@
 """What `pursuit replay` writes."""
 
 import csv
+import math
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -18,7 +19,7 @@ from pursuit_nodes.replay.results_bag import ResultsBag
 from pursuit_nodes.replay.rviz import rviz_config
 from pursuit_nodes.replay.survey import Survey, stamp_text
 
-COLUMNS = ("frame", "stamp", "state", "confidence", "x", "y", "w", "h", "pan_rate", "tilt_rate")
+COLUMNS = ("frame", "stamp", "state", "confidence", "x", "y", "w", "h", "pan_rate", "tilt_rate", "range", "range_error")
 
 
 class ReplayFiles:
@@ -47,7 +48,7 @@ class ReplayFiles:
     def write(self, result: FrameResult) -> None:
         self._bag.write(result)
         if result.gaze:
-            self._track.writerow([result.posed.number, *_track_row(result.gaze)])
+            self._track.writerow([result.posed.number, *_track_row(result.gaze), *_range_cells(result)])
         if result.depth:
             self._survey.add(result.depth, result.seconds)
             self._found_lens = result.depth.result.depth_map.findings.camera
@@ -74,3 +75,11 @@ def _track_row(result: GazeResult) -> list[str]:
     box = [f"{value:.2f}" for value in gaze.box] if gaze.box else [""] * 4
     rates = [f"{value:.5f}" for value in result.rate or (0, 0)]
     return [stamp_text(result.info.header.nanoseconds), gaze.state, f"{gaze.confidence:.3f}", *box, *rates]
+
+
+def _range_cells(result: FrameResult) -> list[str]:
+    """Metres from the camera, and their standard deviation. Depth may describe an earlier frame, which is not used."""
+    depth = result.depth and result.depth.result
+    if not (depth and depth.target and depth.depth_map.metric and depth.info.stamp == result.posed.info.stamp):
+        return ["", ""]
+    return [f"{math.hypot(*depth.target.point):.3f}", f"{depth.target.range_error:.3f}"]

@@ -16,6 +16,7 @@ from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.path import PATH, BoundedPath
 from pursuit_nodes.messages.route import ROUTE_OUTPUTS, Location, World, path_topic
 from pursuit_nodes.messages.transforms import tf_fields
+from pursuit_nodes.obstacles.target import TargetState
 from pursuit_nodes.parameters import settings_from
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.typestore import build
@@ -53,7 +54,7 @@ class ResultsBag:
             self._write_outputs(self._depth_outputs, depth.result)
             if depth.location:
                 self._write_outputs((output for output in ROUTE_OUTPUTS if output.kind != PATH), depth.location)
-                self._write_paths(depth.location, depth.result.target_point)
+                self._write_paths(depth.location, depth.result.target)
         self._write_status(result)
 
     def close(self) -> None:
@@ -82,12 +83,12 @@ class ResultsBag:
         if links:
             self._write("tf", TF_MESSAGE, tf_fields(info.header.nanoseconds, links))
 
-    def _write_paths(self, location: Location, target: np.ndarray | None) -> None:
+    def _write_paths(self, location: Location, target: TargetState | None) -> None:
         self._write_path("motion", "path", location, location.path)
         if location.world != self._world:
             self._world, self._track = location.world, BoundedPath()
         if target is not None:
-            self._track.add(location.header, location.info.stamp, location.pose @ rigid(np.eye(3), target))
+            self._track.add(location.header, location.info.stamp, location.pose @ rigid(np.eye(3), target.point))
             self._write_path("gaze", "track", location, self._track)
 
     def _write_path(self, prefix: str, name: str, location: Location, path: BoundedPath) -> None:

@@ -23,6 +23,7 @@ from pursuit_nodes.sim.street import build_street
 from pursuit_nodes.sim.target import Target
 from pursuit_nodes.sim.textures import Photos
 from pursuit_nodes.sim.trees import Species
+from pursuit_nodes.sim.walker import Walker
 
 FRAME_RATES_HZ = (5, 10, 10, 15, 20, 25, 30, 30, 30, 60)
 MOTION_SHARES = (0.4, 0.15, 0.08, 0.17, 0.05, 0.15)  # of MOTIONS
@@ -71,7 +72,7 @@ class Flight:
     path: FlightPath
     scene: Scene
     lens: Lens
-    target: Target | None
+    target: Target | Walker | None
     seed: int
 
     def body_pose(self, t: float) -> np.ndarray:
@@ -99,6 +100,13 @@ class Flight:
         image = self.lens.develop(light, t, np.random.default_rng([self.seed, round(abs(t) * 1e6)]))
         x, y, w, h = map(float, cv2.boundingRect(labels & TARGET))
         return View(image, depth, pose, (x, y, w, h) if w else None, labels & THIN > 0, labels & MOVING > 0)
+
+    def scan(self, t: float, body: np.ndarray, bearings: np.ndarray) -> np.ndarray:
+        """The true level ranges (n,) from a `body` (4x4) on these `bearings` from its nose; +Inf for none."""
+        angles = math.atan2(body[1, 0], body[0, 0]) + bearings
+        rays = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]).astype(np.float32)
+        _, ranges, _ = self.scene.trace(t, body[:3, 3], rays, 0.01)
+        return np.where(ranges < 0, np.float32(np.inf), ranges)
 
     def _trace(self, t: float, pose: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         """Light, depth and labels at these pixel positions, in their shape."""
@@ -190,9 +198,13 @@ def demo_flight(width: int = 320, height: int = 240) -> Flight:
     fir = Species(True, 13.0, 0.016, 0.25, 0.8, (0.18, 0.26, 0.38), (0.15, 0.29, 0.16))
     build_forest(builder, ground, Woodland((beech, fir), 5.5, (0.17, 0.36, 0.34), 0.3, 0.5, 0.85))
     ball.add_to(builder)
+    return summer_flight(width, height, path, builder, ball)
+
+
+def summer_flight(width: int, height: int, path: FlightPath, builder: Builder, target: Target | Walker) -> Flight:
     weather = Weather(np.array([-0.45, -0.35, 0.8]), 0.72, np.array([[0.95, 0.9, 0.8], [0.92, 0.6, 0.32]]), 350, 0.45)
     camera, lens = Camera.from_field_of_view(width, height, 70), Lens(vignette=0.15, noise=1.0)
-    return Flight(camera, 30.0, math.inf, path, builder.finish(weather), lens, ball, 0)
+    return Flight(camera, 30.0, math.inf, path, builder.finish(weather), lens, target, 0)
 
 
 def _metered(flight: Flight) -> Flight:

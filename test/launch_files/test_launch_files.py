@@ -20,7 +20,7 @@ from ros_graph import Graph
 from scenes import Wall
 
 from launch import LaunchDescription
-from pursuit_nodes.stages import PIPELINES, STAGES
+from pursuit_nodes.stages import COMMANDER, GUARD, PIPELINES, STAGES
 
 WALL = Wall()
 TARGET = ",".join(map(str, WALL.box))
@@ -38,6 +38,12 @@ CASES = [
     ),
     ("depth", {"image": "/cam/raw"}, PIPELINES["depth"], [DEPTH]),
     ("bringup", {"target": TARGET, "namespace": "front", "one_process": "false"}, STAGES, [TWIST, COMMANDS, DEPTH]),
+    (
+        "follow",
+        {"target": TARGET, "vehicle": "diff_drive", "follow_distance": "3", "odom": "odom"},
+        (*(set(STAGES) - {COMMANDER}), GUARD),
+        [DEPTH, ("diff_drive_controller/cmd_vel", TWIST[1])],
+    ),
     (
         "replay",
         {"target": TARGET, "input": "bag", "loop": "true", "use_sim_time": "true"},
@@ -89,7 +95,9 @@ class TestWhileRunning(unittest.TestCase):
 
         with graph:
             graph.ready(*(prefix + node for node in nodes))
-            graph.until(lambda: set(graph.node.get_node_names()) & {*STAGES, "simulator"} == set(nodes), "just these")
+            graph.until(
+                lambda: set(graph.node.get_node_names()) & {*STAGES, GUARD, "simulator"} == set(nodes), "just these"
+            )
             heard = [graph.listen(kind, prefix + topic) for topic, kind in outputs]
             graph.until(lambda: min(map(len, heard)) >= 5, "outputs", meanwhile=feed, period=0.05)
 

@@ -7,9 +7,11 @@ from pursuit_nodes.depth.depth_map import DepthMap
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import NavState
 from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, rigid
-from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult, depth_outputs
+from pursuit_nodes.messages.depth import DepthOutputSettings, depth_outputs
 from pursuit_nodes.messages.gaze import GazeOutputSettings, GazeResult, box_from, gaze_outputs
 from pursuit_nodes.messages.pictures import depth_picture, motion_picture
+from pursuit_nodes.messages.surroundings import Surroundings
+from pursuit_nodes.packet import Packet
 from pursuit_nodes.recordings.typestore import TYPES, build, serialise
 from pursuit_nodes.tracking.gaze import Gaze
 
@@ -40,7 +42,9 @@ def scene(metric=True, frame="eye", target=None):
     blob = (abs(rows - 55) < 3) & (abs(columns - 20) < 3)
     depth[blob] = 1
     found = DepthMap(0.0, depth, np.where(blob, 0.2, 0.9).astype(np.float32), metric, SMALL)
-    result = DepthResult(info(frame), NavState(None, None, None, MOUNT, "base_link", ""), found, target)
+    surroundings = Surroundings(DepthOutputSettings())
+    surroundings.boxes.add(info().header.seconds, target, 1.0)
+    result = surroundings.update(Packet(info(frame), found, NavState(None, None, None, MOUNT, "base_link", "")))
     return built(depth_outputs(DepthOutputSettings()), result), found
 
 
