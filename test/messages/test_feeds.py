@@ -159,6 +159,13 @@ def test_speed_from_a_twist_from_poseless_odometry_or_stated():
         assert (nav.pose, nav.speed) == (None, 5)
 
 
+def test_a_tellos_speed_is_in_decimetres_a_second():
+    motion = feed()
+    stamped = build(MOTION_TOPICS["velocity"], header=header(10))
+    motion.observe("flight_data", SimpleNamespace(header=stamped.header, vgx=3, vgy=0, vgz=-4), 0)
+    assert motion.navigation.state(10, "eye").speed == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize("oriented", [True, False])
 def test_imu_attitude_from_its_orientation_or_its_gyro(oriented):
     motion = feed()

@@ -95,7 +95,7 @@ def test_live_and_replayed_messages_are_equal(graph, tmp_path):
     assert main(["replay", str(bag), "--params", str(tmp_path / "p.yaml"), "--out", str(tmp_path / "out")]) == 0
     only_in_bags = ("/tf", "/diagnostics", "/gaze/track")
     replayed = {t: m for t, m in read_bag(tmp_path / "out" / "results").items() if t not in only_in_bags}
-    assert len(replayed) == 17
+    assert len(replayed) == 18
     assert {"/motion/pose", "/motion/path", "/depth/obstacles"} <= set(replayed)
 
     graph.start("pursuit", "run", "--no-commander", ros=["--params-file", tmp_path / "p.yaml"])
@@ -118,6 +118,12 @@ def test_live_and_replayed_messages_are_equal(graph, tmp_path):
             for message, other in zip(heard, expected, strict=True):
                 assert vars(message.point) == pytest.approx(vars(other.point), abs=1e-5)
                 message.point = other.point
+        if topic == "/gaze/odom":
+            for message, other in zip(heard, expected, strict=True):
+                assert vars(message.pose.pose.position) == pytest.approx(vars(other.pose.pose.position), abs=1e-5)
+                assert vars(message.twist.twist.linear) == pytest.approx(vars(other.twist.twist.linear), abs=1e-4)
+                assert message.pose.covariance == pytest.approx(other.pose.covariance, abs=1e-5)
+                message.pose, message.twist = other.pose, other.twist
         assert plain(heard) == plain(expected), topic
 
 

@@ -64,6 +64,17 @@ def test_the_crazyflie_flight(hallway, tmp_path):
     assert summary["topics"]["image"] == "/camera/image_raw/compressed"
 
 
+def test_the_track_gives_the_targets_range_only_in_metres(bag, tmp_path):
+    _, track, _ = replay(bag, tmp_path / "out", "--target", TARGET)
+    x, y, width, height = WALL.true_box(len(track) - 1)
+    true = WALL.distance * np.linalg.norm(WALL.camera.rays(np.array([[x + width / 2, y + height / 2]])))
+    assert track[0]["range"] == ""
+    assert float(track[-1]["range"]) == pytest.approx(true, rel=0.05)
+    assert 0.02 < float(track[-1]["range_error"]) / true < 0.15
+    _, track, _ = replay(bag, tmp_path / "unscaled", "--target", TARGET, "--topic", "odom=")
+    assert {row["range"] for row in track} == {""}
+
+
 def test_results_are_right_and_are_those_of_the_python_api(bag, tmp_path):
     messages, track, _ = replay(bag, tmp_path / "out", "--target", TARGET)
     tracker, estimator = Tracker(), DepthEstimator(WALL.camera)
