@@ -21,7 +21,7 @@ def test_generated_files_are_up_to_date():
 
 def test_the_parameter_files_hold_every_default():
     values = {}
-    for name in ("pursuit", "head"):
+    for name in ("pursuit", "head", "vehicle"):
         values |= read_parameter_file(ROOT / "config" / f"{name}.yaml")["/**"]
     assert values.keys() == fields_of().keys()
     for kinds in NODE_SETTINGS.values():

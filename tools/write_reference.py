@@ -10,10 +10,11 @@ from pathlib import Path
 from pursuit_nodes.parameters import NODE_SETTINGS, fields_of
 
 ROOT = Path(__file__).resolve().parent.parent
-HEAD = "pan_tilt_commander"
+OWN_FILES = {"head": "pan_tilt_commander", "vehicle": "flight_guard"}  # or a copy of pursuit.yaml would undo a preset
 INTRODUCTIONS = {
-    "pursuit": "Every parameter but the head's, at its default. Copy it, and launch with params_file:=FILE.",
+    "pursuit": "Every parameter but the head's and the guard's, at its default. Copy it, and launch with params_file:=FILE.",
     "head": "Every parameter of the head, at its default. Copy it or one of heads/, and launch with head:=FILE.",
+    "vehicle": "Every parameter of the guard. Copy it or one of vehicles/, and launch with vehicle:=FILE.",
 }
 
 
@@ -28,8 +29,9 @@ def meaning_of(entry: Field) -> str:
 
 
 def parameter_file(name: str) -> str:
-    head = fields_of(HEAD)
-    entries = head if name == "head" else {key: entry for key, entry in fields_of().items() if key not in head}
+    elsewhere = fields_of(*OWN_FILES.values())
+    rest = {key: entry for key, entry in fields_of().items() if key not in elsewhere}
+    entries = fields_of(OWN_FILES[name]) if name in OWN_FILES else rest
     lines = [f"# {INTRODUCTIONS[name]}", "/**:", "  ros__parameters:"]
     for key, entry in entries.items():
         lines += textwrap.wrap(meaning_of(entry), 120, initial_indent="    # ", subsequent_indent="    # ")
