@@ -17,7 +17,7 @@ from pursuit_nodes.odometry.priors import nominal_sigmas
 
 CLOCK_OFFSETS_S = np.linspace(-1, 1, 81)
 # Minus the log odds of each fault. Those of the clock and the mount include that of their particular value.
-LENS_COST = 4.5
+LENS_COSTS = np.array([4.5, 3.0])  # of the focal length, and of distortion
 INVERTED_COST = 6.0
 CLOCK_COST = 6.0
 MOUNT_COST = 9.0
@@ -26,6 +26,7 @@ REVISION_COST = 3.0  # of another value for either, once it has been found wrong
 USUAL_MOUNTS = OPTICAL_TO_BODY[:3, :3], OPTICAL_TO_BODY[:3, :3].T
 USUAL_MOUNT_COST_SHARE = 0.6
 WRONG_LENS_SIGMAS = np.array([0.5, 0.2])  # of `log_focal` and `bulge`
+UNCHECKED_LENS_ERRORS = WRONG_LENS_SIGMAS * np.exp(-LENS_COSTS / 2)  # by those odds alone
 SCALE_SIGMA = 0.3
 # Tracking errors persist, so the bundle adjustment's variances are too small and chords are not independent.
 VISUAL_VARIANCE_RATIO = 9.0
@@ -68,7 +69,7 @@ def explain(
     wrong = np.array(list(product((False, True), repeat=2)))
     sigmas = np.column_stack([np.where(wrong, WRONG_LENS_SIGMAS, lens_sigmas), np.full(len(wrong), SCALE_SIGMA)])
     states, covariances, fitted = problem.fit(given.repeat(len(wrong), 0), np.tile(sigmas, (len(repairs), 1)))
-    costs = np.add.outer(costs, LENS_COST * wrong.sum(axis=1)).ravel() + fitted
+    costs = np.add.outer(costs, wrong @ LENS_COSTS).ravel() + fitted
     best, odds = int(costs.argmin()), np.exp(costs.min() - costs)
     spread = (states - states[best]) ** 2
     spread[:, :2] += covariances.diagonal(axis1=1, axis2=2)[:, :2]

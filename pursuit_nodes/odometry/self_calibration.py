@@ -9,7 +9,7 @@ from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse, rigid
 from pursuit_nodes.odometry.agreement import RECENT_CHORDS, beyond_ordinary, has_changed, metric_scale, unexplained
 from pursuit_nodes.odometry.chords import Chords
-from pursuit_nodes.odometry.explanations import PoseRepair, explain
+from pursuit_nodes.odometry.explanations import UNCHECKED_LENS_ERRORS, PoseRepair, explain
 from pursuit_nodes.odometry.optics import Optics
 from pursuit_nodes.odometry.pose_track import PoseTrack
 from pursuit_nodes.odometry.readings import Reading
@@ -20,11 +20,12 @@ MAX_EXTRAPOLATED_S = 0.06  # poses that come later than this give only a speed
 # Standard deviations and limits of the lens's two parameters, `log_focal` and `bulge`.
 STATED_LENS_SIGMAS = np.array([0.004, 0.002])
 ASSUMED_LENS_SIGMAS = np.array([0.3, 0.05])
-MIN_LENS_CHANGES = np.array([0.02, 0.01])  # half as much, for a lens that has been changed before
+MIN_LENS_CHANGES = np.array([0.02, 0.01])  # half as much, once a parameter has been found wrong
 MIN_CHANGE_ERRORS = np.array([1.0, 2.0])  # traffic passes for distortion
 MAX_LENS_CHANGES = np.array([0.5, 0.15])  # at once, since the pictures' evidence is linearised
 LENS_RANGE = np.array([-1.5, -0.12]), np.array([4.0, 1.0])
 LINEAR_SHARE = 0.25  # of the largest change; after more, the chords must be measured anew
+DEPTH_ERROR_PER_BULGE = 1.3
 ZOOM_ERROR_SHARE = 0.1
 
 
@@ -38,7 +39,8 @@ class SelfCalibration:
         self._camera, self.assumed = camera, assumed
         self.lens, self.zoom = np.zeros(2), 0.0
         self.optics = Optics.of(camera)  # the lens in use, before any zoom
-        self._lens_sigmas = self.lens_errors = ASSUMED_LENS_SIGMAS if assumed else STATED_LENS_SIGMAS
+        self._lens_sigmas = ASSUMED_LENS_SIGMAS if assumed else STATED_LENS_SIGMAS
+        self.lens_errors = np.hypot(self._lens_sigmas, UNCHECKED_LENS_ERRORS)
         self.repair = PoseRepair(0.0, False, np.eye(3))
         self._track, self.posed = PoseTrack(), False
         self._updates = 0
@@ -101,11 +103,12 @@ class SelfCalibration:
     def error(self, heading: np.ndarray, excess_share: float) -> float:
         """The relative error to expect of depths in metres, for a move along `heading` (3,) in the optical frame.
 
-        Depth from a move ahead does not depend on the lens. `excess_share` is the window's, for want of chords.
+        Depth from a move ahead does not depend on the focal length. `excess_share` is the window's, for want of chords.
         """
         sideways = (heading[:2] @ heading[:2]) / (heading @ heading + 1e-18)
         from_poses = max(self.scale_error, excess_share / (1 + len(self.chords.spans) ** 2))
-        return min(math.hypot(from_poses, beyond_ordinary(sideways * math.hypot(*self.lens_errors))), 1.0)
+        from_lens = math.hypot(*self.lens_errors * (sideways, DEPTH_ERROR_PER_BULGE))
+        return min(math.hypot(from_poses, beyond_ordinary(from_lens)), 1.0)
 
     def latest_pose(self) -> tuple[float, np.ndarray | None]:
         """The last moment of the pictures' clock that the poses tell of, and the camera then."""
@@ -134,7 +137,8 @@ class SelfCalibration:
         change, zoomed = np.zeros(2), self.lens + np.array([self.zoom, 0])
         # What only an impossible lens explains has another cause, such as traffic.
         possible = (np.abs(np.clip(zoomed + wanted, *LENS_RANGE) - zoomed - wanted) <= errors / 2).all()
-        least = np.maximum(MIN_CHANGE_ERRORS * errors, MIN_LENS_CHANGES / (1 + self.lens.any()))
+        found_wrong = np.abs(self.lens) > 2 * errors
+        least = np.maximum(np.where(found_wrong, 1, MIN_CHANGE_ERRORS) * errors, MIN_LENS_CHANGES / (1 + found_wrong))
         if possible and (np.abs(wanted) > least).any():
             change = np.clip(zoomed + wanted / max(np.abs(wanted / MAX_LENS_CHANGES).max(), 1), *LENS_RANGE) - zoomed
             self.lens = self.lens + change

@@ -209,7 +209,8 @@ class KeyframeWindow:
         """Adopt a fit in the right unit. Returns the factor by which that has rescaled the earlier lengths."""
         landmarks, scene, self.moving = self._landmarks, self.scene_inverse_depth, not fit.still
         old, new = landmarks.inverse_depth, fit.inverse_depth
-        known = fit.precision * (TRIANGULATED_SIGMA_SHARE * scene) ** 2 > 1
+        typical = max(scene, quantile(new[landmarks.tracked]))  # the first guess of the scene may be much too far
+        known = fit.precision * (TRIANGULATED_SIGMA_SHARE * typical) ** 2 > 1
         # The pictures leave the scale free. Keep it through the landmarks, or else through the scene's depth.
         both = known & landmarks.known & (np.minimum(old, new) > scene / 3)
         carried = quantile(new[both] / old[both]) if both.sum() >= MIN_FEATURES else None

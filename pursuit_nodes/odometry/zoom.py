@@ -6,12 +6,12 @@ import numpy as np
 
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.odometry.bundle import Fit
-from pursuit_nodes.odometry.priors import steps_of
 from pursuit_nodes.odometry.readings import Reading
 from pursuit_nodes.odometry.window_fit import OVERRIDE_COST_RATIO, WindowFit
 
 SUSPECT_ERROR_RATIO = 1.3  # by which the newest view's errors must rise for a zoom to be suspected
 SUSPECT_LINK_SHARE = 0.2
+SUDDEN_GROWTH_SHARE = 0.008  # of the picture, beyond what the expected move gives, that calls for a test
 ONSET_LINKS = 2  # along which it is looked for; with more, the rate before it would be as free as its own
 # How many times lower it must make the cost: to stay suspected, to begin if it is, and to begin if it is not.
 SUSPECT_COST_RATIO = 1.04
@@ -34,12 +34,13 @@ class ZoomDetector:
     ) -> Fit:
         """A fit from `poses` with `zooms` if the lens zooms, else `fit`.
 
-        A zoom can begin once the window has `settled`: when the errors rise, or when a test is `due`.
+        A zoom can begin once the window has `settled`: when the errors rise, the picture grows, or a test is `due`.
         """
         stamp, tracked = readings[-1].stamp, problem.landmarks.tracked
         suspected = self._suspected or _newest_error(fit, tracked) > SUSPECT_ERROR_RATIO * self._error
         # Exact poses show a zoom even where the pictures are content with a move ahead.
         suspected = suspected or (problem.noise.negligible and problem.link_cost(fit) > SUSPECT_LINK_SHARE * fit.cost)
+        due = due or abs(_growth(problem, fit.poses, fit) - _growth(problem, poses, fit)) > SUDDEN_GROWTH_SHARE
         self._suspected, zoomed = False, self._continued(problem, fit, poses, stamp)
         if zoomed is None and settled and (suspected or due) and stamp > readings[-2].stamp:
             zoomed = self._begun(problem, fit, poses, suspected)
@@ -66,9 +67,10 @@ class ZoomDetector:
         needed = ONSET_COST_RATIOS[suspected] + OVERFIT_COEFFICIENT / problem.landmarks.tracked.sum() ** 2
         needed += abs(zoomed.zooms[-1])  # a large zoom that gains little makes up for a wrong lens
         ratio = _cost_ratio(problem, fit, zoomed)
-        self._suspected = suspected and SUSPECT_COST_RATIO < ratio <= needed
+        suspicious = ratio > (SUSPECT_COST_RATIO if suspected else ONSET_COST_RATIOS[True])
         # The second test is for a `fit` that had merely stopped short of its minimum.
         begun = ratio > needed and _cost_ratio(problem, problem.refined(zoomed.poses), zoomed) > needed
+        self._suspected = suspicious and not begun
         return zoomed if begun else None
 
 
@@ -78,8 +80,15 @@ def _newest_error(fit: Fit, tracked: np.ndarray) -> float:
 
 def _is_dolly_zoom(problem: WindowFit, zoomed: Fit, zoom: float) -> bool:
     """Whether a move that no pose vouches for undoes the last link's `zoom`. Before a flat scene any such pair fits."""
-    ahead = steps_of(zoomed.poses[-2:])[0, 2, 3] * quantile(zoomed.inverse_depth[problem.landmarks.tracked])
-    return not problem.links.has_shift[-1] and bool(-ahead * zoom > MAX_UNDONE_SHARE * zoom**2)
+    return (
+        not problem.links.has_shift[-1] and -_growth(problem, zoomed.poses, zoomed) * zoom > MAX_UNDONE_SHARE * zoom**2
+    )
+
+
+def _growth(problem: WindowFit, poses: np.ndarray, fit: Fit) -> float:
+    """The share by which the move along the last link of `poses` enlarges the fit's landmarks."""
+    ahead = (poses[-1, :3, 3] - poses[-2, :3, 3]) @ poses[-1, :3, 2]
+    return float(ahead * quantile(fit.inverse_depth[problem.landmarks.tracked]))
 
 
 def _cost_ratio(problem: WindowFit, fit: Fit, zoomed: Fit) -> float:

@@ -22,12 +22,12 @@ MAX_SCENE_DEPTHS = 30.0  # nothing but sky is put farther
 MOTION_ERROR_INVERSE_DEPTHS = (0.3, 1.0)  # within this range, an uncertain motion weighs more on far things
 MEDIAN_ERROR_SHARE = 0.5  # added to every pixel: where most of the view fits badly, so does the camera's motion
 # No pixel is more confident than its neighbourhood, since a lone confident one is often a false match.
-NEIGHBOURHOOD_PX = (11, 11)
+NEIGHBOURHOOD_PX = (5, 5)
 MAX_NEIGHBOUR_ERROR = 0.3
 HOVER_SCENE_DEPTHS = 0.005  # a camera that has moved less than this is hovering, or turning on the spot
 UNEXPLAINED_ERROR = 0.6
 CONFIDENCE_STEPS = 256  # finer is noise, which no bag compresses
-CALIBRATION = 0.83  # each step above errs on the safe side, and together they overstate the error
+CALIBRATION = 0.86  # each step above errs on the safe side, and together they overstate the error
 
 
 class FusingSmoother:
