@@ -25,7 +25,7 @@ MIN_CHANGE_ERRORS = np.array([1.0, 2.0])  # traffic passes for distortion
 MAX_LENS_CHANGES = np.array([0.5, 0.15])  # at once, since the pictures' evidence is linearised
 LENS_RANGE = np.array([-1.5, -0.12]), np.array([4.0, 1.0])
 LINEAR_SHARE = 0.25  # of the largest change; after more, the chords must be measured anew
-DEPTH_ERROR_PER_BULGE = 1.3
+DEPTH_ERROR_PER_BULGE = 2.8  # about half of it because a first, robust fit understates the distortion
 ZOOM_ERROR_SHARE = 0.1
 
 
