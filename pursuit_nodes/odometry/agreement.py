@@ -12,6 +12,7 @@ UNIT_DRIFT_SHARE = 0.01  # of the pictures' unit of length, from one chord to th
 # What good sensors show, and the confidence already allows for: in the scale, and along one axis of a chord.
 ORDINARY_SCALE_ERROR = 0.06
 ORDINARY_MISS_SHARE = 0.15
+ORDINARY_NOISE_SHARE = 0.11  # the part of that which is noise in the shifts
 UNEXPLAINED_TURN_SHARE = 0.5
 JITTER_MARGIN = 2.0
 # An input has changed if most recent chords miss by so many times the older ones, and by this share of themselves.
@@ -71,7 +72,7 @@ def metric_scale(chords: Chords, given: np.ndarray) -> tuple[float | None, float
     vectors = vectors[inlier]
     persistence = np.clip(np.vdot(vectors[1:], vectors[:-1]) / (np.vdot(vectors, vectors) + 1e-18), -0.5, 0.9)
     noise *= (1 + persistence) / (1 - persistence)
-    ordinary = (ORDINARY_MISS_SHARE * quantile(ratios)) ** 2 * lengths[inlier].mean()
+    ordinary = (ORDINARY_NOISE_SHARE * quantile(ratios)) ** 2 * lengths[inlier].mean()
     scale, variance = 1.0, 1e6
     for ratio, length in zip(ratios[inlier].tolist(), lengths[inlier].tolist(), strict=True):
         variance += UNIT_DRIFT_SHARE**2
