@@ -1,4 +1,4 @@
-# Every parameter but the head's and the guard's, at its default. Copy it, and launch with params_file:=FILE.
+# Every parameter but the head's and the guard's. Copy it, and launch with params_file:=FILE.
 /**:
   ros__parameters:
     # `paper` runs each paper as written (default, paper)

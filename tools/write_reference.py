@@ -12,7 +12,7 @@ from pursuit_nodes.parameters import NODE_SETTINGS, fields_of
 ROOT = Path(__file__).resolve().parent.parent
 OWN_FILES = {"head": "pan_tilt_commander", "vehicle": "flight_guard"}  # or a copy of pursuit.yaml would undo a preset
 INTRODUCTIONS = {
-    "pursuit": "Every parameter but the head's and the guard's, at its default. Copy it, and launch with params_file:=FILE.",
+    "pursuit": "Every parameter but the head's and the guard's. Copy it, and launch with params_file:=FILE.",
     "head": "Every parameter of the head, at its default. Copy it or one of heads/, and launch with head:=FILE.",
     "vehicle": "Every parameter of the guard. Copy it or one of vehicles/, and launch with vehicle:=FILE.",
 }

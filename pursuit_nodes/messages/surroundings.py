@@ -65,7 +65,7 @@ class Surroundings:
         to_level = inverse(level.pose)
         mount, heading = to_level @ pose, math.atan2(level.pose[1, 0], level.pose[0, 0])
         in_view, remembered = self._scans(result, mount)
-        motion = level.velocity[:2], level.yaw_rate, level.pose[:2, 3], heading, result.world_frame
+        motion = level.velocity[:2], level.yaw_rate, found.stamp, level.pose[:2, 3], heading, result.world_frame
         if blind:
             return Situation(found.reason, True, remembered, np.zeros_like(remembered, bool), *motion)
         situation = Situation("", False, np.fmin(in_view, remembered), ~np.isnan(in_view), *motion)

@@ -37,6 +37,7 @@ class FlightGuardNode(StageNode):
         self.start()
 
     def restart(self) -> None:
+        self._wanted_at = -math.inf  # in ROS time
         self._guard = FlightGuard(self.settings[GuardSettings], self.settings[VehicleSettings].vehicle_frame)
 
     def reconfigure(self, changed: set[type[Settings]]) -> None:
@@ -60,7 +61,7 @@ class FlightGuardNode(StageNode):
         return Status(decision.state, concerns, {"limited by": "; ".join(limits), **speeds}, "; ".join(limits))
 
     def _on_wanted(self, message: TwistStamped) -> None:
-        stamp = Header.of(message).seconds
+        stamp, self._wanted_at = Header.of(message).seconds, self.now()
         off_clock = stamp and abs(self.now() - stamp) > MAX_LATENCY_S
         self._guard.observe_wanted(time.monotonic(), STOP if off_clock else velocity_from(message.twist))
         self._step()
@@ -71,6 +72,8 @@ class FlightGuardNode(StageNode):
         packet = packet_from(message)
         self._frame = packet.nav.level_frame or self._frame
         self._guard.observe_situation(time.monotonic(), packet.content, self.now() - packet.info.sensor_time)
+        if self.get_clock().ros_time_is_active:
+            self._guard.limit_wanted_age(time.monotonic(), abs(self.now() - self._wanted_at))
         self._step()
         self.diagnostics.handled(packet.info.header)
 

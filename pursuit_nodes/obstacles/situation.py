@@ -22,6 +22,7 @@ class Situation:
     seen: np.ndarray = field(default_factory=lambda: np.zeros(BEARINGS, bool))
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     yaw_rate: float = 0.0
+    stamp: float = 0.0
     position: np.ndarray = field(default_factory=lambda: np.zeros(2))
     heading: float = 0.0
     world_frame: str = ""

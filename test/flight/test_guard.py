@@ -44,6 +44,7 @@ class Vehicle:
         self.clearance = min(self.clearance, ranges.min() - self.guard.settings.vehicle_radius)
         velocity, place = plane(self.velocity * to_body), plane(self.place)
         seen = replace(OPEN, ranges=ranges, velocity=velocity, yaw_rate=self.yaw_rate, position=place, heading=self.yaw)
+        seen = replace(seen, stamp=self.time)
         if self.target is None:
             return seen
         place = (self.target(self.time) - self.place) * to_body
@@ -232,6 +233,16 @@ def test_what_cannot_be_trusted_stops_it(given, words):
     decision = decided(**given)
     assert (decision.state, decision.allowed) == ("stopped", STOP)
     assert words in decision.limits[0]
+
+
+def test_a_slow_simulations_commands_age_by_its_own_clock():
+    guard, allowed = FlightGuard(GuardSettings()), []
+    guard.observe_wanted(0.0, AHEAD)
+    for frame in (1, 2, 4):
+        guard.observe_situation(0.2 * frame, OPEN, 0.0)
+        guard.limit_wanted_age(0.2 * frame, 0.05 * frame)
+        allowed.append(guard.decide(0.2 * frame).allowed)
+    assert allowed == [AHEAD, AHEAD, STOP]
 
 
 def test_a_late_picture_lengthens_the_braking():

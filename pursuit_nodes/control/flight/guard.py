@@ -50,6 +50,10 @@ class FlightGuard:
     def observe_wanted(self, now: float, wanted: Velocity) -> None:
         self._wanted, self._wanted_at = wanted, now
 
+    def limit_wanted_age(self, now: float, age: float) -> None:
+        """The wanted velocity is at most this old, by a simulation's clock that runs slower than ours."""
+        self._wanted_at = max(self._wanted_at, now - age)
+
     def observe_situation(self, now: float, situation: Situation, latency: float) -> None:
         """`latency` has passed since the exposure. A faulty frame counts as none, so that one glitch jolts nothing."""
         if abs(latency) > MAX_LATENCY_S:
@@ -60,7 +64,7 @@ class FlightGuard:
             self._faulty, self._fault_at = situation, now
         else:
             self._situation, self._latency, self._good_at = situation, max(latency, 0.0), now
-            self._trail.update(now, situation)
+            self._trail.update(situation)
 
     def deadline(self, now: float) -> float:
         """When the next input expires; infinite if all have."""

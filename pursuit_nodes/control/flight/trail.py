@@ -17,12 +17,12 @@ class Trail:
     def __init__(self) -> None:
         self._places: deque[tuple[float, np.ndarray]] = deque(maxlen=MOST_PLACES)
 
-    def update(self, now: float, situation: Situation) -> None:
+    def update(self, situation: Situation) -> None:
         """Going back along it uses it up."""
-        places, here = self._places, situation.position
+        places, here, now = self._places, situation.position, situation.stamp
         if places and math.dist(places[-1][1], here) > MAX_STEP_M:
             places.clear()
-        while places and now - places[0][0] > LIFETIME_S:
+        while places and abs(now - places[0][0]) > LIFETIME_S:
             places.popleft()
         while len(places) > 1 and math.dist(places[-2][1], here) < math.dist(places[-2][1], places[-1][1]):
             places.pop()
