@@ -59,3 +59,9 @@ class DepthMap:
             return np.full_like(self.depth, np.nan)
         nearer = self.depth * (1 - np.minimum(self.error, max(MAX_MARGIN_SHARE, scale_error)))
         return nearer if self.surface is None else np.minimum(nearer, self.surface)
+
+    @cached_property
+    def obstacle_surface(self) -> np.ndarray:
+        """The surface, wherever `obstacle_depth` is known."""
+        surface = self.depth if self.surface is None else self.surface
+        return np.where(np.isnan(self.obstacle_depth), self.obstacle_depth, surface)

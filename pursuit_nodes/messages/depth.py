@@ -16,6 +16,7 @@ from pursuit_nodes.messages.camera_info import camera_info_fields
 from pursuit_nodes.messages.output import Output
 from pursuit_nodes.messages.pictures import depth_picture, motion_picture
 from pursuit_nodes.obstacles.bearings import RANGE_M, autopilot_sectors
+from pursuit_nodes.obstacles.boxes import Sighting
 from pursuit_nodes.obstacles.level import Level
 from pursuit_nodes.obstacles.target import TargetState
 from pursuit_nodes.packet import Packet
@@ -59,6 +60,7 @@ class DepthResult:
     depth_map: DepthMap
     pose: np.ndarray | None = None
     world_frame: str = ""
+    sighting: Sighting | None = None
     level: Level | None = None
     target: TargetState | None = None
     scan: np.ndarray | None = None

@@ -17,7 +17,7 @@ from pursuit_nodes.obstacles.boxes import BoxHistory, Outline, box_centre
 from pursuit_nodes.obstacles.level import Leveller
 from pursuit_nodes.obstacles.memory import ObstacleMemory
 from pursuit_nodes.obstacles.ranging import MapSampler
-from pursuit_nodes.obstacles.scan import scan_of_map, scan_of_points
+from pursuit_nodes.obstacles.scan import scan_of_map, scan_of_memory
 from pursuit_nodes.obstacles.situation import Situation
 from pursuit_nodes.obstacles.target import LEAST_CONFIDENCE, TargetLocator, moving_pixels
 from pursuit_nodes.packet import Packet
@@ -45,7 +45,8 @@ class Surroundings:
         if found.metric != self._metric or pose is None:
             self._locator, self._metric = TargetLocator(), found.metric
         world = self._robot_frame or own_world(packet.info.header.frame_id)
-        result = self._with_target(DepthResult(packet.info, nav, found, pose, world))
+        sighting = self.boxes.at(packet.info.header.seconds)
+        result = self._with_target(DepthResult(packet.info, nav, found, pose, world, sighting))
         if not found.metric:
             return result
         if pose is not None:
@@ -75,7 +76,7 @@ class Surroundings:
                 situation, target=place, target_velocity=velocity, target_range_error=target.range_error
             )
             return replace(situation, target_bearing=math.atan2(place[1], place[0]))
-        if (sighting := self.boxes.at(result.info.header.seconds)) and sighting.confidence >= LEAST_CONFIDENCE:
+        if (sighting := result.sighting) and sighting.confidence >= LEAST_CONFIDENCE:
             ahead, left = mount[:2, :3] @ result.info.camera.rays(box_centre(sighting.box))[0]
             return replace(situation, target_bearing=math.atan2(left, ahead))
         return situation
@@ -86,13 +87,12 @@ class Surroundings:
         pose = mount if result.pose is None else result.pose
         level = self._leveller.update(found.stamp, pose @ inverse(mount), bool(self._robot_frame))
         seen, height = MapSampler(found.depth, found.error, found.camera), self.settings.target_height * found.metric
-        sighting = self.boxes.at(info.header.seconds)
-        target = self._locator.update(found.stamp, sighting, info.camera, seen, pose, level.pose[:3, 2], height)
+        target = self._locator.update(found.stamp, result.sighting, info.camera, seen, pose, level.pose[:3, 2], height)
         return replace(result, level=level, target=target)
 
     def _remember(self, result: DepthResult, pose: np.ndarray) -> None:
-        found, surface, error = result.depth_map, _surface(result.depth_map), result.depth_map.error
-        if result.target and (sighting := self.boxes.at(result.info.header.seconds)):
+        found, surface, error = result.depth_map, result.depth_map.obstacle_surface, result.depth_map.error
+        if result.target and (sighting := result.sighting):
             # Or it would leave a trail on the very way that follows it, where it hides what would clear that.
             moving = moving_pixels(result.target, Outline(sighting.box, result.info.camera), surface, found.camera)
             error = np.where(moving, np.float32(np.inf), error)
@@ -101,17 +101,8 @@ class Surroundings:
     def _scans(self, result: DepthResult, mount: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of what is in view and of what is remembered, in the frame in which the camera has this `mount`."""
         found, heights = result.depth_map, self.settings.scan_heights
-        in_view = scan_of_map(_surface(found), found.obstacle_depth, found.camera, mount, heights)
-        if result.pose is None:
-            return in_view, in_view
-        to_frame = mount @ inverse(result.pose)
-        points = self._memory.points @ to_frame[:3, :3].T + to_frame[:3, 3]
-        return in_view, scan_of_points(points, self._memory.voxel / 2, mount, heights)
-
-
-def _surface(found: DepthMap) -> np.ndarray:
-    surface = found.depth if found.surface is None else found.surface
-    return np.where(np.isnan(found.obstacle_depth), found.obstacle_depth, surface)
+        in_view = scan_of_map(found.obstacle_surface, found.obstacle_depth, found.camera, mount, heights)
+        return in_view, in_view if result.pose is None else scan_of_memory(self._memory, result.pose, mount, heights)
 
 
 def _fault(found: DepthMap, nav: NavState) -> str:

@@ -29,19 +29,14 @@ class ObstacleMemory:
 
     def __init__(self, reach: float) -> None:
         self.voxel = reach / HALF_GRID_VOXELS
-        self._points: np.ndarray = np.empty((0, 4))  # x, y, z in the world, and the evidence
-        self._latest = self._points
+        self.points: np.ndarray = np.empty((0, 4))  # x, y, z in the world, and the evidence
+        self._latest = self.points
         self._position: np.ndarray = np.zeros(3)
         self._stamp, self._speed = -np.inf, 0.0
 
-    @property
-    def points(self) -> np.ndarray:
-        """(n, 3) in the world."""
-        return self._points[self._points[:, 3] >= BELIEVED_EVIDENCE, :3]
-
     def with_latest(self) -> np.ndarray:
-        """The same and what the last map showed, since a thing that moves gathers no evidence in any one place."""
-        believed = self._points[self._points[:, 3] >= BELIEVED_EVIDENCE]
+        """The believed points (n, 3), and the last map's, since a thing that moves gathers no evidence in one place."""
+        believed = self.points.compress(self.points[:, 3] >= BELIEVED_EVIDENCE, axis=0)
         points = np.concatenate([believed, self._latest])
         points[:, 3] = 1
         return _one_a_voxel(points, self._position, self.voxel)[:, :3]
@@ -56,17 +51,17 @@ class ObstacleMemory:
         elapsed, self._stamp = stamp - self._stamp, stamp
         travel, self._position = math.dist(pose[:3, 3], self._position), pose[:3, 3].copy()
         if elapsed < 0 or travel > MAX_JUMP_M + (self._speed + MAX_ACCELERATION_M_PER_S2 * elapsed) * elapsed:
-            self._points = self._points[:0]  # time or the odometry has jumped
+            self.points = self.points[:0]  # time or the odometry has jumped
         self._speed = travel / elapsed if elapsed > 0 else self._speed
-        self._points[:, 3] -= (1 - BELIEVED_EVIDENCE) * elapsed / LIFETIME_S
+        self.points[:, 3] -= (1 - BELIEVED_EVIDENCE) * elapsed / LIFETIME_S
         interval = min(abs(elapsed), MAX_INTERVAL_S)
         # A point is seen to be gone only if the pixels around it agree, so that a small error of pose erases no pole.
         nearest, worst = cv2.erode(np.nan_to_num(surface, nan=0), NEIGHBOURS), cv2.dilate(error, NEIGHBOURS)
-        _weigh(self._points, camera.matrix @ inverse(pose)[:3], nearest, worst, interval)
+        _weigh(self.points, camera.matrix @ inverse(pose)[:3], nearest, worst, interval)
         to_world = np.column_stack([pose[:3, :3] @ np.linalg.inv(camera.matrix), pose[:3, 3]])
         self._latest = _seen_points(np.where(solid, surface, np.float32(np.nan)), error, to_world, interval)
-        points = _one_a_voxel(np.concatenate([self._points, self._latest]), self._position, self.voxel)
-        self._points = (
+        points = _one_a_voxel(np.concatenate([self.points, self._latest]), self._position, self.voxel)
+        self.points = (
             points[np.argpartition(-points[:, 3], MAX_POINTS)[:MAX_POINTS]] if len(points) > MAX_POINTS else points
         )
 

@@ -9,7 +9,7 @@ from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.quantile import quantile
 from pursuit_nodes.obstacles.boxes import Outline
 
-CORE_SHARE = 0.5  # of the box's sides that is surely target
+CORE = np.mgrid[-0.25:0.25:5j, -0.25:0.25:5j]  # across and down, in box sides: the part that is surely target
 MAX_CORE_ERROR = 0.09  # a confident pixel's
 # The ground is sampled around the foot, in box heights: across, and down. The box and half its width are left out.
 ACROSS, DOWN = np.meshgrid(np.r_[-1:0:8j, 1e-9:1:8j], np.linspace(-0.2, 0.2, 8))
@@ -46,8 +46,7 @@ class MapSampler(NamedTuple):
 
 def standing_depth(box: Outline, seen: MapSampler) -> Depth | None:
     """The median in the middle of the box, if most of that is confident."""
-    steps = np.linspace(-CORE_SHARE / 2, CORE_SHARE / 2, 5)
-    depth, error = seen.along(_offset(box.centre, *np.meshgrid(steps * box.size[0], steps * box.size[1])))
+    depth, error = seen.along(_offset(box.centre, *CORE * box.size[:, None, None]))
     sure = error <= MAX_CORE_ERROR
     return Depth(quantile(depth[sure]), quantile(error[sure])) if 2 * sure.sum() >= sure.size else None
 

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
+from pursuit_nodes.geometry.poses import inverse
 from pursuit_nodes.kernels import kernel
 from pursuit_nodes.obstacles.bearings import BEARING_RAD, BEARINGS, RANGE_M
+from pursuit_nodes.obstacles.memory import BELIEVED_EVIDENCE, ObstacleMemory
 
 
 def scan_of_map(
@@ -22,10 +24,12 @@ def scan_of_map(
     return ranges
 
 
-def scan_of_points(points: np.ndarray, radius: float, mount: np.ndarray, heights: tuple[float, ...]) -> np.ndarray:
-    """Of the `points` (n, 3) in the body's frame between these `heights` above the camera, as discs."""
-    ranges, above = np.full(BEARINGS, np.nan), points[:, 2] - mount[2, 3]
-    _add_points(ranges, points[(heights[0] <= above) & (above <= heights[1])], radius)
+def scan_of_memory(
+    memory: ObstacleMemory, pose: np.ndarray, mount: np.ndarray, heights: tuple[float, ...]
+) -> np.ndarray:
+    """Of what is remembered between these `heights` above the camera, whose `pose` in the world is 4x4."""
+    ranges, (low, high) = np.full(BEARINGS, np.nan), np.add(heights, mount[2, 3])
+    _add_points(ranges, memory.points, mount @ inverse(pose), memory.voxel / 2, low, high)
     return ranges
 
 
@@ -53,9 +57,13 @@ def _add_pixels(
 
 
 @kernel()
-def _add_points(ranges: np.ndarray, points: np.ndarray, radius: float) -> None:
-    for point in points:
-        _add_disc(ranges, float(point[0]), float(point[1]), radius)
+def _add_points(
+    ranges: np.ndarray, points: np.ndarray, to_body: np.ndarray, radius: float, low: float, high: float
+) -> None:
+    (ax, ay, az, a0), (lx, ly, lz, l0), (ux, uy, uz, u0) = to_body[0], to_body[1], to_body[2]
+    for x, y, z, evidence in points:
+        if evidence >= BELIEVED_EVIDENCE and low <= ux * x + uy * y + uz * z + u0 <= high:
+            _add_disc(ranges, ax * x + ay * y + az * z + a0, lx * x + ly * y + lz * z + l0, radius)
 
 
 @kernel()

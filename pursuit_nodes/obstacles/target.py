@@ -20,6 +20,7 @@ MAX_INNOVATION_SIGMAS = 2.0
 BOX_NOISE_SHARES = (0.01, 0.06)  # of the range: across the line of sight, and along it
 ACCELERATION_M2_PER_S3 = 0.3  # the spectral density of the target's
 FIRST_SPEED_M_PER_S = 1.0
+POSITION, COUPLING, VELOCITY = np.diag([1.0, 1, 1, 0, 0, 0]), np.eye(6, k=3), np.diag([0.0, 0, 0, 1, 1, 1])
 MOVING_M_PER_S = 0.3
 MOVER_WIDTHS, MOVER_DEPTH_SHARES = 1.5, (0.4, 1.3)  # to each side, and of its depth: a map places a mover only so well
 
@@ -143,8 +144,8 @@ class TargetLocator:
         return height if box.whole[1] else max(height, width * self._aspect) * bool(self._aspect)
 
     def _predict(self, state: np.ndarray, elapsed: float) -> None:
-        step = np.eye(6) + elapsed * np.eye(6, k=3)
-        noise = np.kron([[elapsed**3 / 3, elapsed**2 / 2], [elapsed**2 / 2, elapsed]], np.eye(3))
+        step = POSITION + VELOCITY + elapsed * COUPLING
+        noise = elapsed**3 / 3 * POSITION + elapsed**2 / 2 * (COUPLING + COUPLING.T) + elapsed * VELOCITY
         self._state = step @ state
         self._covariance: np.ndarray = step @ self._covariance @ step.T + ACCELERATION_M2_PER_S3 * noise
 
