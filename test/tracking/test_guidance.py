@@ -166,7 +166,7 @@ def test_a_known_rival_is_not_followed_when_it_covers_the_target_and_carries_the
 
 def test_a_rival_that_passes_twice_does_not_end_an_undetected_track():
     def reports(index):
-        rival = BOX if index in (8, 30) else OTHER
+        rival = (122 - 8 * (index in (8, 30)), 120, 40, 40)
         return [Detection(BOX, id=1)] * (index < 6) + [Detection(rival, score=0.5, id=2)]
 
     gazes = guided(Tracker(target_id=1), [scene(BOX)] * 36, reports, late=1)
