@@ -10,6 +10,7 @@ from pursuit_nodes.evaluation.tracking_scores import overlaps
 from pursuit_nodes.tracking.gaze import Gaze
 from pursuit_nodes.tracking.gaze_generator import GazeGenerator
 from pursuit_nodes.tracking.guidance import generator, history
+from pursuit_nodes.tracking.guidance.identities import Identities
 
 BOX, OTHER = (100, 120, 40, 40), (300, 200, 50, 50)
 LATE_FRAMES = 6
@@ -162,6 +163,16 @@ def test_a_known_rival_is_not_followed_when_it_covers_the_target_and_carries_the
     gazes = guided(Tracker(target_class="any"), map(frame, range(60)), reports, late=2)
     assert {gaze.state for gaze in gazes[44:50]} == {"searching"}
     assert overlap(gazes[54:], BOX).min() > 0.8
+
+
+def test_a_false_box_of_the_targets_colours_does_not_claim_it_when_it_jumps():
+    frame, false, landed = np.tile(scene(BOX)[120:160, 100:140], (9, 12, 1)), (400, 40, 40, 40), (240, 280, 40, 40)
+
+    def moment(index):
+        return history.Moment(frame, Gaze(index * PERIOD, "searching"), np.zeros(2))
+
+    known = Identities([Detection((80, 120, 40, 40)), Detection(false)], 0, moment(0), "")
+    assert known.update([Detection(landed)], moment(1)).box == landed
 
 
 def test_a_rival_that_passes_twice_does_not_end_an_undetected_track():

@@ -38,6 +38,7 @@ SMOOTHING_S = 0.4  # of size and colours
 DUPLICATE_IOU = 0.5  # a second box on the target is no rival
 RIVAL_SIGHTINGS = 3  # beside the target, from which a rival is surely another object
 RIVAL_MEMORY_S = 2.0
+MAX_TENTATIVE_MISSES = 3
 MAX_RIVALS = 48
 
 
@@ -72,13 +73,18 @@ class Identity:
 
     def __init__(self, first: Sighting) -> None:
         self.apart, self._colours = 0, np.array([first.colours] * 2)  # the first, and the recent
-        self._size = first.size
+        self._size, self.misses = first.size, 0  # reports in a row without it
         self._place_at(first)
+
+    def is_stale(self, stamp: float) -> bool:
+        """As a rival. A false box must be gone before it can claim a true one."""
+        unproven = self.apart < RIVAL_SIGHTINGS and self.misses > MAX_TENTATIVE_MISSES
+        return unproven or stamp - self.last.stamp > RIVAL_MEMORY_S
 
     def observe(self, seen: Sighting, alone: bool) -> None:
         """Colours are learned only from a box that is `alone`: another that overlaps it may be in front."""
         rate = -math.expm1(-max(seen.stamp - self.last.stamp, 0.0) / SMOOTHING_S)
-        self._size = self._size * (seen.size / self._size) ** rate
+        self._size, self.misses = self._size * (seen.size / self._size) ** rate, 0
         self._colours[1] += alone * rate * (seen.colours - self._colours[1])
         self._colours[1] /= np.linalg.norm(self._colours[1])
         if self.position_costs(seen.place, seen.stamp) >= MAX_POSITION_COST:
@@ -125,16 +131,19 @@ class Identities:
 
     def update(self, detections: Sequence[Detection], moment: Moment) -> Detection | None:
         """The target's detection, if it is among these."""
-        self._rivals = [rival for rival in self._rivals if moment.stamp - rival.last.stamp < RIVAL_MEMORY_S]
+        self._rivals = [rival for rival in self._rivals if not rival.is_stale(moment.stamp)]
+        for rival in self._rivals:
+            rival.misses += 1
         if not detections:
             return None
         seen, known = [Sighting.of(detection, moment) for detection in detections], [self.target, *self._rivals]
         places, boxes = np.array([each.place for each in seen]), np.array([centred(each.box) for each in detections])
         costs = np.array([each.position_costs(places, moment.stamp) for each in known])
+        costs[1:][costs[1:] >= MAX_POSITION_COST] = np.inf  # only the target is sought everywhere
         if moment.gaze.box is not None:
             # The tracker follows a swerve. But it changes over at crossings, so it has no say on a rival's box.
             most = np.interp(moment.stamp - self.target.last.stamp, TRACKED_AGES_S, TRACKED_COSTS)
-            tracked = (iou(boxes, centred(moment.gaze.box)) > TRACKED_IOU) & (costs[1:] >= MAX_POSITION_COST).all(0)
+            tracked = (iou(boxes, centred(moment.gaze.box)) > TRACKED_IOU) & np.isinf(costs[1:]).all(0)
             costs[0, tracked] = np.minimum(costs[0, tracked], most)
         colours = np.array([each.colours for each in seen])
         costs += [each.appearance_costs(detections, boxes[:, 2:], colours) for each in known]
