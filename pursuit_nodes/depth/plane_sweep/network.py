@@ -3,6 +3,7 @@
 Its layers are defined in `training/context_dbn/model.py`.
 """
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -26,15 +27,15 @@ class Prediction(NamedTuple):
     below: Any
 
 
-def read_out(logits: Any, peaks: Any, library: ModuleType) -> Prediction:
+def read_out(logits: Any, peaks: Any, library: ModuleType, exp: Callable[[Any], Any] | None = None) -> Prediction:
     """The last layer's logits (n, 4 * OUTPUTS, rows, columns) and the peaks (n, PEAKS, rows, columns) to maps.
 
-    Each map is (n, 2 * rows, 2 * columns). `library` is NumPy or torch, as the arrays are.
+    Each map is (n, 2 * rows, 2 * columns). `library` is NumPy or torch, as the arrays are; `exp` stands in for its own.
     """
     count, _, rows, columns = logits.shape
     logits = logits.reshape(count, OUTPUTS, 4, rows, columns)
     regressed, correction = logits[:, 0], logits[:, 1]
-    positive = library.exp(logits[:, 2:].clip(-12, 12))
+    positive = (exp or library.exp)(logits[:, 2:].clip(-12, 12))
     error, odds, data_weight, right, below, own_weight = (positive[:, output] for output in range(6))
     weights = positive[:, 6:]
     mixed = (weights * peaks[:, :, None]).sum(1) + own_weight * (SCENE_TUNING + 4 * regressed)
