@@ -18,7 +18,7 @@ MAX_FEATURES_PER_CELL = 2  # the oldest stay
 RADIUS_PX = 5  # of a template
 # A corner's smaller eigenvalue, as cv2.cornerMinEigenVal scales it. Weak ones are taken only while good ones are few.
 WEAK_EIGENVALUE = 4e-5
-GOOD_EIGENVALUE = 1e-4
+GOOD_EIGENVALUE = 1.6e-4
 ENOUGH_CORNERS = 40
 MIN_CORRELATION = 0.8  # with the template, below which a feature is lost
 STALE_CORRELATION = 0.93  # and below which its template is cut anew

@@ -27,7 +27,7 @@ MAX_NEIGHBOUR_ERROR = 0.3
 HOVER_SCENE_DEPTHS = 0.005  # a camera that has moved less than this is hovering, or turning on the spot
 UNEXPLAINED_ERROR = 0.6
 CONFIDENCE_STEPS = 256  # finer is noise, which no bag compresses
-CALIBRATION = 0.86  # each step above errs on the safe side, and together they overstate the error
+CALIBRATION = 0.885  # each step above errs on the safe side, and together they overstate the error
 
 
 class FusingSmoother:
