@@ -37,7 +37,7 @@ class Log:
 class FlightLoop:
     """With a `head`, the camera turns to the walker by itself. Without `poses`, only the speed is known, as on a Tello.
 
-    `spoil` may change each picture.
+    `spoil` may change each picture, and the odometry gives the `frozen_pose` once that is set.
     """
 
     def __init__(self, seed=0, head=False, poses=True, width=320, **settings):
@@ -47,6 +47,7 @@ class FlightLoop:
         self._depth = DepthPipeline(EnergySettings(), NetworkSettings(), SmootherSettings())
         self._surroundings, self._tracker = Surroundings(DepthOutputSettings()), Tracker()
         self._body = self.drone.pose(0.0)
+        self.frozen_pose = None
         self.drone.take_off(0.0)
 
     def fly(self, seconds, wanted=None):
@@ -64,7 +65,8 @@ class FlightLoop:
         mount = pan_tilt(*np.multiply((math.atan2(left, ahead), -math.atan2(up, math.hypot(ahead, left))), self._head))
         view = self.flight.view(walked, body @ mount @ OPTICAL_TO_BODY)
         speed = math.dist(body[:3, 3], before[:3, 3]) / PERIOD_S
-        known = (view.pose, None, None) if self._poses else (None, speed, None)
+        pose = (body if self.frozen_pose is None else self.frozen_pose) @ mount @ OPTICAL_TO_BODY
+        known = (pose, None, None) if self._poses else (None, speed, None)
         nav = NavState(*known, mount @ OPTICAL_TO_BODY, "base_link", "the simulator", "odom" * self._poses)
         result = self._perceive(self.spoil(view.image), view.target_box, nav)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pursuit_nodes.geometry.image_axes import WORLD_FRAMES, ImageAxes, carrier
 from pursuit_nodes.geometry.pose_buffer import MAX_POSE_GAP_S, PoseBuffer
-from pursuit_nodes.geometry.poses import BODY_FRAME, OPTICAL_TO_BODY, from_angles, pan_tilt, rigid, turned
+from pursuit_nodes.geometry.poses import BODY_FRAME, OPTICAL_TO_BODY, from_angles, inverse, pan_tilt, rigid, turned
 from pursuit_nodes.geometry.transform_tree import TransformTree
 from pursuit_nodes.settings import Settings, setting
 
@@ -46,6 +46,7 @@ class NavState:
     world_frame: str = ""
     direct: bool = False
     late: bool = False
+    stated_body: np.ndarray | None = None  # 4x4, which no repair changes
 
 
 NO_NAVIGATION = NavState(None, None, None, np.eye(4), "", "the images alone")
@@ -140,7 +141,8 @@ class Navigation:
         is_optical = unturned[2, 2] == 1 if body_name == frame else "optical" in body_name
         if mount is None or is_optical:
             return NavState(pose, speed, attitude, np.eye(4), "", source, world, direct)
-        return NavState(pose, speed, attitude, mount, body_name, source, world, direct)
+        body = None if pose is None else pose @ inverse(mount)
+        return NavState(pose, speed, attitude, mount, body_name, source, world, direct, stated_body=body)
 
     @property
     def _mount_stated(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pursuit_nodes.depth.depth_map import MAX_SCALE_ERROR, DepthMap
-from pursuit_nodes.depth.plane_sweep.energy import NO_PARALLAX
+from pursuit_nodes.depth.plane_sweep.energy import NO_PARALLAX, UNRELIABLE
 from pursuit_nodes.depth.warm_up import CAMERA
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.geometry.navigation import STATED_SPEED, NavState
@@ -14,7 +14,7 @@ from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse
 from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult
 from pursuit_nodes.messages.route import own_world
 from pursuit_nodes.obstacles.boxes import BoxHistory, Outline, box_centre
-from pursuit_nodes.obstacles.level import Leveller
+from pursuit_nodes.obstacles.level import Leveller, heading_of
 from pursuit_nodes.obstacles.memory import ObstacleMemory
 from pursuit_nodes.obstacles.ranging import MapSampler
 from pursuit_nodes.obstacles.scan import scan_of_map, scan_of_memory
@@ -22,6 +22,7 @@ from pursuit_nodes.obstacles.situation import Situation
 from pursuit_nodes.obstacles.target import LEAST_CONFIDENCE, TargetLocator, moving_pixels
 from pursuit_nodes.packet import Packet
 
+NO_METRES = "there are no metres"
 CLOUD_INTERVAL_S = 0.09  # the cloud is large, and the scan tells of each frame
 
 
@@ -33,7 +34,7 @@ class Surroundings:
         self.boxes = BoxHistory()
         self._memory, self._robot_frame = ObstacleMemory(settings.obstacle_range), ""
         self._leveller, self._locator, self._metric = Leveller(), TargetLocator(), False
-        self._cloud_stamp = -np.inf
+        self._cloud_stamp, self._jumps = -np.inf, 0
 
     def update(self, packet: Packet) -> DepthResult:
         """`packet` holds a DepthMap."""
@@ -59,17 +60,22 @@ class Surroundings:
 
     def situation(self, result: DepthResult) -> Situation:
         """For the flight guard, from the last result."""
-        found, level, pose, target = result.depth_map, result.level, result.pose, result.target
-        blind = found.reason not in ("", NO_PARALLAX)
-        if (fault := _fault(found, result.nav)) or level is None or pose is None:
-            return Situation(fault or found.reason, blind and not fault)
+        found, nav, level, pose, target = result.depth_map, result.nav, result.level, result.pose, result.target
+        if (fault := _input_fault(found, nav)) or level is None:
+            return Situation(fault)
+        stated_heading = 0.0 if nav.stated_body is None else heading_of(nav.stated_body)
+        situation = Situation(world_frame=nav.world_frame, stated_heading=stated_heading, stamp=found.stamp)
+        if found.findings.scale_error > MAX_SCALE_ERROR or not found.metric:
+            return replace(situation, fault="; ".join([NO_METRES, *found.findings.remarks]), blind=True)
+        if pose is None:
+            return replace(situation, fault=found.reason or UNRELIABLE, blind=True)
         to_level = inverse(level.pose)
-        mount, heading = to_level @ pose, math.atan2(level.pose[1, 0], level.pose[0, 0])
-        in_view, remembered = self._scans(result, mount)
-        motion = level.velocity[:2], level.yaw_rate, found.stamp, level.pose[:2, 3], heading, result.world_frame
-        if blind:
-            return Situation(found.reason, True, remembered, np.zeros_like(remembered, bool), *motion)
-        situation = Situation("", False, np.fmin(in_view, remembered), ~np.isnan(in_view), *motion)
+        in_view, remembered = self._scans(result, mount := to_level @ pose)
+        situation = replace(situation, velocity=level.velocity[:2], yaw_rate=level.yaw_rate, jumps=level.jumps)
+        situation = replace(situation, ranges=remembered, position=level.pose[:2, 3], heading=heading_of(level.pose))
+        if found.reason not in ("", NO_PARALLAX):
+            return replace(situation, fault=found.reason, blind=True)
+        situation = replace(situation, ranges=np.fmin(in_view, remembered), seen=~np.isnan(in_view))
         if target:
             place, velocity = to_level[:2] @ np.append(target.position, 1), to_level[:2, :3] @ target.velocity
             situation = replace(
@@ -84,10 +90,13 @@ class Surroundings:
     def _with_target(self, result: DepthResult) -> DepthResult:
         info, nav, found = result.info, result.nav, result.depth_map
         mount = nav.mount if nav.level_frame else OPTICAL_TO_BODY
-        pose = mount if result.pose is None else result.pose
-        level = self._leveller.update(found.stamp, pose @ inverse(mount), bool(self._robot_frame))
+        # A frame without a pose stands by itself.
+        pose, leveller = (mount, Leveller()) if result.pose is None else (result.pose, self._leveller)
+        level = leveller.update(found.stamp, pose @ inverse(mount), bool(self._robot_frame))
+        if result.pose is not None and level.jumps != self._jumps:
+            self._memory, self._jumps = ObstacleMemory(self.settings.obstacle_range), level.jumps
         seen, height = MapSampler(found.depth, found.error, found.camera), self.settings.target_height * found.metric
-        target = self._locator.update(found.stamp, result.sighting, info.camera, seen, pose, level.pose[:3, 2], height)
+        target = self._locator.update(found.stamp, result.sighting, info.camera, seen, pose, level, height)
         return replace(result, level=level, target=target)
 
     def _remember(self, result: DepthResult, pose: np.ndarray) -> None:
@@ -105,14 +114,12 @@ class Surroundings:
         return in_view, in_view if result.pose is None else scan_of_memory(self._memory, result.pose, mount, heights)
 
 
-def _fault(found: DepthMap, nav: NavState) -> str:
+def _input_fault(found: DepthMap, nav: NavState) -> str:
     """Why nothing may move by this frame."""
     if nav.late or nav.source == STATED_SPEED or (nav.pose is None and nav.speed is None):
         return "the odometry or the head's joint states are late or missing"
     if not nav.level_frame:
         return "the camera's mount on the body is unknown"
-    if found.findings.scale_error > MAX_SCALE_ERROR or not found.metric:
-        return "; ".join(["there are no metres", *found.findings.remarks])
     return "the preset `paper` shows no obstacles to fly by" * (found.surface is None)
 
 

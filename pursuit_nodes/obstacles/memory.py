@@ -1,7 +1,5 @@
 """What stands around the vehicle: at most one point a voxel, each with the evidence that it is there."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -20,7 +18,6 @@ LIFETIME_S = 60.0  # out of sight, since odometry drifts and things move
 BELIEVED_EVIDENCE = 0.3
 MAX_INTERVAL_S = 0.1  # that one frame counts for
 AGREEMENT_SHARE = (0.03, 0.2)  # of the depth: a point this near the surface is on it. In between, the pixel's error
-MAX_JUMP_M, MAX_ACCELERATION_M_PER_S2 = 0.5, 10.0
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -32,7 +29,7 @@ class ObstacleMemory:
         self.points: np.ndarray = np.empty((0, 4))  # x, y, z in the world, and the evidence
         self._latest = self.points
         self._position: np.ndarray = np.zeros(3)
-        self._stamp, self._speed = -np.inf, 0.0
+        self._stamp = -np.inf
 
     def with_latest(self) -> np.ndarray:
         """The believed points (n, 3), and the last map's, since a thing that moves gathers no evidence in one place."""
@@ -49,10 +46,7 @@ class ObstacleMemory:
         `pose` is 4x4, optical frame to world. A pixel of infinite error leaves nothing in the memory.
         """
         elapsed, self._stamp = stamp - self._stamp, stamp
-        travel, self._position = math.dist(pose[:3, 3], self._position), pose[:3, 3].copy()
-        if elapsed < 0 or travel > MAX_JUMP_M + (self._speed + MAX_ACCELERATION_M_PER_S2 * elapsed) * elapsed:
-            self.points = self.points[:0]  # time or the odometry has jumped
-        self._speed = travel / elapsed if elapsed > 0 else self._speed
+        self._position = pose[:3, 3].copy()
         self.points[:, 3] -= (1 - BELIEVED_EVIDENCE) * elapsed / LIFETIME_S
         interval = min(abs(elapsed), MAX_INTERVAL_S)
         # A point is seen to be gone only if the pixels around it agree, so that a small error of pose erases no pole.

@@ -13,7 +13,7 @@ CORE = np.mgrid[-0.25:0.25:5j, -0.25:0.25:5j]  # across and down, in box sides: 
 MAX_CORE_ERROR = 0.09  # a confident pixel's
 # The ground is sampled around the foot, in box heights: across, and down. The box and half its width are left out.
 ACROSS, DOWN = np.meshgrid(np.r_[-1:0:8j, 1e-9:1:8j], np.linspace(-0.2, 0.2, 8))
-BELOW_HEIGHTS = np.linspace(0.35, 0.6, 6)  # where the legs would be, were the box only a torso
+BELOW_HEIGHTS = np.linspace(0.18, 0.48, 6)  # where the legs would be, were the box too short
 MIN_SAMPLES = 24
 MAX_GROUND_ERROR, MAX_BELOW_ERRORS = 0.3, 2.5
 MAX_GROUND_SLOPE = 0.5

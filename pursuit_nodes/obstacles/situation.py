@@ -11,9 +11,10 @@ from pursuit_nodes.obstacles.bearings import BEARINGS
 class Situation:
     """Vectors are (2,) in the level body frame, in metres and seconds.
 
-    With a `fault` nothing else counts, unless that is only a `blind` camera: dark, covered, or facing a plain wall.
-    `ranges` is a scan as in `bearings.py`, and `seen` marks its bearings that the camera ranges now. `position` and
-    `heading` are in `world_frame`. `target_bearing` is None without a target, and `target` while its range is unknown.
+    With a `fault` nothing else counts, unless the camera is only `blind`: dark, before a plain wall, or without
+    metres. `ranges` is a scan as in `bearings.py`, and `seen` marks its bearings that the camera ranges now.
+    `position` and `heading` are as the pictures have corrected them, and compare between two `jumps`. `stated_heading`
+    is the odometry's own, in `world_frame`. `target_bearing` is None without a target, and `target` without its range.
     """
 
     fault: str = ""
@@ -25,6 +26,8 @@ class Situation:
     stamp: float = 0.0
     position: np.ndarray = field(default_factory=lambda: np.zeros(2))
     heading: float = 0.0
+    jumps: int = 0
+    stated_heading: float = 0.0
     world_frame: str = ""
     target_bearing: float | None = None
     target: np.ndarray | None = None

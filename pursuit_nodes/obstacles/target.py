@@ -7,16 +7,13 @@ import numpy as np
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.obstacles.boxes import Outline, Sighting
-from pursuit_nodes.obstacles.ranging import Depth, MapSampler, foot_depth, standing_depth
+from pursuit_nodes.obstacles.level import Level
+from pursuit_nodes.obstacles.ranging import MapSampler, foot_depth, standing_depth
+from pursuit_nodes.obstacles.target_size import TargetSize
 
 LEAST_CONFIDENCE = 0.2  # of a box that is a measurement
 MAX_GAP_S, SIZE_MEMORY_S = 0.6, 3.0  # without one, after which the place is unknown, and then the size
 SAME_TARGET_SIZES, SAME_TARGET_LOG_SIZE = 1.5, 0.4  # a box that jumps by more is another target's
-SIZE_DRIFT_PER_SQRT_S, MAX_DRIFT_ERROR = 0.06, 0.15  # of the box against the target, relative
-ERROR_PERSISTENCE_S = 0.4  # the maps within it are no independent measurements
-MAX_SIZE_ERROR, STATED_SIZE_ERROR = 0.25, 0.08
-CONTRADICTION_SHARE = 0.7  # a measurement this much nearer than another refutes it
-MAX_INNOVATION_SIGMAS = 2.0
 BOX_NOISE_SHARES = (0.01, 0.06)  # of the range: across the line of sight, and along it
 ACCELERATION_M2_PER_S3 = 0.3  # the spectral density of the target's
 FIRST_SPEED_M_PER_S = 1.0
@@ -48,51 +45,14 @@ def moving_pixels(target: TargetState, box: Outline, surface: np.ndarray, camera
     return (across < MOVER_WIDTHS * box.size[0]) & (surface > near) & (surface < far)
 
 
-class TargetSize:
-    """A Kalman filter on the logarithm of the target's height, as its box has it."""
-
-    def __init__(self) -> None:
-        self._log_height, self._variance, self._flies = 0.0, math.inf, False
-
-    def update(self, elapsed: float, angle: float, foot: Depth | None, standing: Depth | None) -> None:
-        """`angle` is the box's height over its depth."""
-        if self._variance < MAX_DRIFT_ERROR**2:
-            self._variance += SIZE_DRIFT_PER_SQRT_S**2 * elapsed
-        if foot and standing:
-            self._flies = standing.value < CONTRADICTION_SHARE * foot.value
-        # Each errs on the far side: the foot for what flies, and the box's depth for what moves along with the camera.
-        if found := min(filter(None, (None if self._flies else foot, standing)), default=None):
-            self._measure(elapsed, math.log(found.value * angle), found.error**2, bounded=foot is not None)
-
-    def height(self, stated: float) -> tuple[float, float] | None:
-        """With its relative error. A `stated` height holds unless the measured one is clearly less."""
-        measured, error = math.exp(self._log_height), math.sqrt(self._variance)
-        known = error <= MAX_SIZE_ERROR
-        if stated and not (known and measured < CONTRADICTION_SHARE * stated):
-            return stated, STATED_SIZE_ERROR
-        return (measured, error) if known else None
-
-    def _measure(self, elapsed: float, log_height: float, variance: float, bounded: bool) -> None:
-        """One that no foot has `bounded` cannot raise the height far."""
-        if self._variance == math.inf:
-            self._log_height, self._variance = log_height, variance
-            return
-        innovation, limit = log_height - self._log_height, MAX_INNOVATION_SIGMAS * math.sqrt(self._variance + variance)
-        if bounded or innovation < limit:
-            weight = self._variance * min(elapsed / ERROR_PERSISTENCE_S, 1)
-            gain = weight / (weight + variance)
-            self._log_height += gain * min(innovation, limit)
-            self._variance *= 1 - gain
-
-
 class TargetLocator:
     """A constant-velocity Kalman filter in the world. Lengths are in the depth's unit."""
 
-    _state: np.ndarray | None
-
     def __init__(self) -> None:
         self._stamp = self._seen_at = -math.inf
-        self._forget()
+        self._size, self._size_error, self._jumps = TargetSize(), 0.0, 0
+        self._last: tuple[np.ndarray, np.ndarray] | None = None  # the box's direction in the world, and its size
+        self._state: np.ndarray | None = None
 
     def update(
         self,
@@ -101,47 +61,39 @@ class TargetLocator:
         camera: Camera,
         seen: MapSampler,
         pose: np.ndarray,
-        up: np.ndarray,
+        level: Level,
         stated_height: float = 0.0,
     ) -> TargetState | None:
-        """`camera` is the box's; `pose` is 4x4, optical frame to the world in which `up` (3,) is given."""
+        """`camera` is the box's; `pose` is 4x4, optical frame to world."""
         elapsed, self._stamp = stamp - self._stamp, stamp
         if elapsed < 0 or stamp - self._seen_at > SIZE_MEMORY_S:
-            self._forget()
+            self._size, self._last = TargetSize(), None
+        if level.jumps != self._jumps:
+            self._jumps, self._state, self._last = level.jumps, None, None
         if sighting is None or stamp - self._seen_at > MAX_GAP_S:
             self._state = None
         if self._state is not None:
             self._predict(self._state, elapsed)
         if sighting and sighting.confidence >= LEAST_CONFIDENCE:
-            angle = self._follow(box := Outline(sighting.box, camera), pose[:3, :3])
-            if angle:
-                self._size.update(elapsed, angle, foot_depth(box, seen, up @ pose[:3, :3]), standing_depth(box, seen))
-            if angle and (height := self._size.height(stated_height)):
-                self._size_error = height[1]
-                self._correct(pose[:3, :3] @ box.centre * height[0] / angle, pose[:3, 3])
+            self._seen_at, box, rotation = stamp, Outline(sighting.box, camera), pose[:3, :3]
+            if self._is_another(box, rotation):
+                self._size, self._state = TargetSize(), None
+            foot, standing = foot_depth(box, seen, level.pose[:3, 2] @ rotation), standing_depth(box, seen)
+            velocity = level.pose[:3, :3] @ level.velocity
+            if depth := self._size.depth(elapsed, box, foot, standing, velocity, stated_height):
+                self._size_error = depth.error
+                self._correct(rotation @ box.centre * depth.value, pose[:3, 3])
             else:
                 self._state = None
-            self._seen_at = stamp
         return None if self._state is None else self._described(self._state, pose)
 
-    def _forget(self) -> None:
-        self._size, self._size_error, self._aspect = TargetSize(), 0.0, 0.0
-        self._last: tuple[np.ndarray, np.ndarray] | None = None
-        self._state = None
-
-    def _follow(self, box: Outline, rotation: np.ndarray) -> float:
-        """The box's height over its depth, by its width where the picture cuts it; 0 if neither tells."""
-        direction = rotation @ box.centre / np.linalg.norm(box.centre)
-        if self._last is not None:
-            moved, grown = math.dist(direction, self._last[0]) / box.size.max(), np.log(box.size / self._last[1])
-            if moved > SAME_TARGET_SIZES or np.abs(grown).max() > SAME_TARGET_LOG_SIZE:
-                self._forget()
+    def _is_another(self, box: Outline, rotation: np.ndarray) -> bool:
+        last, direction = self._last, rotation @ box.centre / np.linalg.norm(box.centre)
         self._last = direction, box.size
-        width, height = box.size.tolist()
-        if box.whole.all():
-            self._aspect += (0.1 if self._aspect else 1) * (height / width - self._aspect)
-        # A cut box is too small, so the larger estimate is the better one, and the safer.
-        return height if box.whole[1] else max(height, width * self._aspect) * bool(self._aspect)
+        if last is None:
+            return False
+        moved, grown = math.dist(direction, last[0]) / box.size.max(), np.log(box.size / last[1])
+        return bool(moved > SAME_TARGET_SIZES or np.abs(grown).max() > SAME_TARGET_LOG_SIZE)
 
     def _predict(self, state: np.ndarray, elapsed: float) -> None:
         step = POSITION + VELOCITY + elapsed * COUPLING

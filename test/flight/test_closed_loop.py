@@ -35,6 +35,14 @@ def test_a_pilot_who_aims_at_a_tree_is_led_round_it():
     assert math.dist(loop.drone.pose(loop.time)[:2, 3], start[:2, 3]) > ranges[aim]
 
 
+def test_frozen_odometry_stops_the_drone():
+    loop = FlightLoop(seed=1, width=WIDTH_PX)
+    assert loop.fly(2.5, Velocity(1)).decisions[-1].allowed.ahead > 0.5
+    loop.frozen_pose = loop.drone.pose(loop.time)
+    loop.fly(0.6, Velocity(1))
+    assert {decision.allowed for decision in loop.fly(1.5, Velocity(1)).decisions} == {STOP}
+
+
 @pytest.mark.parametrize(("fault", "seconds"), [("covered", 0.2), ("frozen", 0.6)])
 def test_a_camera_that_fails_stops_the_drone_until_it_works_again(fault, seconds):
     loop, last = FlightLoop(width=WIDTH_PX, follow_distance=4), []

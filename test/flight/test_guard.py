@@ -130,6 +130,15 @@ def test_it_steers_round_a_pole(moves_sideways, distance):
     assert moves_sideways or not any(decision.allowed.left for decision in vehicle.decisions)
 
 
+@pytest.mark.parametrize("moves_sideways", [True, False])
+@pytest.mark.parametrize("speed", [1, -1])
+def test_it_can_leave_a_corridor_that_is_narrower_than_its_margin(moves_sideways, speed):
+    sides = [(x, y, 0.02) for x in np.arange(-1, 1, 0.02) for y in (-0.42, 0.42)]
+    vehicle = Vehicle(sides, moves_sideways=moves_sideways).fly(5, Velocity(speed))
+    assert vehicle.place.real * speed > 1.3
+    assert vehicle.clearance > 0.05
+
+
 def test_it_squeezes_through_a_door():
     door = [post for post in wall(4) if abs(post[1]) > 0.55]
     vehicle = Vehicle(door, vehicle_radius=0.25).fly(10, AHEAD)
@@ -166,6 +175,22 @@ def test_it_keeps_the_minimum_distance_when_a_runner_stops_dead():
     assert min(vehicle.distances) >= 3 - 1e-6
 
 
+def test_an_uncertain_range_widens_the_minimum_distance_and_then_counts_as_unknown():
+    def ahead(error):
+        seen = replace(OPEN, target_bearing=0.0, target=np.array([4.0, 0]), target_velocity=np.array([1.0, 0]))
+        return decided(None, replace(seen, target_range_error=error), follow_distance=3, min_distance=3)
+
+    assert ahead(0.1).allowed.ahead > 1
+    assert (ahead(1.1).allowed.ahead, ahead(1.1).limits) == (0, (BRAKING,))
+    assert ahead(2.0).limits == (rules.NO_RANGE,)
+
+
+def test_a_blind_vehicle_is_not_steered_forward():
+    beside = np.where(abs(ANGLES_RAD - 1.8) < 0.2, 0.9, np.nan)
+    assert decided(Velocity(left=0.5), Situation(ranges=beside)).allowed.ahead > 0
+    assert decided(Velocity(left=0.5), Situation("dark", True, beside)).allowed == STOP
+
+
 def test_it_backs_away_quickly_only_along_the_way_that_it_came():
     def there_and_back(t):
         return 4 + 1.1 * (6 - abs(t - 6)) + 0j
@@ -189,8 +214,8 @@ def test_a_pilot_overrides_following_even_with_zeros():
     assert vehicle.decisions[-1].allowed.ahead > 1
     assert vehicle.fly(2, STOP).decisions[-1].allowed == STOP
     assert vehicle.fly(1, Velocity(left=0.3)).decisions[-1].allowed == Velocity(left=0.3)
-    assert vehicle.fly(0.2).decisions[-1].limits == (rules.NO_PILOT,)
-    assert vehicle.fly(1).decisions[-1].state == "following"
+    assert {decision.limits for decision in vehicle.fly(3).decisions[-56:]} == {(rules.NO_PILOT,)}
+    assert vehicle.fly(0.05, STOP).fly(1.1).decisions[-1].state == "following"
 
 
 @pytest.mark.parametrize("fault", [None, Situation("no metres"), Situation("dark", blind=True)])

@@ -9,7 +9,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs rclpy: install the `ros` extra, or source a ROS distribution")
 
-from robot import TICK_S, WALL, Robot
+from robot import WALL, Robot
 from ros_graph import CommanderClock, uses_shared_memory
 from std_srvs.srv import SetBool
 
@@ -24,7 +24,7 @@ from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.stages import GUARD, PIPELINES
 
 VEHICLES = Path(__file__).parents[2] / "config" / "vehicles"
-FACING_NORTH = Situation(seen=np.ones(BEARINGS, bool), heading=math.pi / 2, world_frame="map")
+FACING_NORTH = Situation(seen=np.ones(BEARINGS, bool), stated_heading=math.pi / 2, world_frame="map")
 
 
 def wanted(ahead, left=0.0, up=0.0, yaw_rate=0.0, nanoseconds=0):
@@ -74,10 +74,12 @@ def test_each_failure_stops_the_vehicle_in_time(graph):
         ):
             robot.turn()
             robot.faults[topic] = fault
-            robot.fly(round(0.5 / TICK_S))  # for the frames that wait for their poses
+            robot.fly(2)  # for what was on its way
             robot.allow(0.16)
             graph.until(lambda: not robot.turning, f"a stop without {topic}")
+            stopped = len(robot.velocities)
             robot.says(words)
+            assert not any(command.twist.linear.x for command in robot.velocities[stopped:])
             robot.faults.clear()
 
         for failure in (signal.SIGSTOP, signal.SIGKILL):

@@ -30,12 +30,15 @@ WITH_POST = np.where(POST, 2, FLOOR)
 class Robot:
     def __init__(self, mount=MOUNT, **settings):
         self.settings, self.mount, self.stamp = DepthOutputSettings(**settings), mount, 0.0
-        self.surroundings = Surroundings(self.settings)
+        self.surroundings, self.yaw = Surroundings(self.settings), 0.0
 
-    def see(self, depth, confidence=0.9, frames=1, x=0.0, yaw=0.0, world="odom", step=0.1, scale_error=0.0):
+    def see(
+        self, depth, confidence=0.9, frames=1, x=0.0, yaw=0.0, world="odom", step=0.1, scale_error=0.0, turn_rate=4
+    ):
         pose = from_angles(0, 0, yaw, (x, 0, 0)) @ self.mount
         nav = NavState(pose, None, None, self.mount, "base_link", "", world)
         depth, confidence = np.float32(np.broadcast_arrays(depth, confidence, FLOOR)[:2])
+        self.stamp, self.yaw = self.stamp + abs(yaw - self.yaw) / turn_rate, yaw
         for _ in range(frames):
             self.stamp += step
             info = FrameInfo(Header(round(self.stamp * 1e9), "eye"), self.stamp, self.stamp, CAMERA)
@@ -141,7 +144,9 @@ def test_an_unsure_glimpse_is_published_but_not_remembered():
     assert not len(robot.standing())
 
 
-@pytest.mark.parametrize("change", [{"step": -0.3}, {"step": 1.1 * LIFETIME_S}, {"x": 1.5}, {"world": "map"}])
+@pytest.mark.parametrize(
+    "change", [{"step": -0.7}, {"step": 1.1 * LIFETIME_S}, {"x": 4}, {"turn_rate": 1e9}, {"world": "map"}]
+)
 def test_it_forgets_when_time_or_the_odometry_jumps(robot, change):
     robot.see(FLOOR, yaw=math.pi / 2, **change)
     assert not len(robot.standing())

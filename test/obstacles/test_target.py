@@ -35,7 +35,10 @@ class Scene:
         depth, confidence = np.minimum(depth, changes.pop("wall", np.inf)), np.full(descent.shape, floor)
         left, top, width, height = self.box(pose, x, y, span)
         inside = np.s_[max(round(top), 0) : round(top + height), round(left) : round(left + width)]
-        depth[inside], confidence[inside] = reads or x - at, 0.9 if reads else changes.pop("unsure", 0.02)
+        depth[inside], confidence[inside] = (
+            reads or (inverse(pose) @ (x, y, 1, 1))[2],
+            0.9 if reads else changes.pop("unsure", 0.02),
+        )
         self.surroundings.boxes.add(self.stamp, self.box(pose, x, y, boxed or span), changes.pop("confidence", 1.0))
         nav = replace(NavState(pose, None, None, OPTICAL_TO_BODY, "base_link", "", "odom"), **changes.pop("nav", {}))
         depth, confidence = np.float32([depth, confidence])
@@ -46,7 +49,11 @@ class Scene:
 
     @staticmethod
     def box(pose, x, y, span):
-        corners = np.array([(x, y + side, z, 1) for side in (-0.25, 0.25) for z in span]) @ inverse(pose)[:3].T
+        right = pose[:3, 0] * 0.25
+        corners = (
+            np.array([(x + side * right[0], y + side * right[1], z, 1) for side in (-1, 1) for z in span])
+            @ inverse(pose)[:3].T
+        )
         pixels = CAMERA.project(corners) + 0.5
         return (*pixels.min(axis=0), *np.ptp(pixels, axis=0))
 
@@ -86,8 +93,14 @@ def test_its_size_carries_the_range_when_its_foot_and_then_more_has_left_the_pic
 
 @pytest.mark.parametrize(
     "view",
-    [{"floor": 0.01}, {"span": (1.6, 2.2)}, {"boxed": (0.9, 1.5)}, {"span": (0.5, 1.2), "wall": 4.2}],
-    ids=["no ground", "above the horizon", "a torso", "before a wall"],
+    [
+        {"floor": 0.01},
+        {"span": (1.6, 2.2)},
+        {"boxed": (0.9, 1.5)},
+        {"boxed": (0.5, 1.7)},
+        {"span": (0.5, 1.2), "wall": 4.2},
+    ],
+    ids=["no ground", "above the horizon", "a torso", "down to the knees", "before a wall"],
 )
 def test_an_unknown_range_is_not_guessed(view):
     scene = Scene()
@@ -120,6 +133,47 @@ def test_another_target_is_measured_afresh_and_a_hidden_one_soon_has_no_place():
     assert hidden[-1] is None
 
 
+def test_a_depth_in_the_box_alone_is_doubted_until_it_holds_at_another_velocity():
+    def doubts(reads, speeds):
+        scene, at = Scene(), 0.0
+        scene.see(9, confidence=0)
+        for speed, reading in zip(speeds, reads, strict=True):
+            at += 0.05 * speed
+            target = scene.see(at + 4, at=at, reads=reading, floor=0.01)
+            yield target.range_error / target.point[2] > 0.35
+
+    assert all(doubts([16] * 30, [1] * 30))  # as what keeps pace with the camera reads
+    assert all(doubts([16] * 15 + [8] * 15, [1] * 15 + [1.3] * 15))
+    assert not list(doubts([4] * 30, [1] * 15 + [0] * 15))[-1]
+
+
+def test_a_walker_who_crouches_does_not_seem_to_run_off():
+    scene = Scene()
+    for top in (*[1.7] * 20, *np.linspace(1.7, 0.8, 15), *[0.8] * 60):
+        target = scene.see(4, span=(0, top), floor=0.9 if top == 1.7 else 0.01)
+    assert target.point[2] < 6
+
+
+@pytest.mark.parametrize("jump", [{"at": 1.0}, {"at": -3.0}, {"body": (0, 0, 1.0)}])
+def test_a_jump_of_the_odometry_is_no_motion_of_the_vehicle_or_the_target(jump):
+    scene = Scene()
+    for _ in range(20):
+        scene.see(4)
+    x, y = from_angles(*jump.get("body", (0, 0, 0)), (jump.get("at", 0), 0, 0))[:2] @ (4, 0, 0, 1)
+    for _ in range(5):
+        scene.see(x, y, **jump)
+        situation = scene.situation
+        assert situation.target == pytest.approx((4, 0), abs=0.3)
+        assert (*situation.velocity, situation.yaw_rate, *situation.target_velocity) == pytest.approx([0] * 5, abs=0.3)
+    assert situation.jumps == 1
+
+
+def test_the_drivers_heading_is_the_odometrys_own_whatever_the_pictures_show():
+    scene = Scene()
+    scene.see(4, nav={"stated_body": from_angles(0.1, 0.3, 1.0, (0, 0, 0))})
+    assert (scene.situation.heading, scene.situation.stated_heading) == pytest.approx((0, 1), abs=0.04)
+
+
 def test_a_walker_leaves_no_trail_in_the_memory():
     scene, ahead = Scene(), np.s_[176:185]
     for t in np.arange(0, 7, 0.05):
@@ -138,8 +192,8 @@ def test_the_guards_scan_is_level_however_the_body_leans():
 @pytest.mark.parametrize(
     ("change", "words", "blind"),
     [
-        ({"metric": False}, "no metres", False),
-        ({"findings": Findings(("the picture is frozen",), scale_error=1.0)}, "frozen", False),
+        ({"metric": False}, "no metres", True),
+        ({"findings": Findings(("the picture is frozen",), scale_error=1.0)}, "frozen", True),
         ({"nav": {"late": True}}, "late", False),
         ({"nav": {"pose": None}}, "missing", False),
         ({"nav": {"pose": None, "speed": 2.0, "source": STATED_SPEED}}, "missing", False),

@@ -9,10 +9,12 @@ from pursuit_nodes.control.flight.settings import GuardSettings
 from pursuit_nodes.control.flight.velocity import Velocity
 
 STEERING, BRAKING, BLIND = "steering round an obstacle", "braking for an obstacle", "slowed: that way is not seen"
+NOT_SIDEWAYS = "the vehicle cannot move sideways or up"
 DETOURS_RAD = np.radians(np.arange(-38, 39) * 2.0)
 # Beyond the vehicle's radius: it never passes nearer than the first, passes slowly within the second, and steers for
 # the third where there is room.
 MARGINS_M = (0.12, 0.28, 0.5)
+LEAVING_MARGIN_M = 0.06
 SQUEEZE_M_PER_S = 0.5
 LOOKAHEAD_M, LOOKAHEAD_S = 1.5, 1.8
 DETOUR_COST_PER_RAD, SWERVE_COST_PER_RAD = 0.25, 0.15  # shares of the progress
@@ -21,6 +23,11 @@ DETOUR_COST_PER_RAD, SWERVE_COST_PER_RAD = 0.25, 0.15  # shares of the progress
 def turn_gain(settings: GuardSettings) -> float:
     """rad/s for each rad of heading that is wanted, as high as the vehicle's delay leaves well damped."""
     return min(0.8 / settings.vehicle_delay, 2.5)
+
+
+def _margins(space: FreeSpace) -> tuple[float, ...]:
+    """A vehicle that is already within the least gets a smaller one, or it could not even leave a doorway."""
+    return (MARGINS_M[0] if space.gap > MARGINS_M[0] else LEAVING_MARGIN_M), *MARGINS_M[1:]
 
 
 class Avoidance:
@@ -44,6 +51,7 @@ class Avoidance:
     def _by_turning(self, wanted: Velocity, space: FreeSpace, settings: GuardSettings) -> Velocity:
         """The wanted yaw rate is read as a heading to reach, and the detour is added to that."""
         gain = turn_gain(settings)
+        self.limits += [NOT_SIDEWAYS] * bool(wanted.left or wanted.up)
         heading = min(max(wanted.yaw_rate / gain, -math.pi / 2), math.pi / 2)
         detour = self._choose_detour(max(wanted.ahead, 0), heading, space, settings)
         most = max(settings.turn_rate, abs(wanted.yaw_rate))
@@ -62,14 +70,14 @@ class Avoidance:
         # Where it must go slowly, it gets less far. Each margin that it keeps counts anew.
         speeds = np.where(space.seen(directions), speed, min(settings.blind_speed, speed))
         horizons = horizon / speed * np.array([np.minimum(speeds, SQUEEZE_M_PER_S), speeds, speeds])
-        progress = np.minimum([space.distances(directions, margin) for margin in MARGINS_M], horizons).sum(axis=0)
+        progress = np.minimum([space.distances(directions, margin) for margin in _margins(space)], horizons).sum(axis=0)
         cost = DETOUR_COST_PER_RAD * np.abs(DETOURS_RAD) + SWERVE_COST_PER_RAD * np.abs(DETOURS_RAD - self._detour)
         self._detour = float(DETOURS_RAD[np.argmax((progress + 1e-6) * np.cos(DETOURS_RAD) * (1 - cost))])
         self.limits += [STEERING] * bool(self._detour)
         return self._detour
 
     def _allowed_share(self, speed: float, directions: list[float], space: FreeSpace, settings: GuardSettings) -> float:
-        tight, easy = (min(space.braking_speed(each, margin) for each in directions) for margin in MARGINS_M[:2])
+        tight, easy = (min(space.braking_speed(each, margin) for each in directions) for margin in _margins(space)[:2])
         braking = min(tight, max(easy, SQUEEZE_M_PER_S))
         blind = math.inf if space.seen(np.array(directions)).all() else settings.blind_speed
         if speed <= min(braking, blind):

@@ -19,7 +19,8 @@ _NEIGHBOURS = np.arange(-SEEN_MARGIN_BEARINGS, SEEN_MARGIN_BEARINGS + 1)
 class FreeSpace:
     """As the camera showed it `age` seconds ago.
 
-    The vehicle has made a `turn` since. Following sets three more: the target is an obstacle of the radius `keep_off`,
+    It is `gap` metres from the nearest thing, and has made a `turn` since.
+    Following sets three more: the target is an obstacle of the radius `keep_off`,
     nothing beyond `reach` metres is worth a detour, and the direction `known` counts as seen.
     """
 
@@ -28,6 +29,7 @@ class FreeSpace:
         self.turn, self._delay = situation.yaw_rate * age, settings.vehicle_delay + age
         finite = np.isfinite(situation.ranges)
         self._points = _RAYS[finite] * situation.ranges[finite, None]
+        self.gap = float(situation.ranges[finite].min(initial=math.inf)) - settings.vehicle_radius
         self.keep_off, self.reach, self.known = 0.0, math.inf, math.nan
 
     def distances(self, directions: np.ndarray, margin: float) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The flight guard without ROS: whose velocity counts, whether the inputs allow any, and what is left of it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pursuit_nodes.control.flight.avoidance import Avoidance
 from pursuit_nodes.control.flight.following import along_trail, following_velocity
@@ -11,13 +11,14 @@ from pursuit_nodes.control.flight.trail import Trail
 from pursuit_nodes.control.flight.velocity import STOP, Velocity
 from pursuit_nodes.obstacles.situation import Situation
 
-OVERRIDE_S = 1.0  # after the pilot's last command, before following resumes
+OVERRIDE_S = 1.0  # after the pilot's last zero, before following resumes
 BLIND_STOP_S = 1.0  # for which a blind camera stops everything
 MAX_LATENCY_S = 1.0
+MAX_RANGE_ERROR = 0.35  # relative; beyond it the range counts as unknown
 NO_FRAMES = "no depth arrives: the images, the odometry or the depth nodes have stopped"
 OFF_CLOCK = f"the images are stamped over {MAX_LATENCY_S:g} s from ROS time: they lag, or use_sim_time is wrong"
 OTHER_FRAME = "the driver takes velocities in the frame {!r}, and the odometry is in {!r}"
-NO_PILOT = "the wanted velocity has stopped coming"
+NO_PILOT = "the wanted velocity has stopped coming, and was not zero"
 NOT_FINITE = "the wanted velocity is not a finite number"
 NO_TARGET = "there is no target in sight"
 NO_RANGE = "the target's range is unknown, so the vehicle only turns; target_height would give it"
@@ -72,28 +73,39 @@ class FlightGuard:
         return min((end for end in ends if end > now), default=math.inf)
 
     def decide(self, now: float) -> Decision:
-        piloted = now - self._wanted_at < max(OVERRIDE_S, self.settings.input_timeout)
-        if piloted and not all(map(math.isfinite, self._wanted)):
+        # A pilot who falls silent while asking for motion has not handed over.
+        piloted = any(self._wanted) or now - self._wanted_at < OVERRIDE_S
+        if not all(map(math.isfinite, self._wanted)):
             return Decision("stopped", limits=(NOT_FINITE,))
-        if piloted and any(self._wanted) and not self._is_fresh(self._wanted_at, now):
+        if any(self._wanted) and not self._is_fresh(self._wanted_at, now):
             return Decision("stopped", limits=(NO_PILOT,))
         if not self._is_fresh(self._good_at, now):
-            fault = self._faulty.fault if now - self._fault_at < OVERRIDE_S else NO_FRAMES
-            if piloted and self._may_retreat(now):
-                return self._guarded("piloted", self._wanted, self._space(self._faulty, now - self._fault_at), fault)
-            return Decision("stopped", self._wanted if piloted else STOP, limits=(fault,))
+            return self._without_sight(now)
         space = self._space(self._situation, self._latency + now - self._good_at)
         if piloted:
             return self._guarded("piloted", self._wanted, space)
         return self._follow(space) if self.settings.follow_distance else Decision("idle")
 
+    def _without_sight(self, now: float) -> Decision:
+        """After its stop it may turn, back away or land, or it would stand before a plain wall for good."""
+        faulty = self._faulty
+        fault = faulty.fault if now - self._fault_at < OVERRIDE_S else NO_FRAMES
+        if any(self._wanted) and faulty.blind and self._is_fresh(self._fault_at, now):
+            retreat = self._guarded("piloted", self._wanted, self._space(faulty, now - self._fault_at), fault)
+            if now - self._good_at > BLIND_STOP_S and max(self._wanted.ahead, retreat.allowed.ahead) <= 0:
+                return retreat
+        return Decision("stopped", self._wanted, limits=(fault,))
+
     def _follow(self, space: FreeSpace) -> Decision:
         situation, settings = space.situation, self.settings
+        if situation.target is not None and situation.target_range_error > MAX_RANGE_ERROR * math.hypot(
+            *situation.target
+        ):
+            situation = replace(situation, target=None)
         wanted = following_velocity(situation, space.age, settings)
         if situation.target is None:
-            return self._guarded(
-                "following", wanted, space, NO_TARGET if situation.target_bearing is None else NO_RANGE
-            )
+            limit = NO_TARGET if situation.target_bearing is None else NO_RANGE
+            return self._guarded("following", wanted, space, limit)
         space.keep_off = settings.min_distance + situation.target_range_error
         space.reach = max(math.hypot(*situation.target) - space.keep_off, 0)
         if retreat := along_trail(wanted, self._trail.way_back(situation), settings):
@@ -106,12 +118,7 @@ class FlightGuard:
     def _guarded(self, state: str, wanted: Velocity, space: FreeSpace, limit: str = "") -> Decision:
         allowed = self._avoidance.update(wanted, space, self.settings)
         limits = tuple(dict.fromkeys(filter(None, [limit, *self._avoidance.limits])))
-        return Decision(state, wanted, allowed, limits, space.situation.heading + space.turn)
+        return Decision(state, wanted, allowed, limits, space.situation.stated_heading + space.turn)
 
     def _is_fresh(self, heard_at: float, now: float) -> bool:
         return now < heard_at + self.settings.input_timeout
-
-    def _may_retreat(self, now: float) -> bool:
-        """Or a vehicle that has stopped before a plain wall could never turn, back away or land."""
-        blind = self._faulty.blind and self._is_fresh(self._fault_at, now)
-        return blind and now - self._good_at > BLIND_STOP_S and self._wanted.ahead <= 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from pursuit_nodes.obstacles.situation import Situation
 
-SPACING_M, MAX_STEP_M = 0.2, 2.0  # a longer step is a jump of the odometry
+SPACING_M = 0.2
 MOST_PLACES = 50
 LIFETIME_S = 15.0
 LOOKBACK_M = 1.5
@@ -16,11 +16,13 @@ LOOKBACK_M = 1.5
 class Trail:
     def __init__(self) -> None:
         self._places: deque[tuple[float, np.ndarray]] = deque(maxlen=MOST_PLACES)
+        self._jumps = 0
 
     def update(self, situation: Situation) -> None:
         """Going back along it uses it up."""
         places, here, now = self._places, situation.position, situation.stamp
-        if places and math.dist(places[-1][1], here) > MAX_STEP_M:
+        if situation.jumps != self._jumps:
+            self._jumps = situation.jumps
             places.clear()
         while places and abs(now - places[0][0]) > LIFETIME_S:
             places.popleft()
