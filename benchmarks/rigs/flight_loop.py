@@ -1,7 +1,8 @@
 """Perception and the flight guard in closed loop with the simulated drone, on simulated time and without ROS."""
 
 import math
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Log:
     clearances: list = field(default_factory=list)
     range_ratios: list = field(default_factory=list)
     decisions: list = field(default_factory=list)
+    guard_seconds: list = field(default_factory=list)  # of CPU, for its scan and its decision
 
 
 class FlightLoop:
@@ -65,15 +67,18 @@ class FlightLoop:
         mount = pan_tilt(*np.multiply((math.atan2(left, ahead), -math.atan2(up, math.hypot(ahead, left))), self._head))
         view = self.flight.view(walked, body @ mount @ OPTICAL_TO_BODY)
         speed = math.dist(body[:3, 3], before[:3, 3]) / PERIOD_S
-        pose = (body if self.frozen_pose is None else self.frozen_pose) @ mount @ OPTICAL_TO_BODY
-        known = (pose, None, None) if self._poses else (None, speed, None)
+        stated = body if self.frozen_pose is None else self.frozen_pose
+        known = (stated @ mount @ OPTICAL_TO_BODY, None, None) if self._poses else (None, speed, None)
         nav = NavState(*known, mount @ OPTICAL_TO_BODY, "base_link", "the simulator", "odom" * self._poses)
+        nav = replace(nav, stated_body=stated if self._poses else None)
         result = self._perceive(self.spoil(view.image), view.target_box, nav)
 
+        began = time.thread_time()
         self.guard.observe_situation(now + LATENCY_S, self._surroundings.situation(result), LATENCY_S)
         if wanted is not None:
             self.guard.observe_wanted(now + LATENCY_S, wanted)
         decision = self.guard.decide(now + LATENCY_S)
+        self.log.guard_seconds.append(time.thread_time() - began)
         self.drone.command(now + LATENCY_S, *decision.allowed[:2], decision.allowed.yaw_rate)
 
         self.log.decisions.append(decision)

@@ -14,15 +14,17 @@ from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse
 from pursuit_nodes.messages.depth import DepthOutputSettings, DepthResult
 from pursuit_nodes.messages.route import own_world
 from pursuit_nodes.obstacles.boxes import BoxHistory, Outline, box_centre
+from pursuit_nodes.obstacles.freeze import FreezeCheck
 from pursuit_nodes.obstacles.level import Leveller, heading_of
 from pursuit_nodes.obstacles.memory import ObstacleMemory
 from pursuit_nodes.obstacles.ranging import MapSampler
 from pursuit_nodes.obstacles.scan import scan_of_map, scan_of_memory
 from pursuit_nodes.obstacles.situation import Situation
 from pursuit_nodes.obstacles.target import LEAST_CONFIDENCE, TargetLocator, moving_pixels
+from pursuit_nodes.odometry.report import STALLED
 from pursuit_nodes.packet import Packet
 
-NO_METRES = "there are no metres"
+NO_METRES, FROZEN_ODOMETRY = "there are no metres", "the odometry has frozen"
 CLOUD_INTERVAL_S = 0.09  # the cloud is large, and the scan tells of each frame
 
 
@@ -34,7 +36,7 @@ class Surroundings:
         self.boxes = BoxHistory()
         self._memory, self._robot_frame = ObstacleMemory(settings.obstacle_range), ""
         self._leveller, self._locator, self._metric = Leveller(), TargetLocator(), False
-        self._cloud_stamp, self._jumps = -np.inf, 0
+        self._cloud_stamp, self._jumps, self._freeze = -np.inf, 0, FreezeCheck()
 
     def update(self, packet: Packet) -> DepthResult:
         """`packet` holds a DepthMap."""
@@ -59,12 +61,14 @@ class Surroundings:
         return replace(result, obstacles=self._memory.with_latest())
 
     def situation(self, result: DepthResult) -> Situation:
-        """For the flight guard, from the last result."""
+        """For the flight guard, from each result in turn."""
         found, nav, level, pose, target = result.depth_map, result.nav, result.level, result.pose, result.target
         if (fault := _input_fault(found, nav)) or level is None:
             return Situation(fault)
         stated_heading = 0.0 if nav.stated_body is None else heading_of(nav.stated_body)
         situation = Situation(world_frame=nav.world_frame, stated_heading=stated_heading, stamp=found.stamp)
+        if self._freeze.is_frozen(found.stamp, nav.stated_body) or STALLED in found.findings.remarks:
+            return replace(situation, fault=FROZEN_ODOMETRY, blind=True)
         if found.findings.scale_error > MAX_SCALE_ERROR or not found.metric:
             return replace(situation, fault="; ".join([NO_METRES, *found.findings.remarks]), blind=True)
         if pose is None:

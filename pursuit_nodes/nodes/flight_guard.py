@@ -72,7 +72,7 @@ class FlightGuardNode(StageNode):
         packet = packet_from(message)
         self._frame = packet.nav.level_frame or self._frame
         self._guard.observe_situation(time.monotonic(), packet.content, self.now() - packet.info.sensor_time)
-        if self.get_clock().ros_time_is_active:
+        if self.get_parameter("use_sim_time").value:
             self._guard.limit_wanted_age(time.monotonic(), abs(self.now() - self._wanted_at))
         self._step()
         self.diagnostics.handled(packet.info.header)

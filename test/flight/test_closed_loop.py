@@ -8,6 +8,7 @@ from rigs.flight_loop import CLIMB_S, FlightLoop
 
 from pursuit_nodes.control.flight.avoidance import STEERING
 from pursuit_nodes.control.flight.velocity import STOP, Velocity
+from pursuit_nodes.messages.surroundings import FROZEN_ODOMETRY
 from pursuit_nodes.obstacles.bearings import ANGLES_RAD
 
 WIDTH_PX = 200
@@ -39,8 +40,11 @@ def test_frozen_odometry_stops_the_drone():
     loop = FlightLoop(seed=1, width=WIDTH_PX)
     assert loop.fly(2.5, Velocity(1)).decisions[-1].allowed.ahead > 0.5
     loop.frozen_pose = loop.drone.pose(loop.time)
-    loop.fly(0.6, Velocity(1))
-    assert {decision.allowed for decision in loop.fly(1.5, Velocity(1)).decisions} == {STOP}
+    loop.fly(0.2, Velocity(1))
+    decisions = loop.fly(1, Velocity(1)).decisions
+    assert {(decision.allowed, decision.limits) for decision in decisions} == {(STOP, (FROZEN_ODOMETRY,))}
+    assert loop.fly(2.5, Velocity(1)).decisions[-1].allowed == STOP  # by now on the pictures' word
+    assert math.dist(loop.drone.pose(loop.time)[:2, 3], loop.frozen_pose[:2, 3]) < 2
 
 
 @pytest.mark.parametrize(("fault", "seconds"), [("covered", 0.2), ("frozen", 0.6)])

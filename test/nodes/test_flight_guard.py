@@ -74,9 +74,7 @@ def test_each_failure_stops_the_vehicle_in_time(graph):
         ):
             robot.turn()
             robot.faults[topic] = fault
-            robot.fly(2)  # for what was on its way
-            robot.allow(0.16)
-            graph.until(lambda: not robot.turning, f"a stop without {topic}")
+            robot.assert_stops(0.16)
             stopped = len(robot.velocities)
             robot.says(words)
             assert not any(command.twist.linear.x for command in robot.velocities[stopped:])
