@@ -139,11 +139,13 @@ class Identities:
         seen, known = [Sighting.of(detection, moment) for detection in detections], [self.target, *self._rivals]
         places, boxes = np.array([each.place for each in seen]), np.array([centred(each.box) for each in detections])
         costs = np.array([each.position_costs(places, moment.stamp) for each in known])
-        costs[1:][costs[1:] >= MAX_POSITION_COST] = np.inf  # only the target is sought everywhere
+        far = costs[1:] >= MAX_POSITION_COST
+        unproven = np.array([rival.apart < RIVAL_SIGHTINGS for rival in self._rivals], bool)
+        costs[1:][far & unproven[:, None]] = np.inf  # it may be a false box, which looks like anything
         if moment.gaze.box is not None:
             # The tracker follows a swerve. But it changes over at crossings, so it has no say on a rival's box.
             most = np.interp(moment.stamp - self.target.last.stamp, TRACKED_AGES_S, TRACKED_COSTS)
-            tracked = (iou(boxes, centred(moment.gaze.box)) > TRACKED_IOU) & np.isinf(costs[1:]).all(0)
+            tracked = (iou(boxes, centred(moment.gaze.box)) > TRACKED_IOU) & far.all(0)
             costs[0, tracked] = np.minimum(costs[0, tracked], most)
         colours = np.array([each.colours for each in seen])
         costs += [each.appearance_costs(detections, boxes[:, 2:], colours) for each in known]
