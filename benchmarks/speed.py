@@ -104,6 +104,7 @@ def live(bench: Bench) -> Rows:
     for footage in bench.each_size():
         for form, how in [*product(["raw"], ("two", "three", "six", "csrt")), *product(["jpeg"], ("two", "csrt"))]:
             yield f"{footage.name}, {form}, {how}", speed_live.live(footage, how, LIVE_SECONDS, form)
+        yield f"{footage.name}, raw, guarded", speed_live.live(footage, "guarded", LIVE_SECONDS, follow_distance=4.0)
         yield f"{footage.name}, raw, two, paper", speed_live.live(footage, "two", LIVE_SECONDS, preset="paper")
 
 

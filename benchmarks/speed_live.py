@@ -19,11 +19,12 @@ from std_srvs.srv import SetBool
 from pursuit_nodes.interfaces import FLOAT_ARRAY, IMAGE, STAMPED_TWIST
 from pursuit_nodes.messages.gaze import STATE
 from pursuit_nodes.nodes.dds import DDS_PROFILE, PROFILE_VARIABLES
-from pursuit_nodes.stages import COMMANDER, PIPELINES, STAGES
+from pursuit_nodes.stages import COMMANDER, GUARD, PIPELINES, STAGES
 
 SETTLING_FRAMES = 30
 COMMANDS_OF = {
     "two": [("pursuit", "run", "--no-commander"), (COMMANDER,)],
+    "guarded": [("pursuit", "run", "--no-commander"), (COMMANDER,), (GUARD,)],
     "three": [*(("pursuit", "run", "--no-commander", "--only", name) for name in PIPELINES), (COMMANDER,)],
     "six": list(zip(STAGES)),
 }
@@ -33,7 +34,7 @@ COMMANDS_OF = {
 def running(
     footage: Footage, how: str, form: str = "raw", **parameters: object
 ) -> Iterator[tuple[Feed, list[subprocess.Popen]]]:
-    """`how` is two, as the launch files start; three, with depth apart; six; or csrt."""
+    """`how` is two, as the launch files start; guarded, with the guard; three, with depth apart; six; or csrt."""
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
         graph.environment["ROS_PYTHON_CHECK_FIELDS"] = "0"  # as users run; the tests check every byte of an image
         if how == "csrt":
@@ -43,7 +44,7 @@ def running(
             processes = [graph.run([sys.executable, str(peer), *map(str, footage.box())])]
         else:
             processes = [graph.start(*words, target=footage.box(), **parameters) for words in COMMANDS_OF[how]]
-            graph.ready(*STAGES)
+            graph.ready(*STAGES, *[GUARD] * (how == "guarded"))
         yield Feed(graph, footage, form), processes
 
 
