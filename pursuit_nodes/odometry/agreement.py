@@ -45,7 +45,9 @@ def unexplained(chords: Chords, given: np.ndarray, jitter: float) -> float:
     known = np.isfinite(given[:, 0])
     angles = chords.angles[known]
     misses = (chords.motions[known, 0] - given[known]) / angles[:, None]
-    excess = quantile((misses**2).sum(axis=1) - JITTER_MARGIN * jitter / angles**2) - ORDINARY_MISS_SHARE**2
+    excesses = (misses**2).sum(axis=1) - JITTER_MARGIN * jitter / angles**2 - ORDINARY_MISS_SHARE**2
+    # Poses of another moment can match the first few chords by chance, so those do not outvote the newest.
+    excess = max(quantile(excesses), quantile(excesses[-1:]) * (len(excesses) <= RECENT_CHORDS))
     return UNEXPLAINED_TURN_SHARE * math.sqrt(max(quantile((misses[1:] * misses[:-1]).sum(axis=1)), excess, 0))
 
 

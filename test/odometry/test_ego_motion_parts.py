@@ -1,5 +1,7 @@
 """The bundle adjustment, the ambiguous paths and the features, each against something independent."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from pursuit_nodes.frames import as_grey
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.poses import inverse, rigid, turned
 from pursuit_nodes.odometry import bundle
+from pursuit_nodes.odometry.agreement import unexplained
 from pursuit_nodes.odometry.ambiguities import ambiguous_paths
 from pursuit_nodes.odometry.features import Features, Picture
 from pursuit_nodes.odometry.landmarks import Landmarks
@@ -143,3 +146,11 @@ def test_the_track_gives_the_motion_between_any_two_moments_as_given_and_inverte
     assert given == pytest.approx(twist(inverse(pose(0.42)) @ pose(0.67)), abs=2e-3)
     assert inverted == pytest.approx(twist(pose(0.42) @ inverse(pose(0.67))), abs=2e-3)
     assert np.isnan(outside).all()
+
+
+@pytest.mark.parametrize(("count", "doubted"), [(3, True), (12, False)])
+def test_one_missed_turn_is_an_outlier_only_after_many_that_matched(count, doubted):
+    chords = SimpleNamespace(motions=np.full((count, 2, 3), 0.02), angles=np.full(count, 0.1))
+    given = chords.motions[:, 0].copy()
+    given[-1, 0] += 0.035
+    assert (unexplained(chords, given, jitter=0) > 0.1) == doubted
