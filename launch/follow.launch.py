@@ -10,11 +10,11 @@ from launch_ros.actions import Node
 from launch import LaunchContext, LaunchDescription
 
 PRESETS = {path.stem: path for path in (get_package_share_path("pursuit_nodes") / "config/vehicles").glob("*.yaml")}
-# Where each preset's driver publishes, unless an argument says otherwise.
-DRIVER_TOPICS = {
-    "mavros": {"odom": "mavros/local_position/odom"},
-    "tello": {"image": "image_raw"},
-    "diff_drive": {"odom": "diff_drive_controller/odom"},
+# Where each preset's driver publishes, and its world, unless an argument says otherwise.
+DRIVER_NAMES = {
+    "mavros": {"odom": "mavros/local_position/odom", "fixed_frame": "map"},
+    "tello": {"image": "image_raw", "fixed_frame": "camera_frame_world"},
+    "diff_drive": {"odom": "diff_drive_controller/odom", "fixed_frame": "odom"},
 }
 VEHICLE_HEADS = ("yaw_follow", "tello")
 
@@ -43,7 +43,7 @@ def choose_vehicle(context: LaunchContext) -> None:
     if given["vehicle"] and not Path(given["vehicle_file"]).expanduser().is_file():
         raise ValueError(f"{given['vehicle']} does not exist (the vehicle presets are {', '.join(sorted(PRESETS))})")
     given.setdefault("commander", "true" if given.get("head") else "false")
-    for name, topic in DRIVER_TOPICS.get(given["vehicle"], {}).items():
+    for name, topic in DRIVER_NAMES.get(given["vehicle"], {}).items():
         given.setdefault(name, topic)
     if given["follow_distance"] and not given["follow_distance"].replace(".", "", 1).isdigit():
         raise ValueError(f"follow_distance must be a number of metres, not {given['follow_distance']!r}")

@@ -10,16 +10,19 @@ from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import STAMPED_TWIST, TWIST, Fields, Message, xyz
 from pursuit_nodes.messages.arrows import MARKER, arrow_fields
 from pursuit_nodes.messages.output import Output
+from pursuit_nodes.obstacles.situation import Situation
 
 SITUATION_TOPIC = "depth_stages/situation"
 WANTED_RGB, ALLOWED_RGB = (0.7, 0.7, 0.7), (0.2, 0.6, 1.0)
 
 
 class GuardResult(NamedTuple):
-    """`header` has ROS time and the body's frame."""
+    """`header` has ROS time and the body's frame. `situation` is the last good one, whose place is in `world_frame`."""
 
     header: Header
     decision: Decision
+    situation: Situation
+    world_frame: str
 
 
 def flight_outputs(vehicle: VehicleSettings) -> list[Output[GuardResult]]:
@@ -33,10 +36,10 @@ def flight_outputs(vehicle: VehicleSettings) -> list[Output[GuardResult]]:
         return _stamped(header, velocity) if vehicle.vehicle_stamped else _twist(velocity)
 
     def wanted_arrow(result: GuardResult) -> Fields:
-        return _arrow(result.header, result.decision.wanted, WANTED_RGB)
+        return _arrow(result, result.decision.wanted, WANTED_RGB)
 
     def allowed_arrow(result: GuardResult) -> Fields:
-        return _arrow(result.header, result.decision.allowed, ALLOWED_RGB)
+        return _arrow(result, result.decision.allowed, ALLOWED_RGB)
 
     driver = Output(vehicle.vehicle_topic, STAMPED_TWIST if vehicle.vehicle_stamped else TWIST, for_driver)
     return [
@@ -66,6 +69,7 @@ def _sticks(velocity: Velocity, level: float, vertical: float, yaw_rate: float) 
     return Velocity(velocity.ahead / level, velocity.left / level, up, turn)
 
 
-def _arrow(header: Header, velocity: Velocity, colour: tuple[float, float, float]) -> Fields:
-    """As long as the way of one second. Without a stamp, rviz draws it at the body's latest pose."""
-    return arrow_fields(Header(0, header.frame_id), "flight", velocity[:3] if any(velocity[:3]) else None, colour, 0.04)
+def _arrow(result: GuardResult, velocity: Velocity, colour: tuple[float, float, float]) -> Fields:
+    """One second's way. It is in the obstacles' frame, since many drivers publish no TF from there to the body."""
+    here, way = result.situation.position, velocity.turned(result.situation.heading)[:3]
+    return arrow_fields(Header(0, result.world_frame), "flight", (here, here + way) if any(way) else (), colour, 0.04)

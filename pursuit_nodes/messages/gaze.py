@@ -104,7 +104,7 @@ DETECTION_OUTPUT = Output("gaze/detection", DETECTIONS, _detection_fields, on_de
 def _ray_fields(result: GazeResult) -> Fields:
     header, box = result.info.header, result.gaze.box
     if box is None:
-        return arrow_fields(header, "gaze", None, WHITE, 0)
+        return arrow_fields(header, "gaze", (), WHITE, 0)
     ray = result.info.axes[:3, :3] @ result.info.camera.rays(box_centre(box))[0]
     colour = np.divide(STATE_COLOURS.get(result.gaze.state, WHITE)[::-1], 255)
-    return arrow_fields(header, "gaze", ray * RAY_M / np.linalg.norm(ray), colour, 0.01)
+    return arrow_fields(header, "gaze", ((0, 0, 0), ray * RAY_M / np.linalg.norm(ray)), colour, 0.01)

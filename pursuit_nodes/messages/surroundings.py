@@ -76,7 +76,7 @@ class Surroundings:
         to_level = inverse(level.pose)
         in_view, remembered = self._scans(result, mount := to_level @ pose)
         situation = replace(situation, velocity=level.velocity[:2], yaw_rate=level.yaw_rate, jumps=level.jumps)
-        situation = replace(situation, ranges=remembered, position=level.pose[:2, 3], heading=heading_of(level.pose))
+        situation = replace(situation, ranges=remembered, position=level.pose[:3, 3], heading=heading_of(level.pose))
         if found.reason not in ("", NO_PARALLAX):
             return replace(situation, fault=found.reason, blind=True)
         situation = replace(situation, ranges=np.fmin(in_view, remembered), seen=~np.isnan(in_view))

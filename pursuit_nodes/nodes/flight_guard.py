@@ -14,6 +14,7 @@ from pursuit_nodes.geometry.frame_info import NANOSECONDS, Header
 from pursuit_nodes.geometry.poses import BODY_FRAME
 from pursuit_nodes.messages.flight import SITUATION_TOPIC, GuardResult, flight_outputs, velocity_from
 from pursuit_nodes.messages.packets import packet_from
+from pursuit_nodes.messages.route import own_world
 from pursuit_nodes.nodes.diagnostics import Status
 from pursuit_nodes.nodes.stage_node import StageNode
 from pursuit_nodes.nodes.topics import OutputPublishers
@@ -29,7 +30,7 @@ class FlightGuardNode(StageNode):
     def __init__(self) -> None:
         super().__init__("flight_guard")
         self._outputs = OutputPublishers(self, flight_outputs(self.settings[VehicleSettings]))
-        self._frame, self._enabled_at = BODY_FRAME, -math.inf
+        self._frame, self._world, self._enabled_at = BODY_FRAME, BODY_FRAME, -math.inf
         self._decision, self._limits = Decision("idle"), dict[str, None]()
         self._timer = self.steady_timer(LONGEST_PAUSE_S, self._step)
         self.subscribe(TwistStamped, "flight/wanted", self._on_wanted, depth=1)
@@ -71,6 +72,7 @@ class FlightGuardNode(StageNode):
     def _on_situation(self, message: UInt8MultiArray) -> None:
         packet = packet_from(message)
         self._frame = packet.nav.level_frame or self._frame
+        self._world = packet.nav.world_frame or own_world(packet.info.header.frame_id)
         self._guard.observe_situation(time.monotonic(), packet.content, self.now() - packet.info.sensor_time)
         if self.get_parameter("use_sim_time").value:
             self._guard.limit_wanted_age(time.monotonic(), abs(self.now() - self._wanted_at))
@@ -88,6 +90,7 @@ class FlightGuardNode(StageNode):
             self.halt()
 
     def _publish(self, decision: Decision) -> None:
-        self._outputs.publish(GuardResult(Header(self.get_clock().now().nanoseconds, self._frame), decision))
+        header = Header(self.get_clock().now().nanoseconds, self._frame)
+        self._outputs.publish(GuardResult(header, decision, self._guard.situation, self._world))
         self._decision = decision
         self._limits |= dict.fromkeys(decision.limits)

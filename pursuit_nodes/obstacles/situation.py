@@ -13,7 +13,7 @@ class Situation:
 
     With a `fault` nothing else counts, unless the camera is only `blind`: dark, before a plain wall, or without
     metres. `ranges` is a scan as in `bearings.py`, and `seen` marks its bearings that the camera ranges now.
-    `position` and `heading` are as the pictures have corrected them, and compare between two `jumps`. `stated_heading`
+    `position` (3,) and `heading` are as the pictures correct them, and compare between two `jumps`. `stated_heading`
     is the odometry's own, in `world_frame`. `target_bearing` is None without a target, and `target` without its range.
     """
 
@@ -24,7 +24,7 @@ class Situation:
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     yaw_rate: float = 0.0
     stamp: float = 0.0
-    position: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    position: np.ndarray = field(default_factory=lambda: np.zeros(3))
     heading: float = 0.0
     jumps: int = 0
     stated_heading: float = 0.0

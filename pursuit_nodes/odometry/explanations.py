@@ -117,7 +117,7 @@ class _Problem:
             for inverted, retimed in product((False, True), repeat=2):
                 best = int(inverted), int(gains[int(inverted)].argmax()) * retimed
                 prior = INVERTED_COST * (inverted != repair.inverted) + clock_cost * retimed + mount_cost
-                # One that earns half its cost cannot win, but adds to the doubt.
+                # One that earns half its cost cannot win, but adds to the error.
                 if gains[best] < prior / 2 + 1e-6:
                     continue
                 if not retimed or self._gain_over_noise(turned[best]) > clock_cost:

@@ -125,8 +125,8 @@ class SelfCalibration:
         self.repair, change = found.repair, self._refocus(found.lens_change, found.lens_errors)
         chords.refocus(change)
         self.scale, error = metric_scale(chords, found.given[:, 1])
-        doubt = math.hypot(found.scale_error, unexplained(chords, found.given[:, 0], self._track.turn_jitter()))
-        self.scale_error = math.hypot(error, beyond_ordinary(doubt))
+        residual = math.hypot(found.scale_error, unexplained(chords, found.given[:, 0], self._track.turn_jitter()))
+        self.scale_error = math.hypot(error, beyond_ordinary(residual))
         if has_changed(chords, found.given):
             self.chords = chords.where(slice(-RECENT_CHORDS, None))
         if (np.abs(change) > LINEAR_SHARE * MAX_LENS_CHANGES).any():

@@ -15,6 +15,7 @@ from std_srvs.srv import SetBool
 
 from pursuit_nodes.geometry.frame_info import FrameInfo, Header
 from pursuit_nodes.interfaces import DIAGNOSTICS, STAMPED_TWIST, TWIST, xyz
+from pursuit_nodes.messages.arrows import MARKER
 from pursuit_nodes.messages.flight import SITUATION_TOPIC, velocity_from
 from pursuit_nodes.messages.packets import packet_fields
 from pursuit_nodes.obstacles.bearings import BEARINGS
@@ -24,7 +25,9 @@ from pursuit_nodes.recordings.typestore import build, image_message
 from pursuit_nodes.stages import GUARD, PIPELINES
 
 VEHICLES = Path(__file__).parents[2] / "config" / "vehicles"
-FACING_NORTH = Situation(seen=np.ones(BEARINGS, bool), stated_heading=math.pi / 2, world_frame="map")
+FACING_NORTH = Situation(
+    seen=np.ones(BEARINGS, bool), position=np.array([5.0, 0, 2]), stated_heading=math.pi / 2, world_frame="map"
+)
 
 
 def wanted(ahead, left=0.0, up=0.0, yaw_rate=0.0, nanoseconds=0):
@@ -133,7 +136,9 @@ def test_an_old_command_and_a_disabled_guard_both_stop_it(graph):
     def speed():
         return heard[-1].twist.linear.x if heard else 0
 
-    graph.until(speed, "motion", meanwhile=lambda: send(wanted(1.0)))
+    arrows = graph.listen(MARKER, "flight/cmd_arrow")
+    graph.until(lambda: speed() and arrows and arrows[-1].points, "motion", meanwhile=lambda: send(wanted(1.0)))
+    assert [(point.x, point.z) for point in arrows[-1].points] == [(5, 2), (6, 2)]
     graph.until(lambda: not speed(), "a stop", meanwhile=lambda: send(wanted(1.0, nanoseconds=10**9)))
     graph.until(lambda: any("from ROS time" in report.status[0].message for report in reports), "the reason")
     graph.until(speed, "motion", meanwhile=lambda: send(wanted(1.0)))

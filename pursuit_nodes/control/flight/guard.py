@@ -45,7 +45,7 @@ class FlightGuard:
         self.settings, self._world_frame = settings, world_frame
         self._avoidance, self._trail = Avoidance(), Trail()
         self._wanted, self._wanted_at = STOP, -math.inf
-        self._situation, self._latency, self._good_at = Situation(), 0.0, -math.inf
+        self.situation, self._latency, self._good_at = Situation(), 0.0, -math.inf
         self._faulty, self._fault_at = Situation(), -math.inf
 
     def observe_wanted(self, now: float, wanted: Velocity) -> None:
@@ -64,7 +64,7 @@ class FlightGuard:
         if situation.fault:
             self._faulty, self._fault_at = situation, now
         else:
-            self._situation, self._latency, self._good_at = situation, max(latency, 0.0), now
+            self.situation, self._latency, self._good_at = situation, max(latency, 0.0), now
             self._trail.update(situation)
 
     def deadline(self, now: float) -> float:
@@ -81,7 +81,7 @@ class FlightGuard:
             return Decision("stopped", limits=(NO_PILOT,))
         if not self._is_fresh(self._good_at, now):
             return self._without_sight(now)
-        space = self._space(self._situation, self._latency + now - self._good_at)
+        space = self._space(self.situation, self._latency + now - self._good_at)
         if piloted:
             return self._guarded("piloted", self._wanted, space)
         return self._follow(space) if self.settings.follow_distance else Decision("idle")

@@ -20,7 +20,7 @@ class Trail:
 
     def update(self, situation: Situation) -> None:
         """Going back along it uses it up."""
-        places, here, now = self._places, situation.position, situation.stamp
+        places, here, now = self._places, situation.position[:2], situation.stamp
         if situation.jumps != self._jumps:
             self._jumps = situation.jumps
             places.clear()
@@ -33,6 +33,6 @@ class Trail:
 
     def way_back(self, situation: Situation) -> float | None:
         """Its direction in the level body frame, in radians; None if it is too short to stop on."""
-        offsets = (place - situation.position for _, place in reversed(self._places))
+        offsets = (place - situation.position[:2] for _, place in reversed(self._places))
         back = next((offset for offset in offsets if math.hypot(*offset) > LOOKBACK_M), None)
         return None if back is None else math.atan2(back[1], back[0]) - situation.heading

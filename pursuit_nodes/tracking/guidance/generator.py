@@ -160,8 +160,8 @@ class GuidedGenerator:
         track = None if moment.gaze.box is None else centre_of(np.array(moment.gaze.box))
 
         def rank(each: Detection) -> tuple[bool, float]:
-            nearness = _prominence(each) if track is None else -math.dist(centre_of(np.array(each.box)), track)
-            return each.id == self._wanted.target_id, nearness
+            priority = _prominence(each) if track is None else -math.dist(centre_of(np.array(each.box)), track)
+            return each.id == self._wanted.target_id, priority
 
         return sorted(usable, key=rank, reverse=True)[:MAX_DETECTIONS]
 
