@@ -18,7 +18,7 @@ def main() -> None:
     tune_process()
     print(
         "| | distance, m | least clearance, m | range within 15 % | the guard, ms a frame |",
-        "| ---" * 5 + " |",
+        "| --- " * 5 + "|",
         sep="\n",
     )
     for seed, (name, vehicle) in enumerate(VEHICLES.items(), arguments.seed):

@@ -12,7 +12,7 @@ from scenes import info_message, odometry_message
 
 from pursuit_nodes.geometry.camera import Camera
 from pursuit_nodes.geometry.frame_info import Header
-from pursuit_nodes.geometry.poses import to_quaternion
+from pursuit_nodes.geometry.poses import OPTICAL_TO_BODY, inverse, to_quaternion
 from pursuit_nodes.interfaces import COMPRESSED_IMAGE, Message
 from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.calibration import PINHOLE_KEYS
@@ -63,7 +63,9 @@ class Footage:
     def companions(self, index: int, nanoseconds: int) -> dict[str, Message]:
         return {
             "camera_info": info_message(Header(nanoseconds, FRAME), self.camera),
-            "odom": odometry_message(Header(nanoseconds, "odom"), FRAME, self.pose(index)),
+            "odom": odometry_message(
+                Header(nanoseconds, "odom"), "base_link", self.pose(index) @ inverse(OPTICAL_TO_BODY)
+            ),
         }
 
     def write_bag(self, folder: Path, form: str, count: int) -> Path:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 CODECS = {"h264": "h264", "x264": "h264", "h.264": "h264", "h265": "hevc", "x265": "hevc", "hevc": "hevc"}
 # A start code, then the header of an IDR unit, or in H.265 of a BLA or CRA one too.
 KEY_FRAME_UNITS = {"h264": re.compile(rb"\0\0\x01[\x25\x45\x65]"), "hevc": re.compile(rb"\0\0\x01[\x20-\x2b]")}
+MOST_PADDING_BYTES = 16  # rclpy's serialize_message pads for empty arrays, and rosbags refuses what is left over
 # For bags recorded before Iron, which hold no definitions. PX4's is that of v1.14 and later.
 KNOWN_FIELDS = {
     "px4_msgs/msg/VehicleOdometry": "uint64 timestamp; uint64 timestamp_sample; uint8 pose_frame; float32[3] position;"
@@ -165,4 +166,13 @@ def _deserialiser(topic: Topic) -> Callable[[bytes], Message]:
         store.register({key: value for key, value in get_types_from_msg(text, kind).items() if key not in store.types})
     if topic.ros1:
         return lambda data: store.deserialize_cdr(store.ros1_to_cdr(data, kind), kind)
-    return lambda data: store.deserialize_cdr(data, kind)
+
+    def deserialise(data: bytes, padding: int = MOST_PADDING_BYTES) -> Message:
+        try:
+            return store.deserialize_cdr(data, kind)
+        except SerdeError:
+            if not padding:
+                raise
+            return deserialise(data[:-4], padding - 4)
+
+    return deserialise

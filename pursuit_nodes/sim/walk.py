@@ -16,13 +16,14 @@ from pursuit_nodes.sim.trees import Species
 from pursuit_nodes.sim.walker import HIP_HEIGHT_M, Walker
 
 SPEED_M_PER_S, LAP_S, BENDS_A_LAP, BEND_M = 1.1, 120.0, 11, 1.3
+DEMO_SEED = 6  # a forest in which the straight way to the walker meets a tree
 START_BEHIND_M = 5.0
 WAY_CLEARANCE_M = 0.4
 BEECH = Species(False, 13.0, 0.012, 0.45, 0.7, (0.27, 0.35, 0.43), (0.15, 0.42, 0.3))
 BIRCH = Species(False, 11.0, 0.011, 0.5, 0.6, (0.55, 0.58, 0.6), (0.15, 0.45, 0.36))
 
 
-def walk_flight(width: int = 320, height: int = 240, seed: int = 0) -> Flight:
+def walk_flight(width: int = 320, height: int = 240, seed: int = DEMO_SEED) -> Flight:
     """Only the walker's own winding way is clear of trees, and the drone's start. `path` is the walker's."""
     check_size(width, height)
     rng = np.random.default_rng(seed)

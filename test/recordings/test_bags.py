@@ -14,6 +14,7 @@ from pursuit_nodes import InputError
 from pursuit_nodes.geometry.frame_info import Header
 from pursuit_nodes.interfaces import COMPRESSED_IMAGE, IMAGE
 from pursuit_nodes.messages.decoder import ImageDecoder
+from pursuit_nodes.recordings.bag_writer import BagWriter
 from pursuit_nodes.recordings.opening import open_recording
 from pursuit_nodes.recordings.typestore import TYPES, build, serialise
 
@@ -188,3 +189,13 @@ def test_real_bags(shared_data, name, topic, outcome):
             images(shared_data / "bags" / name, **chosen)
     else:
         assert np.shape([frame for _, frame in images(shared_data / "bags" / name, **chosen)[0]]) == outcome
+
+
+def test_a_message_that_rclpy_has_padded_is_read(tmp_path):
+    with closing(BagWriter(tmp_path / "bag")) as bag:
+        bag.write("image", 1, WALL.image(0))
+        joints = WALL.joints(0, pan=0.25)
+        bag.write_serialised("joint_states", joints.__msgtype__, 2, serialise(joints) + bytes(8))
+    with open_recording(str(tmp_path / "bag")) as recording:
+        (event,) = (event for event in recording.events() if event.topic == "joint_states")
+    assert event.message.position[0] == 0.25
