@@ -84,7 +84,7 @@ def _fly(folder: Path, seconds: float) -> None:
             return done()
 
         def pursuing() -> bool:
-            return "gaze/state" in recorder.last and recorder.last["gaze/state"].data == "pursuing"
+            return (state := recorder.last("gaze/state")) is not None and state.data == "pursuing"
 
         if not spin_until(pursuing, START_TIMEOUT_S):
             raise InputError(f"the nodes did not take up the target; see {folder / LOG}")

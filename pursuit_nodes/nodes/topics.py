@@ -15,7 +15,7 @@ from pursuit_nodes.messages.output import Output
 from pursuit_nodes.nodes.conversions import ros_type, to_ros, type_name
 from pursuit_nodes.nodes.dds import DDS_PROFILE
 from pursuit_nodes.nodes.parameters import overrides
-from pursuit_nodes.stages import STAGES
+from pursuit_nodes.stages import GUARD, STAGES
 
 Result = TypeVar("Result")
 
@@ -136,7 +136,7 @@ class Input:
 
     def _comes_from_outside(self, topic: str) -> bool:
         names = {each.node_name for each in self._node.get_publishers_info_by_topic(topic)}
-        return bool(names - {*STAGES, UNDISCOVERED})
+        return bool(names - {*STAGES, GUARD, UNDISCOVERED})
 
     def _subscribe(self, qos: QoSProfile) -> Subscription:
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
