@@ -3,6 +3,7 @@
 import math
 import threading
 
+import numpy as np
 from ros_graph import CommanderClock
 from scenes import Wall, odometry_message
 
@@ -50,11 +51,14 @@ class Robot:
 
     def messages(self, index):
         place, header = index if self._moving else index % 3, WALL.header(index)
+        frame = WALL.frame(place)
+        if not self._moving:  # without sensor noise, trembling would be a driver's loop of old pictures
+            frame ^= np.random.default_rng(index).integers(0, 2, frame.shape, np.uint8)
         return {
             "camera_info": WALL.info(index),
             "odom": odometry_message(header, "base_link", WALL.body_pose(place)),
             "joint_states": WALL.joints(index, self.pan),
-            "image": image_message(header, WALL.frame(place)),
+            "image": image_message(header, frame),
         }
 
     def _run(self):
