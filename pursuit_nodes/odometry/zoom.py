@@ -19,6 +19,7 @@ ONSET_COST_RATIOS = {True: 1.1, False: 1.25}
 OVERFIT_COEFFICIENT = 300.0  # added to those, over the square of the number of features
 MIN_RATE_SHARE = 0.3  # of the rate so far, below which a zoom has stopped
 MAX_UNDONE_SHARE = 0.5
+LARGE_STEP_SHARE, LEFT_OVER_SHARE = 0.05, 0.3
 UPDATE_SHARE = 0.3  # of the rate and of the usual error, in a frame
 MAX_PAUSE_S = 0.35  # after which it must begin again
 
@@ -46,6 +47,8 @@ class ZoomDetector:
             zoomed = self._begun(problem, fit, poses, suspected)
             if zoomed is not None:
                 self._rate = (zoomed.zooms[-1] - zoomed.zooms[-2]) / (stamp - readings[-2].stamp)
+        if zoomed is not None and _excuses_a_pose(problem, zoomed):
+            zoomed = None
         if zoomed is not None and not _is_dolly_zoom(problem, zoomed, self._rate * (stamp - readings[-2].stamp)):
             fit, self._zoomed_at = zoomed, stamp
         error = _newest_error(fit, tracked)
@@ -83,6 +86,13 @@ def _is_dolly_zoom(problem: WindowFit, zoomed: Fit, zoom: float) -> bool:
     return (
         not problem.links.has_shift[-1] and -_growth(problem, zoomed.poses, zoomed) * zoom > MAX_UNDONE_SHARE * zoom**2
     )
+
+
+def _excuses_a_pose(problem: WindowFit, zoomed: Fit) -> bool:
+    """Whether its largest step just undoes the stated move. Then the picture is as it was, and a pose is wrong."""
+    link = int(np.abs(steps := np.diff(zoomed.zooms)).argmax())
+    left = steps[link] + _growth(problem, np.array([np.eye(4), problem.links.motions[link]]), zoomed)
+    return bool(abs(steps[link]) > LARGE_STEP_SHARE and abs(left) < LEFT_OVER_SHARE * abs(steps[link]))
 
 
 def _growth(problem: WindowFit, poses: np.ndarray, fit: Fit) -> float:

@@ -6,8 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from scenes import Wall
 
-from pursuit_nodes import Camera
+from pursuit_nodes import Camera, DepthEstimator
 from pursuit_nodes.depth.depth_map import CONFIDENT
 from pursuit_nodes.depth.motion_energy import MotionEnergy
 from pursuit_nodes.depth.pipeline import DepthPipeline
@@ -245,3 +246,14 @@ def test_without_poses_nothing_else_passes_for_a_fault_of_the_lens(shared_data, 
     assert all("field of view" in remark for each in found for remark in each.remarks)
     # The town's clip gives 61 degrees from any other start.
     assert not assumed or found[-1].camera.fx == pytest.approx(1.19 * camera.fx, rel=0.06)
+
+
+@pytest.mark.parametrize("spike", [-0.8, 1.2])
+def test_a_pose_that_spikes_toward_a_flat_wall_is_no_zoom(spike):
+    wall = Wall(slip=6, period=150_000_000)
+    estimator = DepthEstimator(wall.camera)
+    for index in range(30):
+        pose = rigid(np.eye(3), (spike * (index == 16), 0, 0)) @ wall.pose(index)
+        result = estimator.update(wall.frame(index), 0.15 * index, pose)
+    assert not result.findings.remarks
+    assert np.nanmedian(result.depth) == pytest.approx(wall.distance, rel=0.05)
